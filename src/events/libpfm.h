@@ -1,0 +1,18 @@
+/* Events by their vendors' names, through libpfm4: UOPS_ISSUED:ANY:c=1, skx_unc_imc0::... */
+#pragma once
+
+#include "events/catalog.h"
+#include "events/event.h"
+
+/*
+ * An uncore event with no PMU in front, or with the box number left off the PMU, is counted on
+ * every box. Returns false with no error if no processor has an event of that name.
+ */
+bool libpfm_resolve(const struct pmus *pmus, const char *spec, struct event *event, GError **error);
+
+/* The raw code of PMU::EVENT, whether or not this machine has that PMU. */
+bool libpfm_code(const char *spec, uint64_t *code, GError **error);
+
+/* Lists the events of this machine's PMUs: one entry for each, or one for each of its unit masks.
+ */
+void libpfm_list(bool unit_masks, catalog_visit *visit, void *data);

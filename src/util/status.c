@@ -1,0 +1,25 @@
+#include "util/status.h"
+
+const char *event_state_name(enum event_state state)
+{
+    static const char *const names[] = {
+        [EVENT_COUNTING] = "counting", [EVENT_UNSUPPORTED] = "unsupported",
+        [EVENT_INVALID] = "invalid",   [EVENT_FAILED] = "failed",
+        [EVENT_STARVED] = "starved",   [EVENT_PAUSED] = "paused",
+        [EVENT_REMOVED] = "removed",   [EVENT_STARTING] = "starting",
+    };
+
+    return names[state];
+}
+
+const char *source_state_name(enum source_state state)
+{
+    static const char *const names[] = {
+        [SOURCE_WORKING] = "working",
+        [SOURCE_ABSENT] = "absent",
+        [SOURCE_OFF] = "off",
+        [SOURCE_FAILING] = "failing",
+    };
+
+    return names[state];
+}

@@ -1,0 +1,25 @@
+/* What users are told about an event or a source. The numbers are stored in archives. */
+#pragma once
+
+#include <glib.h>
+
+enum event_state {
+    EVENT_COUNTING = 0,
+    EVENT_UNSUPPORTED = 1,
+    EVENT_INVALID = 2,
+    EVENT_FAILED = 3,
+    EVENT_STARVED = 4,
+    EVENT_PAUSED = 5,
+    EVENT_REMOVED = 6,
+    EVENT_STARTING = 7,
+};
+
+enum source_state {
+    SOURCE_WORKING = 0,
+    SOURCE_ABSENT = 1,
+    SOURCE_OFF = 2,
+    SOURCE_FAILING = 3,
+};
+
+const char *event_state_name(enum event_state state);
+const char *source_state_name(enum source_state state);
