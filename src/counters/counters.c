@@ -1,0 +1,308 @@
+#include "counters/counters.h"
+
+#include "counters/lane.h"
+#include "util/clock.h"
+#include "util/each.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct counters {
+    struct group_opener opener;
+    size_t descriptor_limit;
+    struct plan *plan;
+    unsigned generation; /* counts plans */
+    bool paused;
+    struct round round;
+    struct places places;
+    GHashTable *series_by_name;
+    GPtrArray *series;
+    GHashTable *lanes_by_name;
+    GPtrArray *lanes;
+    GPtrArray *outdated; /* lanes to reopen, from the last to the first */
+};
+
+/* Where one PMU's encodings are opened, worked out once for all the events of a plan. */
+struct site {
+    struct place *place;
+    struct lane *lane;
+};
+
+static void series_free(void *data)
+{
+    struct series *series = data;
+
+    g_ptr_array_unref(series->counters);
+    g_free(series);
+}
+
+struct counters *counters_new(struct group_opener opener, size_t descriptor_limit)
+{
+    struct counters *counters = g_new0(struct counters, 1);
+
+    counters->opener = opener;
+    counters->descriptor_limit = descriptor_limit;
+    counters->round.number = 1;
+    places_init(&counters->places);
+    counters->series_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    counters->series = g_ptr_array_new_with_free_func(series_free);
+    counters->lanes_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    counters->lanes = g_ptr_array_new_with_free_func((GDestroyNotify)lane_free);
+    counters->outdated = g_ptr_array_new();
+    return counters;
+}
+
+void counters_free(struct counters *counters)
+{
+    if (!counters)
+        return;
+    g_ptr_array_unref(counters->outdated);
+    g_hash_table_unref(counters->lanes_by_name);
+    g_ptr_array_unref(counters->lanes);
+    g_hash_table_unref(counters->series_by_name);
+    g_ptr_array_unref(counters->series);
+    places_clear(&counters->places);
+    plan_free(counters->plan);
+    g_free(counters);
+}
+
+struct series *counters_series(struct counters *counters, const char *name)
+{
+    struct series *series = g_hash_table_lookup(counters->series_by_name, name);
+
+    if (!series) {
+        series = g_new0(struct series, 1);
+        series->counters = g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_add(counters->series, series);
+        g_hash_table_insert(counters->series_by_name, g_strdup(name), series);
+    }
+    return series;
+}
+
+static struct lane *lane_at(struct counters *counters, const struct pmu *pmu, enum lane_kind kind,
+                            const struct place *place)
+{
+    /* All software PMUs share a lane, so that one read serves them. */
+    g_autofree char *name =
+        g_strdup_printf("%d %s %s", kind, kind == LANE_SOFTWARE ? "" : pmu->name, place->name);
+    struct lane *lane = g_hash_table_lookup(counters->lanes_by_name, name);
+
+    if (!lane) {
+        lane = lane_new(kind);
+        g_ptr_array_add(counters->lanes, lane);
+        g_hash_table_insert(counters->lanes_by_name, g_steal_pointer(&name), lane);
+    }
+    lane->turn = pmu->rotation_ms * MILLISECOND;
+    return lane;
+}
+
+static const GArray *sites_of(struct counters *counters, GHashTable *known,
+                              const struct encoding *encoding)
+{
+    const struct plan *plan = counters->plan;
+    const struct pmu *pmu = plan_pmu(plan, encoding);
+    const bool topdown =
+        encoding->grouping == GROUPING_SLOTS || encoding->grouping == GROUPING_TOPDOWN;
+    const enum lane_kind kind = pmu->kind == PMU_SOFTWARE ? LANE_SOFTWARE
+                                : topdown                 ? LANE_TOPDOWN
+                                                          : LANE_HARDWARE;
+    void *key = GUINT_TO_POINTER(encoding->pmu << 1 | topdown);
+    GArray *sites = g_hash_table_lookup(known, key);
+
+    if (sites)
+        return sites;
+    sites = g_array_new(FALSE, FALSE, sizeof(struct site));
+    for_each_item(const struct cpu, cpu, plan->topology->cpus) {
+        if (!plan_counts_on(plan, encoding, cpu->id))
+            continue;
+
+        struct site site = { .place = places_get(&counters->places, plan->topology, pmu, cpu) };
+        site.lane = lane_at(counters, pmu, kind, site.place);
+        site.lane->cpu = cpu->id;
+        g_array_append_val(sites, site);
+    }
+    g_hash_table_insert(known, key, sites);
+    return sites;
+}
+
+static bool counts_the_same(struct encoding old, const struct encoding *new)
+{
+    old.pmu = new->pmu;                         /* only an index, which differs from plan to plan */
+    return memcmp(&old, new, sizeof(old)) == 0; /* NOLINT(*-memory-comparison,cert-*): no padding */
+}
+
+static void want(struct counters *counters, struct series *series, const struct site *site,
+                 const struct encoding *encoding, struct encoding_id id)
+{
+    const unsigned index = site->place->index;
+
+    if (index >= series->counters->len)
+        g_ptr_array_set_size(series->counters, (int)index + 1);
+    if (!series->counters->pdata[index])
+        series->counters->pdata[index] = g_new0(struct counter, 1);
+
+    struct counter *counter = series->counters->pdata[index];
+    if (counter->status == COUNTER_DEPARTED || !counts_the_same(counter->encoding, encoding))
+        group_release(counter, COUNTER_STARTING);
+    counter->place = site->place;
+    counter->encoding = *encoding;
+    counter->scale = fixed_point_from(encoding->scale);
+    counter->id = id;
+    counter->generation = counters->generation;
+    g_ptr_array_add(site->lane->wanted, counter);
+}
+
+static void want_events(struct counters *counters)
+{
+    g_autoptr(GHashTable) known =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    size_t descriptors = 0;
+
+    for (uint32_t index = 0; index < counters->plan->events->len; index++) {
+        const struct planned_event *event = counters->plan->events->pdata[index];
+        const GArray *encodings = event->event.encodings;
+        struct series *series = counters_series(counters, event->name);
+        size_t needed = 1; /* while a lane is reopened, it holds each event twice */
+
+        series->event = event;
+        for_each_item(const struct encoding, encoding, encodings)
+            needed += sites_of(counters, known, encoding)->len;
+        series->out_of_descriptors = descriptors + needed > counters->descriptor_limit;
+        if (series->out_of_descriptors || needed == 1)
+            continue;
+        descriptors += needed;
+
+        for (uint32_t i = 0; i < encodings->len; i++) {
+            const struct encoding *encoding = &g_array_index(encodings, struct encoding, i);
+            const GArray *sites = sites_of(counters, known, encoding);
+
+            for_each_item(const struct site, site, sites)
+                want(counters, series, site, encoding, (struct encoding_id){ index, i });
+        }
+    }
+    places_regroup(&counters->places);
+}
+
+static int compare_growth(const void *left, const void *right)
+{
+    return lane_growth(*(struct lane *const *)right) - lane_growth(*(struct lane *const *)left);
+}
+
+static void find_outdated(struct counters *counters)
+{
+    g_ptr_array_set_size(counters->outdated, 0);
+    for_each_pointer(struct lane, lane, counters->lanes) {
+        if (counters->paused && lane->kind != LANE_SOFTWARE)
+            lane_pause(lane);
+        else if (lane_reconsider(lane) || lane_is_outdated(lane))
+            g_ptr_array_add(counters->outdated, lane);
+    }
+    /* Lanes that shrink go first, to free descriptors for those that grow. */
+    g_ptr_array_sort(counters->outdated, compare_growth);
+}
+
+void counters_apply(struct counters *counters, struct plan *plan)
+{
+    if (counters->plan)
+        topology_remember(plan->topology, counters->plan->topology);
+    plan_free(counters->plan);
+    counters->plan = plan;
+    counters->generation++;
+
+    counters_begin_round(counters);
+    for_each_pointer(struct lane, lane, counters->lanes) {
+        lane_check_alive(lane);
+        g_ptr_array_set_size(lane->wanted, 0);
+    }
+    for_each_pointer(struct series, series, counters->series)
+        series->event = NULL;
+    want_events(counters);
+    for_each_pointer(struct series, series, counters->series)
+        for_each_pointer(struct counter, counter, series->counters)
+            if (counter && counter->generation != counters->generation)
+                group_release(counter, COUNTER_DEPARTED);
+    find_outdated(counters);
+    counters->round.found_dead = false;
+}
+
+void counters_set_paused(struct counters *counters, bool paused)
+{
+    counters->paused = paused;
+    find_outdated(counters);
+}
+
+/*
+ * Up to Cascade Lake, one directory stands for a channel on every socket, and opening it where the
+ * socket lacks that channel gives EINVAL. That it opens elsewhere shows the encoding to be right.
+ */
+static void excuse_missing_boxes(const struct series *series)
+{
+    for_each_pointer(struct counter, counter, series->counters) {
+        if (!counter || counter->status != COUNTER_FAILED || counter->error != EINVAL ||
+            counter->place->scope != SCOPE_UNIT)
+            continue;
+        for_each_pointer(const struct counter, other, series->counters)
+            if (other && other->group && other->encoding.type == counter->encoding.type)
+                counter->status = COUNTER_UNSUPPORTED;
+    }
+}
+
+static void reconsider_lanes(struct counters *counters, uint64_t now)
+{
+    for_each_pointer(struct lane, lane, counters->lanes) {
+        if (lane->check_at && lane->check_at <= now) {
+            lane->check_at = 0;
+            lane_read(lane);
+        }
+        if (lane_reconsider(lane) && !g_ptr_array_find(counters->outdated, lane, NULL))
+            g_ptr_array_add(counters->outdated, lane);
+    }
+    counters->round.found_work = false;
+}
+
+uint64_t counters_tend(struct counters *counters, uint64_t budget)
+{
+    const uint64_t start = clock_now();
+    GPtrArray *outdated = counters->outdated;
+    uint64_t next = NEVER;
+
+    reconsider_lanes(counters, start);
+    for (bool opened = false; outdated->len; opened = true) {
+        if (opened && clock_now() - start > budget)
+            return 0;
+        counters_begin_round(counters);
+        lane_reopen(g_ptr_array_steal_index(outdated, outdated->len - 1), &counters->round,
+                    &counters->opener);
+    }
+    for_each_pointer(const struct series, series, counters->series)
+        excuse_missing_boxes(series);
+    for_each_pointer(const struct lane, lane, counters->lanes)
+        if (lane->check_at)
+            next = MIN(next, lane->check_at);
+    return next;
+}
+
+bool counters_need_tending(const struct counters *counters)
+{
+    return counters->round.found_work;
+}
+
+bool counters_need_new_plan(const struct counters *counters)
+{
+    return counters->round.found_dead;
+}
+
+void counters_begin_round(struct counters *counters)
+{
+    counters->round.number++;
+}
+
+const struct plan *counters_plan(const struct counters *counters)
+{
+    return counters->plan;
+}
+
+const struct places *counters_places(const struct counters *counters)
+{
+    return &counters->places;
+}

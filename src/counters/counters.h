@@ -1,0 +1,39 @@
+/* Keeps the kernel's counters in step with a plan, through reloads, hotplug and contention. */
+#pragma once
+
+#include "counters/series.h"
+#include "util/clock.h"
+
+struct counters;
+
+/* It will hold no more than `descriptor_limit` descriptors; later events of a plan go without. */
+struct counters *counters_new(struct group_opener opener, size_t descriptor_limit);
+void counters_free(struct counters *counters);
+
+/*
+ * Takes over `plan`, which the opener must hold too. Counters that it drops stop at once, and new
+ * ones are opened by counters_tend. The rest count on undisturbed.
+ */
+void counters_apply(struct counters *counters, struct plan *plan);
+
+/* Closes the hardware counters at once, or lets counters_tend open them again. */
+void counters_set_paused(struct counters *counters, bool paused);
+
+/*
+ * Opens and regroups for about `budget` nanoseconds at most. Returns when, by clock_now, to call it
+ * again, or NEVER. Reading can bring that forward: see counters_need_tending.
+ */
+uint64_t counters_tend(struct counters *counters, uint64_t budget);
+
+/* What reading has found since the last counters_tend, and the last counters_apply. */
+bool counters_need_tending(const struct counters *counters);
+bool counters_need_new_plan(const struct counters *counters);
+
+/* Makes every value stale, so that the next use of each group reads it. */
+void counters_begin_round(struct counters *counters);
+
+/* The series of that name, which lasts as long as `counters`. It is made if need be. */
+struct series *counters_series(struct counters *counters, const char *name);
+
+const struct plan *counters_plan(const struct counters *counters);
+const struct places *counters_places(const struct counters *counters);

@@ -1,0 +1,61 @@
+/* An open perf_event group: counters that run together, and that one read brings up to date. */
+#pragma once
+
+#include "counters/counter.h"
+
+/* Shared by all groups: the current round of reading, and what reading has found out. */
+struct round {
+    uint64_t number;
+    bool found_dead; /* a group stopped for good, so a CPU has been offline */
+    bool found_work; /* a lane should be regrouped */
+};
+
+struct member {
+    struct counter *counter; /* NULL once it has left; its descriptor stays until the group goes */
+    int fd;
+    uint64_t count; /* at the last read */
+};
+
+struct group {
+    struct round *round;
+    uint64_t read_in; /* the round of the last read */
+    uint64_t enabled; /* the kernel's clocks at the last read */
+    uint64_t running;
+    uint64_t idle; /* enabled time since it last ran */
+
+    uint64_t split_after;  /* idle time that means that it does not fit */
+    uint64_t starve_after; /* idle time that is an outage */
+    bool dead;
+    bool recovered; /* it ran after being starved */
+
+    unsigned size;
+    struct member members[];
+};
+
+/* Takes over the descriptors, whose leader is disabled. A counter's old group goes on feeding it.
+ */
+struct group *group_new(struct round *round, struct counter *const *counters, const int *fds,
+                        unsigned size);
+void group_enable(const struct group *group);
+
+/* Closes it without reading. Members that have not moved to another group are left
+ * COUNTER_STARTING. */
+void group_free(struct group *group);
+
+/* Reads the kernel once. If the group is found dead, its members keep their last counts. */
+void group_read(struct group *group);
+
+/* Takes a last reading for `counter`, which stops with `status`; the others count on. */
+void group_release(struct counter *counter, enum counter_status status);
+
+static inline bool group_is_stuck(const struct group *group)
+{
+    return group->size > 1 && group->idle > group->split_after;
+}
+
+/* Reads the counter's group, unless that has been done in this round. */
+static inline void group_refresh(const struct counter *counter)
+{
+    if (counter->group && counter->group->read_in != counter->group->round->number)
+        group_read(counter->group);
+}

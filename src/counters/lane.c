@@ -1,0 +1,188 @@
+#include "counters/lane.h"
+
+#include "util/clock.h"
+#include "util/each.h"
+
+#include <errno.h>
+
+/*
+ * How long a group may go without running, in full rotations of our own groups, and at least.
+ * The floors leave room for other users' groups, which we cannot see. Splitting loses nothing, so
+ * it comes early: a group of four is down to single counters before any of them is called starved.
+ */
+#define SPLIT_ROTATIONS 3
+#define SPLIT_FLOOR (200 * MILLISECOND)
+#define STARVE_ROTATIONS 12
+#define STARVE_FLOOR (800 * MILLISECOND)
+
+static GPtrArray *groups_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
+}
+
+struct lane *lane_new(enum lane_kind kind)
+{
+    struct lane *lane = g_new0(struct lane, 1);
+
+    lane->kind = kind;
+    lane->wanted = g_ptr_array_new();
+    lane->groups = groups_new();
+    lane->size_limit = GROUP_LIMIT;
+    return lane;
+}
+
+void lane_free(struct lane *lane)
+{
+    g_ptr_array_unref(lane->groups);
+    g_ptr_array_unref(lane->wanted);
+    g_free(lane);
+}
+
+void lane_read(struct lane *lane)
+{
+    for_each_pointer(struct group, group, lane->groups)
+        group_read(group);
+}
+
+void lane_check_alive(struct lane *lane)
+{
+    if (!lane->groups->len)
+        return;
+
+    /* A lane's groups die together. It takes two reads to see a clock stand still. */
+    struct group *first = lane->groups->pdata[0];
+    group_read(first);
+    if (first->size == 1)
+        group_read(first);
+    if (first->dead) {
+        lane_read(lane);
+        lane_read(lane);
+    }
+}
+
+bool lane_is_outdated(const struct lane *lane)
+{
+    for_each_pointer(const struct counter, counter, lane->wanted)
+        if (!counter->group && counter->status != COUNTER_UNSUPPORTED)
+            return true;
+    for_each_pointer(const struct group, group, lane->groups)
+        for (unsigned i = 0; i < group->size; i++)
+            if (!group->members[i].counter)
+                return true;
+    return false;
+}
+
+bool lane_reconsider(struct lane *lane)
+{
+    const unsigned before = lane->size_limit;
+
+    for_each_pointer(struct group, group, lane->groups) {
+        if (group_is_stuck(group))
+            lane->size_limit = MIN(lane->size_limit, group->size - 1);
+        /* Every counter was taken and now some are back, so whole groups may fit again. */
+        else if (group->recovered && before == 1)
+            lane->size_limit = GROUP_LIMIT;
+        group->recovered = false;
+    }
+    return lane->size_limit != before;
+}
+
+int lane_growth(const struct lane *lane)
+{
+    int growth = (int)lane->wanted->len;
+
+    for_each_pointer(const struct group, group, lane->groups)
+        growth -= (int)group->size;
+    return growth;
+}
+
+static unsigned rank(const struct counter *counter)
+{
+    const enum grouping grouping = counter->encoding.grouping;
+
+    /* Sorting by privilege level first keeps cycles:u beside instructions:u. */
+    return grouping <= GROUPING_INSTRUCTIONS ? counter->encoding.exclude << 1 | grouping
+                                             : grouping << 16;
+}
+
+static int compare_counters(const void *left, const void *right)
+{
+    return (int)rank(*(struct counter *const *)left) - (int)rank(*(struct counter *const *)right);
+}
+
+static void mark_unopened(struct counter *counter, int error)
+{
+    const enum counter_status status =
+        error == ENOENT || error == EOPNOTSUPP ? COUNTER_UNSUPPORTED : COUNTER_FAILED;
+
+    group_release(counter, status);
+    counter->error = error;
+}
+
+/* Opens one group from the wanted counters at `first` and after. Returns how many it dealt with. */
+static unsigned open_next(struct lane *lane, unsigned first, struct round *round,
+                          const struct group_opener *opener)
+{
+    struct counter **candidates = (struct counter **)lane->wanted->pdata + first;
+    struct open_request request = { .cpu = lane->cpu,
+                                    .count = MIN(lane->wanted->len - first, GROUP_LIMIT),
+                                    .size_limit = lane->size_limit };
+    struct open_result result;
+    struct counter *members[GROUP_LIMIT];
+    int fds[GROUP_LIMIT];
+    unsigned size = 0;
+
+    for (unsigned i = 0; i < request.count; i++)
+        request.members[i] = candidates[i]->id;
+    opener->open(opener->data, &request, &result);
+
+    for (unsigned i = 0; i < result.count; i++) {
+        if (result.fds[i] < 0) {
+            mark_unopened(candidates[i], -result.fds[i]);
+            continue;
+        }
+        if (!candidates[i]->group)
+            candidates[i]->status = COUNTER_STARTING;
+        members[size] = candidates[i];
+        fds[size++] = result.fds[i];
+    }
+    if (size)
+        g_ptr_array_add(lane->groups, group_new(round, members, fds, size));
+    return result.count;
+}
+
+void lane_reopen(struct lane *lane, struct round *round, const struct group_opener *opener)
+{
+    g_autoptr(GPtrArray) old = g_steal_pointer(&lane->groups);
+
+    lane->groups = groups_new();
+    g_ptr_array_sort(lane->wanted, compare_counters);
+    for (unsigned first = 0; first < lane->wanted->len;)
+        first += open_next(lane, first, round, opener);
+
+    const uint64_t rotation = lane->groups->len * lane->turn;
+    const uint64_t split_after = MAX(SPLIT_FLOOR, SPLIT_ROTATIONS * rotation);
+    for_each_pointer(struct group, group, lane->groups) {
+        if (lane->kind == LANE_HARDWARE)
+            group->split_after = split_after;
+        if (lane->kind != LANE_SOFTWARE)
+            group->starve_after = MAX(STARVE_FLOOR, STARVE_ROTATIONS * rotation);
+        group_enable(group);
+    }
+    for_each_pointer(struct group, group, old)
+        group_read(group);
+    lane->check_at = lane->kind == LANE_HARDWARE && lane->groups->len
+                         ? clock_now() + split_after + lane->turn
+                         : 0;
+}
+
+void lane_pause(struct lane *lane)
+{
+    lane_read(lane);
+    g_ptr_array_set_size(lane->groups, 0);
+    for_each_pointer(struct counter, counter, lane->wanted)
+        if (counter_is_member(counter))
+            counter->status = COUNTER_PAUSED;
+    lane->size_limit = GROUP_LIMIT;
+    lane->check_at = 0;
+}

@@ -1,0 +1,44 @@
+/* The counters that compete for one PMU on one CPU, and how they are divided into groups. */
+#pragma once
+
+#include "counters/group.h"
+
+enum lane_kind {
+    LANE_SOFTWARE, /* never multiplexed, and never paused */
+    LANE_HARDWARE,
+    LANE_TOPDOWN, /* hardware that must stay one group */
+};
+
+struct lane {
+    enum lane_kind kind;
+    unsigned cpu;
+    uint64_t turn;       /* nanoseconds that each group runs when they rotate */
+    GPtrArray *wanted;   /* struct counter, as the current plan has them */
+    GPtrArray *groups;   /* struct group, as they are open now */
+    unsigned size_limit; /* falls when a group that opened never runs */
+    uint64_t check_at;   /* when to see whether new groups run; 0 once seen */
+};
+
+struct lane *lane_new(enum lane_kind kind);
+void lane_free(struct lane *lane);
+
+/* Reads every group, whether or not it has been read in this round. */
+void lane_read(struct lane *lane);
+
+/* Finds out at once whether its CPU has been offline since it was opened. */
+void lane_check_alive(struct lane *lane);
+
+/* Whether what is open differs from what is wanted, or something that failed may work now. */
+bool lane_is_outdated(const struct lane *lane);
+
+/* Changes the size limit if the groups' running calls for it, and says whether it did. */
+bool lane_reconsider(struct lane *lane);
+
+/* How many more descriptors it will hold once reopened; negative for fewer. */
+int lane_growth(const struct lane *lane);
+
+/* Opens the wanted counters and only then closes the old groups, so that counting has no gap. */
+void lane_reopen(struct lane *lane, struct round *round, const struct group_opener *opener);
+
+/* Closes everything after a last reading, and leaves the wanted counters COUNTER_PAUSED. */
+void lane_pause(struct lane *lane);

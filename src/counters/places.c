@@ -1,0 +1,124 @@
+#include "counters/places.h"
+
+#include "util/each.h"
+
+static void place_free(void *data)
+{
+    struct place *place = data;
+
+    g_free(place->name);
+    g_free(place->pmu);
+    g_free(place);
+}
+
+void places_init(struct places *places)
+{
+    places->all = g_ptr_array_new_with_free_func(place_free);
+    places->cpus = g_ptr_array_new();
+    places->units = g_hash_table_new(g_str_hash, g_str_equal);
+    places->by_node = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    places->by_package = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+}
+
+void places_clear(struct places *places)
+{
+    g_hash_table_unref(places->by_package);
+    g_hash_table_unref(places->by_node);
+    g_hash_table_unref(places->units);
+    g_ptr_array_unref(places->cpus);
+    g_ptr_array_unref(places->all);
+}
+
+static struct place *add(struct places *places, struct place place)
+{
+    place.index = places->all->len;
+    g_ptr_array_add(places->all, g_memdup2(&place, sizeof(place)));
+    return places->all->pdata[place.index];
+}
+
+static struct place *get_cpu(struct places *places, const struct cpu *cpu)
+{
+    if (cpu->id >= places->cpus->len)
+        g_ptr_array_set_size(places->cpus, (int)cpu->id + 1);
+    if (!places->cpus->pdata[cpu->id])
+        places->cpus->pdata[cpu->id] = add(places, (struct place){
+                                                       .scope = SCOPE_CPU,
+                                                       .name = g_strdup_printf("cpu%u", cpu->id),
+                                                       .cpu = (int)cpu->id,
+                                                       .node = cpu->node,
+                                                       .package = cpu->package,
+                                                   });
+    return places->cpus->pdata[cpu->id];
+}
+
+static bool shares_its_die(const struct topology *topology, const struct pmu *pmu,
+                           const struct cpu *cpu)
+{
+    for_each_item(const unsigned, id, pmu->cpus) {
+        const struct cpu *other = topology_cpu(topology, *id);
+
+        if (other && other != cpu && other->package == cpu->package && other->die == cpu->die)
+            return true;
+    }
+    return false;
+}
+
+/* A unit is named for its die, not its CPU: the kernel moves it when that CPU goes offline. */
+static struct place *get_unit(struct places *places, const struct topology *topology,
+                              const struct pmu *pmu, const struct cpu *cpu)
+{
+    const bool finer = shares_its_die(topology, pmu, cpu);
+    const bool located = pmu_cpumask_is_local(pmu) || topology_covers_packages(topology, pmu->cpus);
+    g_autoptr(GString) name = g_string_new(pmu->name);
+
+    g_string_append_printf(name, "::package%d::die%d", cpu->package, cpu->die);
+    if (finer)
+        g_string_append_printf(name, "::cpu%u", cpu->id);
+
+    struct place *place = g_hash_table_lookup(places->units, name->str);
+    if (!place) {
+        place = add(places, (struct place){
+                                .scope = SCOPE_UNIT,
+                                .name = g_strdup(name->str),
+                                .pmu = g_strdup(pmu->name),
+                                .cpu = finer ? (int)cpu->id : NOWHERE,
+                            });
+        g_hash_table_insert(places->units, place->name, place);
+    }
+    place->package = located ? cpu->package : NOWHERE;
+    place->node = located ? topology_node_of_unit(topology, pmu->cpus, cpu) : NOWHERE;
+    return place;
+}
+
+struct place *places_get(struct places *places, const struct topology *topology,
+                         const struct pmu *pmu, const struct cpu *cpu)
+{
+    return pmu->kind == PMU_UNCORE ? get_unit(places, topology, pmu, cpu) : get_cpu(places, cpu);
+}
+
+static void file_under(GHashTable *index, int key, struct place *place)
+{
+    if (key == NOWHERE)
+        return;
+    if (!g_hash_table_contains(index, GINT_TO_POINTER(key)))
+        g_hash_table_insert(index, GINT_TO_POINTER(key), g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(index, GINT_TO_POINTER(key)), place);
+}
+
+void places_regroup(struct places *places)
+{
+    g_hash_table_remove_all(places->by_node);
+    g_hash_table_remove_all(places->by_package);
+    for_each_pointer(struct place, place, places->all) {
+        file_under(places->by_node, place->node, place);
+        file_under(places->by_package, place->package, place);
+    }
+}
+
+const GPtrArray *places_within(const struct places *places, enum level level, unsigned number)
+{
+    if (level == LEVEL_MACHINE)
+        return places->all;
+    return g_hash_table_lookup(level == LEVEL_NODE ? places->by_node : places->by_package,
+                               GUINT_TO_POINTER(number));
+}

@@ -1,0 +1,49 @@
+/*
+ * One event's counters at every place, and the values made from them. Each function reads the
+ * groups that it needs, unless they have been read since counters_begin_round.
+ */
+#pragma once
+
+#include "counters/group.h"
+
+struct series {
+    const struct planned_event *event; /* NULL while the plan lacks it */
+    bool out_of_descriptors;
+    GPtrArray *counters; /* by place index, with holes */
+};
+
+struct amount {
+    uint64_t count; /* corrected and scaled */
+    double level;   /* for a gauge */
+};
+
+/* The counter at `place`, up to date, or NULL. */
+static inline const struct counter *series_counter(const struct series *series,
+                                                   const struct place *place)
+{
+    const struct counter *counter = place && place->index < series->counters->len
+                                        ? series->counters->pdata[place->index]
+                                        : NULL;
+
+    if (counter)
+        group_refresh(counter);
+    return counter;
+}
+
+/* False unless the event is counting at `place`, which may be NULL. */
+bool series_value(const struct series *series, const struct place *place, struct amount *amount);
+
+/*
+ * The total over `places`, which may be NULL, with what departed members contributed. False if
+ * there is no member, or one is not counting.
+ */
+bool series_sum(const struct series *series, const GPtrArray *places, struct amount *amount);
+
+/* The state of its worst member, and in `reason`, which may be NULL, where and why. */
+enum event_state series_state(const struct series *series, GString *reason);
+
+/* Appends where it is yet to be opened: "CPUs 0-3", or "8 units". */
+void series_places(const struct series *series, GString *out);
+
+/* What a source is, whose only event is in `state`. */
+enum source_state source_state_of(enum event_state state);

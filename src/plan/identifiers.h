@@ -1,0 +1,39 @@
+/*
+ * The numbers that archives know NAMEs and instances by, kept across edits and restarts. A number
+ * comes from a hash of its name, so that machines agree on it; the file settles collisions, and
+ * remembers each NAME's units.
+ */
+#pragma once
+
+#include "plan/plan.h"
+
+#define IDENTIFIER_BITS 18
+#define REMEMBERED_LIMIT 16384 /* NAMEs, over the life of an installation */
+
+struct identity {
+    char *name;
+    unsigned id;
+    bool has_shape; /* only then does it have metrics, and only then is it saved */
+    struct shape shape;
+};
+
+struct identifiers;
+
+/* Never NULL. A file that cannot be understood is reported, and never overwritten. */
+struct identifiers *identifiers_load(const char *pcp_var_dir);
+void identifiers_free(struct identifiers *identifiers);
+
+/* Gives each of the plan's NAMEs an identity, and rejects those that would change theirs. */
+void identifiers_admit(struct identifiers *identifiers, struct plan *plan);
+
+/* Every struct identity, built-in ones first. One that has a shape lasts as long as the whole. */
+const GPtrArray *identifiers_events(const struct identifiers *identifiers);
+
+/* The number of the uncore unit or memory channel that is called `name`. */
+unsigned identifiers_instance(struct identifiers *identifiers, const char *name);
+
+/* Replaces the file in one step, if there is anything new. */
+void identifiers_save(struct identifiers *identifiers);
+
+/* Why the file could not be read or written, or NULL. */
+const char *identifiers_problem(const struct identifiers *identifiers);

@@ -1,0 +1,113 @@
+#include "plan/planner.h"
+
+#include "bandwidth/platforms.h"
+#include "config/presets.h"
+#include "events/grouping.h"
+#include "events/resolver.h"
+#include "topology/discover.h"
+#include "util/each.h"
+
+static bool is_builtin_spec(const char *spec)
+{
+    for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
+        if (g_str_equal(builtin->spec, spec))
+            return true;
+    return false;
+}
+
+static void resolve(const struct plan *plan, struct resolver *resolver, struct planned_event *event)
+{
+    static const enum event_state states[] = {
+        [ERROR_UNSUPPORTED] = EVENT_UNSUPPORTED,
+        [ERROR_INVALID] = EVENT_INVALID,
+        [ERROR_FAILED] = EVENT_FAILED,
+    };
+    g_autoptr(GError) error = NULL;
+
+    if (resolver_resolve(resolver, event->spec, &event->event, &error))
+        return;
+    if (error->code == ERROR_INVALID && is_builtin_spec(event->spec)) {
+        /* It is spelt right, so the PMU lacks it. */
+        g_autofree char *reason = g_strdup_printf("this machine does not offer %s", event->spec);
+
+        plan_reject(plan, event, EVENT_UNSUPPORTED, reason);
+    } else {
+        plan_reject(plan, event, states[error->code], error->message);
+    }
+}
+
+static bool is_redefined(const struct config *config, const char *name)
+{
+    for_each_pointer(const struct configured_event, event, config->events)
+        if (g_str_equal(event->name, name))
+            return true;
+    return false;
+}
+
+static bool has_grouping(const struct plan *plan, unsigned pmu, enum grouping grouping)
+{
+    for_each_pointer(const struct planned_event, event, plan->events)
+        for_each_item(const struct encoding, encoding, event->event.encodings)
+            if (encoding->pmu == pmu && encoding->grouping == grouping)
+                return true;
+    return false;
+}
+
+static void add_topdown_leaders(struct plan *plan)
+{
+    for (unsigned index = 0; index < plan->pmus->all->len; index++) {
+        const struct pmu *pmu = plan->pmus->all->pdata[index];
+
+        if (pmu->kind != PMU_CORE || !has_grouping(plan, index, GROUPING_TOPDOWN) ||
+            has_grouping(plan, index, GROUPING_SLOTS))
+            continue;
+
+        g_autofree char *spec = g_strconcat(pmu->name, "/slots/", NULL);
+        struct planned_event *leader = plan_add(plan, spec, spec);
+        leader->purpose = PURPOSE_LEADER;
+        event_add(&leader->event, plan->pmus, pmu,
+                  (struct encoding){ .type = pmu->type,
+                                     .config = { SLOTS_CODE },
+                                     .scale = 1,
+                                     .grouping = GROUPING_SLOTS });
+    }
+}
+
+static void add_events(struct plan *plan, const struct config *config)
+{
+    struct resolver *resolver = resolver_new(plan->pmus);
+
+    for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
+        if ((config->presets & PRESET_BIT(builtin->preset)) && !is_redefined(config, builtin->name))
+            resolve(plan, resolver, plan_add(plan, builtin->name, builtin->spec));
+    platforms_plan(plan);
+    for_each_pointer(const struct configured_event, configured, config->events) {
+        struct planned_event *event = plan_add(plan, configured->name, configured->spec);
+
+        event->line = configured->line;
+        resolve(plan, resolver, event);
+    }
+    add_topdown_leaders(plan);
+    resolver_free(resolver);
+}
+
+struct plan *planner_run(const struct config *config, const char *root, GError **error)
+{
+    struct topology *topology = topology_discover(root, error);
+
+    if (!topology)
+        return NULL;
+
+    struct plan *plan = plan_new();
+    plan->topology = topology;
+    plan->pmus = pmus_scan(root);
+    plan->presets = config->presets;
+    plan->cpus = config->cpus ? g_array_ref(config->cpus) : NULL;
+    plan->pause_group = config->pause_group;
+    plan->config_path = g_strdup(config->path);
+    plan->config_found = config->found;
+    for_each_pointer(const char, problem, config->problems)
+        g_ptr_array_add(plan->problems, g_strdup(problem));
+    add_events(plan, config);
+    return plan;
+}

@@ -1,0 +1,11 @@
+/* Makes a plan by looking at a machine. */
+#pragma once
+
+#include "config/config.h"
+#include "plan/plan.h"
+
+/*
+ * `root` is "" for this machine, or a captured one's directory. A bad event is marked in the plan;
+ * the only error is a machine whose CPUs cannot be found.
+ */
+struct plan *planner_run(const struct config *config, const char *root, GError **error);
