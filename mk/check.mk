@@ -1,0 +1,45 @@
+# Tests. `make check` runs every layer; check-unit, check-agent and check-lab run one each.
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+JOBS := -j$(shell nproc)
+SANITIZED := $(BUILD)/sanitized
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+sanitized = $(MAKE) -s $(JOBS) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' $(1)
+
+UNIT_TESTS := $(patsubst qa/unit/%.c,unit/%,$(wildcard qa/unit/test_*.c))
+UNIT_SUPPORT := $(filter-out qa/unit/test_%,$(wildcard qa/unit/*.c))
+TOOLS += $(patsubst qa/%.c,$(BUILD)/%,$(wildcard qa/tools/*.c))
+
+$(BUILD)/unit/%: $(call objects,qa/unit/%.c $(UNIT_SUPPORT)) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -lcmocka
+
+$(BUILD)/tools/%: $(call objects,qa/tools/%.c) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK)
+
+.PHONY: check check-unit check-agent check-lab check-programs demo
+check-programs:: all $(BUILD)/describe $(TOOLS)
+
+check:
+	@mk/need-packages build check
+	@$(MAKE) -s check-unit check-agent check-lab
+
+check-unit:
+	@$(call sanitized,$(addprefix $(SANITIZED)/,$(UNIT_TESTS)))
+	@for test in $(UNIT_TESTS); do $(SANITIZED)/$$test || exit; done
+
+# ONLY=NAME picks one file of tests, in this layer and the next.
+check-agent:
+	@$(MAKE) -s $(JOBS) check-programs
+	@$(call sanitized,all)
+	@$(SUDO) bats --tap --print-output-on-failure qa/agent/$(or $(ONLY),*).bats
+
+check-lab:
+	@$(MAKE) -s $(JOBS) check-programs
+	@$(call sanitized,all)
+	@qa/lab/run-scenarios $(ONLY)
+
+demo:
+	@mk/need-packages build
+	@$(MAKE) -s $(JOBS) all $(BUILD)/describe
+	@$(SUDO) qa/demo

@@ -1,0 +1,43 @@
+# The agent and the command.
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
+	-Wmissing-prototypes -Wpointer-arith -Wno-missing-field-initializers
+
+# Expanded late, so that `make check` can install these first.
+LIBRARIES = glib-2.0 hwloc inih
+FLAGS = -std=gnu11 -D_GNU_SOURCE -DHWPERF_VERSION='"$(VERSION)"' -Isrc $(WARNINGS) \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))) $(CPPFLAGS)
+LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lpfm -lpcp_pmda -lpcp -lm \
+	$(MORE_LIBS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+# Everything but the programs' own folders; each program takes from it what it uses.
+CORE_SOURCES := $(filter-out src/cli/% src/lib/% %/main.c,$(wildcard src/*/*.c))
+CORE := $(BUILD)/core.a
+
+all: $(BUILD)/pmdahwperf $(BUILD)/hwperf
+
+$(BUILD)/obj/%.o: %.c GNUmakefile mk/programs.mk
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(CORE): $(call objects,$(CORE_SOURCES))
+	@rm -f $@
+	$(AR) rcsPT $@ $^
+
+$(BUILD)/pmdahwperf: $(call objects,src/agent/main.c) $(CORE)
+	$(LINK)
+
+$(BUILD)/hwperf: $(call objects,$(wildcard src/cli/*.c)) $(CORE)
+	$(LINK)
+
+$(BUILD)/describe: $(call objects,src/describe/main.c) $(CORE)
+	$(LINK)
+
+DESCRIBED := pmns help docs/metrics.md
+
+.PHONY: describe
+describe: $(BUILD)/describe
+	for file in $(DESCRIBED); do $< $$file >$$file || exit; done

@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# What scenarios share. bats would take minutes under emulation, so they report through `check`.
+set -u
+grep -qsx labpmu-guest /sys/class/dmi/id/product_name || {
+    echo "This changes the machine that it runs on: use 'make check-lab'." >&2
+    exit 1
+}
+# shellcheck source=qa/lib/pcp.bash
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/pcp.bash"
+
+# check DESCRIPTION COMMAND...: one test. The command's output is shown only if it fails.
+check() {
+    if "${@:2}" >/tmp/check.out 2>&1; then
+        echo "ok - $1"
+    else
+        echo "not ok - $1"
+        sed 's/^/#   /' /tmp/check.out
+    fi
+}
+
+# measure ARGUMENT...: runs `rates`, for the functions below to judge.
+measure() {
+    rates "$@" >/tmp/rates 2>/tmp/rates.err || cat /tmp/rates.err
+}
+
+# The same in the background, from now until watch_end.
+watch_begin() {
+    rm -f /tmp/rates.err
+    rates -t 600 "$@" >/tmp/rates 2>/tmp/rates.err &
+    WATCHER=$!
+    eventually 30 grep -q watching /tmp/rates.err
+}
+
+watch_end() {
+    kill "$WATCHER" && wait "$WATCHER"
+}
+
+# rates_are PERCENT [METRIC INSTANCE RATE]...: the names are below "hwperf."; "-" is no instance,
+# and as a RATE it means that there must be no value. A RATE may be arithmetic.
+rates_are() {
+    local percent=$1 expected=()
+    shift
+    while (($#)); do
+        [[ $3 == - ]] && expected+=("hwperf.$1 $2 -") || expected+=("hwperf.$1 $2 $(($3))")
+        shift 3
+    done
+    printf '%s\n' "${expected[@]}" | awk -v percent="$percent" '
+        FILENAME != "-" { found[$1 " " $2] = $3; next }
+        { rate = ($1 " " $2) in found ? found[$1 " " $2] : "-" }
+        $3 == "-" ? rate != "-" : rate == "-" || (rate - $3) ^ 2 > ($3 * percent / 100) ^ 2 {
+            print $1, $2, "is", rate, "and should be", $3
+            wrong = 1
+        }
+        END { exit wrong }' /tmp/rates -
+}
+
+# never_fell: something was watched, and nothing went down.
+never_fell() {
+    awk '$4 { print; wrong = 1 } END { exit wrong || !NR }' /tmp/rates
+}
+
+# no_gaps PATTERN: the lines that match had a value in every fetch.
+no_gaps() {
+    awk -v pattern="$1" '$0 ~ pattern { n++; if ($5) { print; wrong = 1 } }
+        END { exit wrong || !n }' /tmp/rates
+}
+
+# peak_below METRIC INSTANCE RATE
+peak_below() {
+    awk -v key="hwperf.$1 $2" -v limit=$(($3)) '$1 " " $2 == key { print; fine = $6 < limit }
+        END { exit !fine }' /tmp/rates
+}

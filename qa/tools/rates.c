@@ -1,0 +1,190 @@
+/*
+ * rates [-t SECONDS] [-e MILLISECONDS] METRIC...: a PCP client that watches counters, and prints
+ * for each instance that ever had a value
+ *     METRIC INSTANCE RATE FALLS GAPS PEAK
+ * RATE is from the first fetch to the last, or "-" if either had no value. With -e it also fetches
+ * in between: FALLS counts values below an earlier one, GAPS fetches with no value, and PEAK is the
+ * highest rate over any stretch of half a second. It says "watching" on standard error once it has
+ * begun; SIGTERM ends it early.
+ */
+#include "util/clock.h"
+#include "util/each.h"
+
+#include <pcp/pmapi.h>
+#include <signal.h>
+#include <stdbool.h>
+
+#define STRETCH (500 * MILLISECOND)
+#define BRACKET_TRIES 12
+
+struct track {
+    const char *metric;
+    char *instance;
+    uint64_t first, last, at_stretch;
+    uint64_t stretch_began;
+    unsigned seen, falls, last_fetch;
+    bool in_first;
+    double peak;
+};
+
+struct watcher {
+    int count;
+    const char **names;
+    pmID *pmids;
+    pmDesc *descriptors;
+    GHashTable *by_key;
+    GPtrArray *tracks;
+    unsigned fetches;
+};
+
+static volatile sig_atomic_t stopping;
+
+static void stop(int signal_number)
+{
+    stopping = signal_number;
+}
+
+static int checked(int status, const char *what)
+{
+    if (status < 0) {
+        fprintf(stderr, "rates: %s: %s\n", what, pmErrStr(status));
+        exit(EXIT_FAILURE);
+    }
+    return status;
+}
+
+static struct track *track_of(struct watcher *watcher, int metric, int instance)
+{
+    g_autofree char *key = g_strdup_printf("%d %d", metric, instance);
+    struct track *track = g_hash_table_lookup(watcher->by_key, key);
+
+    if (!track) {
+        track = g_new0(struct track, 1);
+        track->metric = watcher->names[metric];
+        track->instance = "-";
+        pmNameInDom(watcher->descriptors[metric].indom, instance, &track->instance);
+        g_hash_table_insert(watcher->by_key, g_steal_pointer(&key), track);
+        g_ptr_array_add(watcher->tracks, track);
+    }
+    return track;
+}
+
+static void note(struct track *track, uint64_t value, uint64_t now, unsigned fetch)
+{
+    if (!track->seen++) {
+        track->first = track->at_stretch = value;
+        track->stretch_began = now;
+        track->in_first = fetch == 1;
+    }
+    track->falls += value < track->last;
+    track->last = value;
+    track->last_fetch = fetch;
+    if (now - track->stretch_began >= STRETCH) {
+        track->peak = MAX(track->peak, (double)(value - track->at_stretch) * SECOND /
+                                           (double)(now - track->stretch_began));
+        track->at_stretch = value;
+        track->stretch_began = now;
+    }
+}
+
+/* Of several fetches it keeps the quickest, whose moment is best known. Returns that moment. */
+static uint64_t sample(struct watcher *watcher, unsigned tries)
+{
+    uint64_t quickest = NEVER;
+    uint64_t moment = 0;
+    pmResult *kept = NULL;
+
+    while (tries--) {
+        const uint64_t before = clock_now();
+        pmResult *result;
+
+        checked(pmFetch(watcher->count, watcher->pmids, &result), "fetch");
+
+        const uint64_t took = clock_now() - before;
+        if (took < quickest) {
+            pmResult *slower = kept;
+
+            kept = result;
+            result = slower;
+            quickest = took;
+            moment = before + took / 2;
+        }
+        if (result)
+            pmFreeResult(result);
+    }
+    watcher->fetches++;
+    for (int metric = 0; kept && metric < kept->numpmid; metric++) {
+        const pmValueSet *set = kept->vset[metric];
+
+        for (int i = 0; i < set->numval; i++) {
+            pmAtomValue value;
+
+            pmExtractValue(set->valfmt, &set->vlist[i], watcher->descriptors[metric].type, &value,
+                           PM_TYPE_U64);
+            note(track_of(watcher, metric, set->vlist[i].inst), value.ull, moment,
+                 watcher->fetches);
+        }
+    }
+    pmFreeResult(kept);
+    return moment;
+}
+
+static void add_name(const char *name, void *names)
+{
+    g_ptr_array_add(names, g_strdup(name));
+}
+
+static void look_up(struct watcher *watcher, char **roots)
+{
+    GPtrArray *names = g_ptr_array_new();
+
+    checked(pmNewContext(PM_CONTEXT_HOST, "local:"), "pmcd");
+    for (; *roots; roots++)
+        checked(pmTraversePMNS_r(*roots, add_name, names), *roots);
+    watcher->count = (int)names->len;
+    watcher->names = (const char **)names->pdata;
+    watcher->pmids = g_new(pmID, names->len);
+    watcher->descriptors = g_new(pmDesc, names->len);
+    checked(pmLookupName(watcher->count, watcher->names, watcher->pmids), "names");
+    for (int i = 0; i < watcher->count; i++)
+        checked(pmLookupDesc(watcher->pmids[i], &watcher->descriptors[i]), watcher->names[i]);
+}
+
+int main(int argc, char **argv)
+{
+    double seconds = 2;
+    int every = 0;
+    const GOptionEntry options[] = {
+        { "time", 't', 0, G_OPTION_ARG_DOUBLE, &seconds, "How long", "SECONDS" },
+        { "every", 'e', 0, G_OPTION_ARG_INT, &every, "How often", "MILLISECONDS" },
+        { 0 },
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new("METRIC...");
+    struct watcher watcher = { .by_key = g_hash_table_new(g_str_hash, g_str_equal),
+                               .tracks = g_ptr_array_new() };
+
+    g_option_context_add_main_entries(context, options, NULL);
+    if (!g_option_context_parse(context, &argc, &argv, NULL) || argc < 2)
+        return EXIT_FAILURE;
+    signal(SIGTERM, stop);
+    look_up(&watcher, argv + 1);
+
+    const uint64_t start = sample(&watcher, BRACKET_TRIES);
+    fputs("watching\n", stderr);
+    while (!stopping && (double)(clock_now() - start) < seconds * SECOND) {
+        g_usleep((unsigned long)(every ?: 50) * 1000);
+        if (every)
+            sample(&watcher, 1);
+    }
+
+    const double elapsed = (double)(sample(&watcher, BRACKET_TRIES) - start) / SECOND;
+    for_each_pointer(const struct track, track, watcher.tracks) {
+        printf("%s %s ", track->metric, track->instance);
+        if (track->in_first && track->last_fetch == watcher.fetches)
+            printf("%.0f", (double)(track->last - track->first) / elapsed);
+        else
+            putchar('-');
+        printf(" %u %u %.0f\n", track->falls, watcher.fetches - track->seen, track->peak);
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,136 @@
+#include "agent/agent.h"
+
+#include "agent/changes.h"
+#include "agent/log.h"
+#include "agent/pauses.h"
+#include "agent/requests.h"
+#include "agent/upkeep.h"
+#include "util/each.h"
+
+static void add_numbered(struct domains *domains, enum domain_id id, const char *word, int number,
+                         struct labels labels)
+{
+    g_autofree char *name = g_strdup_printf("%s%d", word, number);
+
+    domain_add(domains, id, (unsigned)number, name, labels, NULL);
+}
+
+static void list_machine(struct domains *domains, const struct topology *topology)
+{
+    domain_empty(domains, DOMAIN_CPU);
+    domain_empty(domains, DOMAIN_NODE);
+    domain_empty(domains, DOMAIN_PACKAGE);
+    for_each_item(const struct cpu, cpu, topology->cpus) {
+        add_numbered(domains, DOMAIN_CPU, "cpu", (int)cpu->id,
+                     (struct labels){ (int)cpu->id, cpu->node, cpu->package, NULL });
+        add_numbered(domains, DOMAIN_PACKAGE, "package", cpu->package,
+                     (struct labels){ NOWHERE, NOWHERE, cpu->package, NULL });
+    }
+    for_each_item(const int, node, topology->nodes)
+        add_numbered(
+            domains, DOMAIN_NODE, "node", *node,
+            (struct labels){ NOWHERE, *node, topology_package_of_node(topology, *node), NULL });
+}
+
+static void list_units(struct agent *agent)
+{
+    domain_empty(&agent->domains, DOMAIN_UNIT);
+    for_each_pointer(const struct place, place, counters_places(agent->counters)->all)
+        if (place->scope == SCOPE_UNIT)
+            domain_add(&agent->domains, DOMAIN_UNIT,
+                       identifiers_instance(agent->identifiers, place->name), place->name,
+                       (struct labels){ place->cpu, place->node, place->package, place->pmu },
+                       place);
+}
+
+void agent_adopt(struct agent *agent, struct plan *plan)
+{
+    identifiers_admit(agent->identifiers, plan);
+    counters_apply(agent->counters, plan);
+    list_machine(&agent->domains, plan->topology);
+    list_units(agent);
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+        if (sources[id] && sources[id]->replan)
+            sources[id]->replan(agent->selves[id]);
+    /* Before any client can learn of a new identifier. */
+    identifiers_save(agent->identifiers);
+    registry_publish(agent->registry, agent->pmda->version.any.ext);
+}
+
+static void open_sources(struct agent *agent)
+{
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+        const struct source *source = sources[id];
+
+        if (!source)
+            continue;
+        agent->selves[id] = source->open ? source->open(agent) : agent;
+        domain_add(&agent->domains, DOMAIN_SOURCE, id, source->name, NO_LABELS, source);
+        for (const struct metric *metric = source->metrics; metric->name; metric++)
+            registry_add(agent->registry, id, metric->item, metric->kind, metric->domain,
+                         (struct entry){ .metric = metric, .subject = agent->selves[id] });
+    }
+}
+
+static void close_sources(struct agent *agent)
+{
+    for (enum source_id id = SOURCE_COUNT; id--;)
+        if (sources[id] && sources[id]->close)
+            sources[id]->close(agent->selves[id]);
+}
+
+static void on_request(void *data)
+{
+    struct agent *agent = data;
+
+    if (__pmdaMainPDU(agent->pmda) < 0)
+        loop_quit(agent->loop, EXIT_SUCCESS);
+    upkeep_follow_up(agent->upkeep);
+}
+
+static int serve(struct agent *agent)
+{
+    struct watch pmcd = { __pmdaInFd(agent->pmda), on_request, agent };
+
+    if (loop_watch(agent->loop, &pmcd))
+        return loop_run(agent->loop);
+    log_line(LOG_ERR, "standard input is not a pipe from pmcd");
+    return EXIT_FAILURE;
+}
+
+int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limit)
+{
+    struct agent agent = {
+        .pmda = pmda,
+        .loop = loop_new(),
+        .opener = opener,
+        .counters = counters_new(opener_for_groups(opener), COUNTERS_SHARE(descriptor_limit)),
+        .identifiers = identifiers_load(pmGetConfig("PCP_VAR_DIR")),
+        .registry = registry_new((unsigned)pmda->domain),
+    };
+
+    domains_init(&agent.domains);
+    requests_connect(&agent);
+    agent.upkeep = upkeep_new(&agent);
+    agent.server = server_new(agent.loop, (unsigned)MIN(CLIENT_LIMIT, descriptor_limit / 8));
+    server_offer(agent.server, GREETING_PAUSE, pauses_offer(&agent));
+    if (server_problem(agent.server))
+        log_line(LOG_WARNING, "%s", server_problem(agent.server));
+
+    struct changes *changes = changes_new(&agent);
+    open_sources(&agent);
+    agent_adopt(&agent, plan_placeholder());
+    upkeep_start(agent.upkeep);
+
+    const int status = serve(&agent);
+    server_free(agent.server);
+    close_sources(&agent);
+    changes_free(changes);
+    upkeep_free(agent.upkeep);
+    registry_free(agent.registry);
+    domains_clear(&agent.domains);
+    identifiers_free(agent.identifiers);
+    counters_free(agent.counters);
+    loop_free(agent.loop);
+    return status;
+}

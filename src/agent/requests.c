@@ -1,0 +1,118 @@
+#include "agent/requests.h"
+
+#include "util/each.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* libpcp_pmda gives its label callback nothing to find the agent by. */
+static struct agent *served;
+
+static int on_value(pmdaMetric *row, unsigned instance, pmAtomValue *value)
+{
+    const struct entry *entry = row->m_user;
+
+    return entry->metric->fetch(entry->subject, entry->metric->argument, instance, value);
+}
+
+static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
+{
+    served->fetches++;
+    counters_begin_round(served->counters);
+    return pmdaFetch(count, pmids, result, pmda);
+}
+
+static int on_label(pmInDom indom, unsigned instance, pmLabelSet **set)
+{
+    return domain_labels(&served->domains, pmInDom_serial(indom), instance, set);
+}
+
+static int on_text(int identifier, int type, char **answer, pmdaExt *pmda)
+{
+    static char text[2048];
+    const struct entry *entry = registry_entry(served->registry, (pmID)identifier);
+    const char *about_domain = domain_summary(pmInDom_serial((pmInDom)identifier));
+
+    (void)pmda;
+    if (type & PM_TEXT_INDOM ? !about_domain : !entry)
+        return PM_ERR_TEXT;
+    if (type & PM_TEXT_INDOM)
+        g_strlcpy(text, about_domain, sizeof(text));
+    else if (type & PM_TEXT_HELP)
+        g_strlcpy(text, entry->metric->help, sizeof(text));
+    else
+        g_snprintf(text, sizeof(text), "%s%s%s", entry->about ?: "", entry->about ? ", " : "",
+                   entry->metric->summary);
+    *answer = text;
+    return 0;
+}
+
+static int on_pmid(const char *name, pmID *pmid, pmdaExt *pmda)
+{
+    (void)pmda;
+    *pmid = registry_pmid(served->registry, name);
+    return *pmid == PM_ID_NULL ? PM_ERR_NAME : 0;
+}
+
+/* libpcp_pmda frees a list of names as one block. Each loses its first `skip` bytes. */
+static char **pack(char *const *names, unsigned count, size_t skip)
+{
+    size_t size = count * sizeof(char *);
+
+    for (unsigned i = 0; i < count; i++)
+        size += strlen(names[i] + skip) + 1;
+
+    char **block = g_malloc(size);
+    char *next = (char *)(block + count);
+    for (unsigned i = 0; i < count; i++) {
+        block[i] = next;
+        next = stpcpy(next, names[i] + skip) + 1;
+    }
+    return block;
+}
+
+static int on_name(pmID pmid, char ***names, pmdaExt *pmda)
+{
+    const struct entry *entry = registry_entry(served->registry, pmid);
+
+    (void)pmda;
+    if (!entry)
+        return PM_ERR_PMID;
+    *names = pack(&entry->name, 1, 0);
+    return 1;
+}
+
+/* pmcd asks only within a family, where every child is a leaf. */
+static int on_children(const char *name, int traverse, char ***names, int **statuses, pmdaExt *pmda)
+{
+    g_autoptr(GPtrArray) below = registry_below(served->registry, name);
+
+    (void)pmda;
+    *names = NULL;
+    *statuses = NULL;
+    if (!below->len)
+        return PM_ERR_NAME;
+    if (!traverse && g_str_equal(below->pdata[0], name))
+        return 0;
+    *names = pack((char *const *)below->pdata, below->len, traverse ? 0 : strlen(name) + 1);
+    G_STATIC_ASSERT(PMNS_LEAF_STATUS == 0);
+    if (!traverse)
+        *statuses = g_new0(int, below->len);
+    return (int)below->len;
+}
+
+void requests_connect(struct agent *agent)
+{
+    pmdaInterface *pmda = agent->pmda;
+
+    served = agent;
+    pmda->version.seven.fetch = on_fetch;
+    pmda->version.seven.text = on_text;
+    pmda->version.seven.pmid = on_pmid;
+    pmda->version.seven.name = on_name;
+    pmda->version.seven.children = on_children;
+    pmdaSetFetchCallBack(pmda, on_value);
+    pmdaSetLabelCallBack(pmda, on_label);
+    pmdaInit(pmda, agent->domains.table, DOMAIN_COUNT, NULL, 0);
+    pmdaConnect(pmda);
+}

@@ -1,0 +1,77 @@
+/* A source: a table of metrics, and the few calls through which the agent runs it. */
+#pragma once
+
+#include "agent/domains.h"
+#include "util/status.h"
+
+struct agent;
+
+/* A source's instance number in source.state, and its metrics' cluster. These never change. */
+enum source_id {
+    SOURCE_CONFIG = 0,
+    SOURCE_COUNTERS = 1,
+    SOURCE_BANDWIDTH = 2,
+    SOURCE_VMWARE = 3,
+    SOURCE_PSEUDO = 4,
+    SOURCE_SAMPLING = 5,
+    SOURCE_REGIONS = 6,
+    SOURCE_COUNT,
+};
+
+struct metric_kind {
+    int type;
+    int semantics;
+    pmUnits units;
+};
+
+#define UNITS_NONE PMDA_PMUNITS(0, 0, 0, 0, 0, 0)
+#define UNITS_COUNT PMDA_PMUNITS(0, 0, 1, 0, 0, PM_COUNT_ONE)
+#define UNITS_BYTES PMDA_PMUNITS(1, 0, 0, PM_SPACE_BYTE, 0, 0)
+#define UNITS_NANOSECONDS PMDA_PMUNITS(0, 1, 0, 0, PM_TIME_NSEC, 0)
+
+/* clang-format off */
+#define KIND_COUNTER(...) { PM_TYPE_U64, PM_SEM_COUNTER, __VA_ARGS__ }
+#define KIND_STATE { PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE }
+#define KIND_TEXT { PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE }
+/* clang-format on */
+
+/* Returns PMDA_FETCH_NOVALUES (0), _STATIC (1), _DYNAMIC, or a PCP error. */
+typedef int metric_fetch(void *subject, unsigned argument, unsigned instance, pmAtomValue *value);
+
+struct metric {
+    unsigned item;    /* part of its PMID, so it never changes */
+    const char *name; /* below "hwperf." */
+    struct metric_kind kind;
+    enum domain_id domain;
+    metric_fetch *fetch;
+    unsigned argument; /* for `fetch` */
+    const char *summary;
+    const char *help;
+};
+
+struct source {
+    const char *name;
+    const struct metric *metrics;  /* ends with a row that has no name; their subject is `self` */
+    const struct metric *families; /* likewise, or NULL: subtrees that `replan` fills */
+
+    /* Returns `self` for the other calls. Without it, `self` is the agent. */
+    void *(*open)(struct agent *agent);
+    /* Optional. The counters have a new plan, and the opener is free to take requests. */
+    void (*replan)(void *self);
+    /* Optional. Close hardware counters now; `replan` follows when agent.pauses is 0 again. */
+    void (*pause)(void *self);
+    /* `reason` may be NULL. */
+    enum source_state (*state)(void *self, GString *reason);
+    /* Optional. */
+    void (*close)(void *self);
+};
+
+/* NULL where a number is not in use. */
+extern const struct source *const sources[SOURCE_COUNT];
+
+/* Hands `text` over as a string metric's value. */
+static inline int value_from_text(GString *text, pmAtomValue *value)
+{
+    value->cp = g_string_free(text, FALSE);
+    return PMDA_FETCH_DYNAMIC;
+}

@@ -1,0 +1,147 @@
+/* hwperf check: what the agent would count, where, and what is wrong. */
+#include "cli/check.h"
+
+#include "bandwidth/traffic.h"
+#include "cli/commands.h"
+#include "util/cpulist.h"
+#include "util/each.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define PATIENCE (3 * SECOND)
+#define PAUSE (20 * MILLISECOND)
+
+static bool any_is_starting(const struct trial *trial)
+{
+    counters_begin_round(trial->counters);
+    for_each_pointer(const struct planned_event, event, trial->plan->events)
+        if (series_state(counters_series(trial->counters, event->name), NULL) == EVENT_STARTING)
+            return true;
+    return false;
+}
+
+/* A multiplexed counter must have had a turn before it can be called counting, or starved. */
+static void wait_for_turns(const struct trial *trial)
+{
+    const uint64_t deadline = clock_now() + PATIENCE;
+
+    while (trial->opened && any_is_starting(trial) && clock_now() < deadline) {
+        g_usleep(PAUSE / MICROSECOND);
+        counters_tend(trial->counters, NEVER);
+    }
+}
+
+static void print_machine(const struct topology *topology)
+{
+    puts("Machine");
+    for_each_item(const int, node, topology->nodes) {
+        g_autoptr(GArray) cpus = cpulist_new();
+        g_autoptr(GString) text = g_string_new(NULL);
+        const int package = topology_package_of_node(topology, *node);
+
+        for_each_item(const struct cpu, cpu, topology->cpus)
+            if (cpu->node == *node)
+                g_array_append_val(cpus, cpu->id);
+        cpulist_print(cpus, g_string_append(text, cpus->len ? "CPUs " : "no CPUs"));
+        if (package != NOWHERE)
+            g_string_append_printf(text, " of package%d", package);
+        printf("  node%-16d %s\n", *node, text->str);
+    }
+}
+
+/* Returns whether the event is the user's, and the user can mend it. */
+static bool print_event(const struct trial *trial, const struct planned_event *event)
+{
+    const struct series *series = counters_series(trial->counters, event->name);
+    g_autoptr(GString) reason = g_string_new(NULL);
+    const enum event_state state = series_state(series, reason);
+    const bool planned = state == EVENT_STARTING && !trial->opened;
+
+    if (planned)
+        series_places(series, g_string_assign(reason, "on "));
+    printf("  %-20s %-11s %s: %s", event->name, planned ? "planned" : event_state_name(state),
+           event->spec, reason->str);
+    if (event->event.has_shape && event->event.shape.unit != UNIT_COUNT)
+        printf(", in %s", unit_name(event->event.shape.unit));
+    putchar('\n');
+    if (state != EVENT_FAILED || !event->line)
+        return false;
+    if (event->state == EVENT_FAILED)
+        command_fail("%s", reason->str);
+    else
+        command_fail("%s:%u: %s", trial->plan->config_path, event->line, reason->str);
+    return true;
+}
+
+static unsigned print_events(const struct trial *trial)
+{
+    unsigned failures = 0;
+
+    puts("Events");
+    for_each_pointer(const struct planned_event, event, trial->plan->events)
+        if (event->purpose == PURPOSE_NAMED && event->state != EVENT_INVALID)
+            failures += print_event(trial, event);
+    return failures;
+}
+
+void check_print_source(const char *name, enum source_state state, const char *reason)
+{
+    printf("  %-20s %-11s %s\n", name, source_state_name(state), reason);
+}
+
+static void print_bandwidth(const struct trial *trial)
+{
+    g_autoptr(GString) reason = g_string_new(NULL);
+    const enum source_state state = traffic_state(trial->counters, reason);
+
+    check_print_source("bandwidth", state, reason->str);
+}
+
+static int report(const struct trial *trial, const char *root)
+{
+    const struct plan *plan = trial->plan;
+    g_autoptr(GPtrArray) complaints = plan_complaints(plan);
+
+    printf(plan->config_found ? "Configuration %s\n" : "No %s, so the defaults\n",
+           plan->config_path);
+    print_machine(plan->topology);
+
+    unsigned failures = print_events(trial);
+    puts("Sources");
+    print_bandwidth(trial);
+    if (!*root)
+        check_vmware(trial);
+    failures += !check_sampling(trial);
+    if (!trial->opened && !*root)
+        puts("No event was opened: run this as root to try them.");
+    for_each_pointer(const char, complaint, complaints)
+        command_fail("%s", complaint);
+    return complaints->len || failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int command_check(int argc, char **argv)
+{
+    g_autofree char *root = NULL;
+    const GOptionEntry options[] = {
+        { "root", 0, 0, G_OPTION_ARG_FILENAME, &root,
+          "Plan for the machine whose /sys and /proc are captured in DIR", "DIR" },
+        { 0 },
+    };
+    g_autoptr(GError) error = NULL;
+    struct trial trial;
+
+    if (!command_parse(&argc, &argv, options, 1))
+        return EXIT_USAGE;
+
+    g_autofree char *cpus = g_strconcat(root ?: "", "/sys/devices/system/cpu", NULL);
+    if (!g_file_test(cpus, G_FILE_TEST_IS_DIR))
+        return command_fail("%s: no such directory, so there is no machine to check", cpus);
+    if (!trial_begin(&trial, root ?: "", argc > 1 ? argv[1] : NULL, &error))
+        return command_fail("%s", error->message);
+    wait_for_turns(&trial);
+
+    const int status = report(&trial, root ?: "");
+    trial_end(&trial);
+    return status;
+}

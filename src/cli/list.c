@@ -1,0 +1,92 @@
+/* hwperf list: the events that this machine can count. */
+#include "cli/commands.h"
+
+#include "events/resolver.h"
+#include "opener/open.h"
+#include "util/each.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct listing {
+    struct pmus *pmus;
+    struct resolver *resolver;
+    GPatternSpec *pattern;
+    unsigned shown;
+    bool unverified;
+};
+
+static bool matches(const struct listing *listing, const char *text)
+{
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+
+    return g_pattern_spec_match_string(listing->pattern, lower);
+}
+
+/* Only opening an event tells whether the PMU has it. */
+static bool is_usable(struct listing *listing, const struct event *event)
+{
+    for_each_item(const struct encoding, encoding, event->encodings) {
+        const struct pmu *pmu = listing->pmus->all->pdata[encoding->pmu];
+
+        /* Closing a tracepoint waits for a grace period, and every one that is listed opens. */
+        if (g_str_equal(pmu->name, "tracepoint"))
+            return true;
+        if (pmu->cpus && !pmu->cpus->len)
+            continue;
+
+        const int error = open_probe(encoding, pmu->cpus ? g_array_index(pmu->cpus, unsigned, 0)
+                                                         : (unsigned)sched_getcpu());
+        listing->unverified |= error == EACCES || error == EPERM;
+        if (!error || error == EACCES || error == EPERM)
+            return true;
+    }
+    return false;
+}
+
+static void show(const char *spec, const char *description, void *data)
+{
+    struct listing *listing = data;
+    struct event event;
+
+    if (!matches(listing, spec) && !matches(listing, description))
+        return;
+    event_init(&event);
+    if (resolver_resolve(listing->resolver, spec, &event, NULL) && is_usable(listing, &event)) {
+        g_autofree char *line = g_strstrip(g_strdelimit(g_strdup(description), "\n\t", ' '));
+
+        if (!listing->shown++)
+            printf("%-48s %-11s %-6s %s\n", "EVENT", "UNIT", "SCOPE", "DESCRIPTION");
+        printf("%-48s %-11s %-6s %s%s\n", spec, unit_name(event.shape.unit),
+               event.shape.scope == SCOPE_CPU ? "cpu" : "uncore",
+               event.shape.gauge ? "A gauge: " : "", line);
+    }
+    event_clear(&event);
+}
+
+int command_list(int argc, char **argv)
+{
+    if (!command_parse(&argc, &argv, NULL, 1))
+        return EXIT_USAGE;
+
+    g_autofree char *typed = g_ascii_strdown(argc > 1 ? argv[1] : "", -1);
+    g_autofree char *glob =
+        strpbrk(typed, "*?") ? g_strdup(typed) : g_strconcat("*", typed, "*", NULL);
+    g_autoptr(GPatternSpec) pattern = g_pattern_spec_new(glob);
+    struct listing listing = { .pmus = pmus_scan(""), .pattern = pattern };
+
+    listing.resolver = resolver_new(listing.pmus);
+    resolver_list(listing.resolver, show, &listing);
+    resolver_free(listing.resolver);
+    pmus_free(listing.pmus);
+
+    if (listing.unverified)
+        command_fail("run this as root to add tracepoints, and to leave out events that the "
+                     "processor lacks");
+    if (!listing.shown)
+        return command_fail("no event of this machine matches '%s'", argc > 1 ? argv[1] : "*");
+    return EXIT_SUCCESS;
+}

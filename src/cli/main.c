@@ -1,0 +1,114 @@
+/* hwperf: the command that goes with the agent. */
+#include "cli/commands.h"
+
+#include "util/nearest.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct command {
+    const char *name;
+    const char *operands;
+    const char *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    { "list", "[PATTERN]", "Show the events that this machine can count", command_list },
+    { "check", "[FILE]", "Show what the agent would count, and what is wrong", command_check },
+    { "pause", "-- CMD...", "Lend the hardware counters to CMD", command_pause },
+    { "report", "FILE", "Print a report that libhwperf wrote", command_report },
+    { 0 },
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (g_str_equal(command->name, name))
+            return command;
+    return NULL;
+}
+
+int command_fail(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "hwperf: %s\n", message);
+    return EXIT_FAILURE;
+}
+
+bool command_parse(int *argc, char ***argv, const GOptionEntry *options, int most)
+{
+    const struct command *command = find_command(**argv);
+    g_autofree char *program = g_strconcat("hwperf ", command->name, NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_autoptr(GError) error = NULL;
+
+    g_set_prgname(program);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_strict_posix(context, most == INT_MAX);
+    if (options)
+        g_option_context_add_main_entries(context, options, NULL);
+    if (!g_option_context_parse(context, argc, argv, &error)) {
+        command_fail("%s; try '%s --help'", error->message, program);
+        return false;
+    }
+    if (*argc > 1 && g_str_equal((*argv)[1], "--"))
+        memmove(*argv + 1, *argv + 2, (size_t)-- * argc * sizeof(char *));
+    if (*argc - 1 > most)
+        command_fail("unexpected '%s'; try '%s --help'", (*argv)[most + 1], program);
+    return *argc - 1 <= most;
+}
+
+static void print_usage(FILE *out)
+{
+    (void)fputs("Usage: hwperf COMMAND [--help] ...\n\n", out);
+    for (const struct command *command = commands; command->name; command++)
+        (void)fprintf(out, "  %-9s %-12s %s\n", command->name, command->operands, command->summary);
+}
+
+static int unknown_command(const char *name)
+{
+    struct nearest nearest = nearest_to(name);
+    g_autoptr(GError) error = NULL;
+
+    for (const struct command *command = commands; command->name; command++)
+        nearest_consider(&nearest, command->name);
+    (void)fail(&error, ERROR_INVALID, "unknown command '%s'", name);
+    nearest_suggest(&nearest, "try 'hwperf --help'", &error);
+    command_fail("%s", error->message);
+    return EXIT_USAGE;
+}
+
+static int run(int argc, char **argv)
+{
+    const struct command *command = argc > 1 ? find_command(argv[1]) : NULL;
+
+    if (command)
+        return command->run(argc - 1, argv + 1);
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    if (g_str_equal(argv[1], "--version"))
+        puts("hwperf " HWPERF_VERSION);
+    else if (g_strv_contains((const char *const[]){ "--help", "-h", "help", NULL }, argv[1]))
+        print_usage(stdout);
+    else
+        return unknown_command(argv[1]);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    (void)setlocale(LC_CTYPE, "");
+
+    const int status = run(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return command_fail("cannot write the output");
+    return status;
+}

@@ -1,0 +1,115 @@
+/*
+ * hwperf pause: becomes CMD, so that signals, the terminal and the exit status are CMD's own. A
+ * detached process holds the agent's connection until CMD ends, and renews it if the agent
+ * restarts.
+ */
+#include "cli/commands.h"
+
+#include "control/address.h"
+#include "control/wire.h"
+#include "opener/protocol.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* As env(1) has them. */
+#define EXIT_NOT_RUN 125
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+#define ANSWER_MS 10000
+#define RENEW_MS 200
+
+/* Returns the connection, or -1. With no agent there, the error is ERROR_UNSUPPORTED. */
+static int ask(const struct sockaddr_un *address, GError **error)
+{
+    struct pollfd agent = { .fd = control_connect(address), .events = POLLIN };
+    struct verdict verdict = { "" };
+
+    if (agent.fd < 0) {
+        (void)fail(error,
+                   errno == ENOENT || errno == ECONNREFUSED ? ERROR_UNSUPPORTED : ERROR_FAILED,
+                   "no agent on %s (%s)", address->sun_path, g_strerror(errno));
+        return -1;
+    }
+    /* A full agent answers before it is asked, and then the kernel reports a reset first. */
+    message_send(agent.fd, &(struct greeting){ GREETING_PAUSE }, sizeof(struct greeting), NULL, 0);
+
+    bool answered = false;
+    for (int try = 0; try < 2 && !answered && poll(&agent, 1, ANSWER_MS) == 1; try++)
+        answered = message_receive(agent.fd, &verdict, sizeof(verdict), NULL, NULL);
+    if (answered && !*verdict.refusal)
+        return agent.fd;
+    (void)fail(error, ERROR_FAILED, "%.*s", (int)sizeof(verdict.refusal),
+               answered ? verdict.refusal : "the agent does not answer");
+    close(agent.fd);
+    return -1;
+}
+
+static G_NORETURN void hold(const struct sockaddr_un *address, int command, int agent)
+{
+    struct pollfd watched[] = { { command, POLLIN, 0 }, { agent, POLLIN, 0 } };
+
+    setsid();
+    prctl(PR_SET_NAME, "hwperf-pause");
+    while (poll(watched, 2, watched[1].fd < 0 ? RENEW_MS : -1) < 0 || !watched[0].revents) {
+        if (watched[1].revents)
+            close(watched[1].fd);
+        if (watched[1].revents || watched[1].fd < 0)
+            watched[1].fd = ask(address, NULL);
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+/* Forking twice keeps the holder from being a child that CMD might wait for. */
+static bool start_holder(const struct sockaddr_un *address, int agent)
+{
+    const int command = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    const pid_t child = command < 0 ? -1 : fork();
+    int status = 0;
+
+    if (child == 0) {
+        const pid_t holder = fork();
+
+        if (holder == 0)
+            hold(address, command, agent);
+        _exit(holder < 0);
+    }
+    /* If our caller ignores SIGCHLD, there is no status to be had. */
+    return child > 0 && (waitpid(child, &status, 0) < 0 || status == 0);
+}
+
+int command_pause(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    struct sockaddr_un address;
+
+    if (!command_parse(&argc, &argv, NULL, INT_MAX))
+        return EXIT_NOT_RUN;
+    if (argc < 2) {
+        command_fail("pause needs a command: hwperf pause -- CMD [ARG...]");
+        return EXIT_NOT_RUN;
+    }
+
+    const int agent = control_address(&address, &error) ? ask(&address, &error) : -1;
+    if (error && error->code != ERROR_UNSUPPORTED) {
+        command_fail("cannot pause: %s", error->message);
+        return EXIT_NOT_RUN;
+    }
+    if (error)
+        command_fail("%s, so nothing to pause yet", error->message);
+    if (!start_holder(&address, agent)) {
+        command_fail("cannot watch for the command's end: %s", g_strerror(errno));
+        return EXIT_NOT_RUN;
+    }
+    execvp(argv[1], argv + 1);
+
+    const int cause = errno;
+    command_fail("%s: %s", argv[1], g_strerror(cause));
+    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}

@@ -1,0 +1,70 @@
+#include "cli/trial.h"
+
+#include "plan/identifiers.h"
+#include "plan/planner.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <pcp/pmapi.h>
+#include <sched.h>
+
+static void open_here(void *data, const struct open_request *request, struct open_result *result)
+{
+    const struct trial *trial = data;
+
+    open_group(trial->plan, request, result);
+}
+
+static bool may_count(void)
+{
+    const struct encoding clock = { .type = PERF_TYPE_SOFTWARE };
+    const int error = open_probe(&clock, (unsigned)sched_getcpu());
+
+    return error != EACCES && error != EPERM;
+}
+
+static struct plan *make_plan(const char *root, const char *path, GError **error)
+{
+    g_autofree char *usual =
+        g_strconcat(root, pmGetConfig("PCP_SYSCONF_DIR"), "/" CONFIG_NAME, NULL);
+    struct config *config = config_load(path ?: usual);
+    struct plan *plan = NULL;
+
+    if (path && !config->found)
+        (void)fail(error, ERROR_INVALID, "%s: no such file", config->path);
+    else
+        plan = planner_run(config, root, error);
+    config_free(config);
+    return plan;
+}
+
+static void admit(struct plan *plan, const char *root)
+{
+    g_autofree char *directory = g_strconcat(root, pmGetConfig("PCP_VAR_DIR"), NULL);
+    struct identifiers *identifiers = identifiers_load(directory);
+
+    identifiers_admit(identifiers, plan);
+    if (identifiers_problem(identifiers))
+        g_ptr_array_add(plan->problems, g_strdup(identifiers_problem(identifiers)));
+    identifiers_free(identifiers);
+}
+
+bool trial_begin(struct trial *trial, const char *root, const char *path, GError **error)
+{
+    *trial = (struct trial){ .plan = make_plan(root, path, error) };
+    if (!trial->plan)
+        return false;
+    admit(trial->plan, root);
+    trial->opened = !*root && may_count();
+    trial->counters = counters_new((struct group_opener){ open_here, trial },
+                                   trial->opened ? COUNTERS_SHARE(open_raise_limit()) : SIZE_MAX);
+    counters_apply(trial->counters, trial->plan);
+    if (trial->opened)
+        counters_tend(trial->counters, NEVER);
+    return true;
+}
+
+void trial_end(struct trial *trial)
+{
+    counters_free(trial->counters);
+}

@@ -1,0 +1,13 @@
+#include "agent/agent.h"
+
+static const struct metric metrics[] = { { 0 } };
+
+static enum source_state state(void *self, GString *reason)
+{
+    (void)self;
+    if (reason)
+        g_string_append(reason, "not in this release");
+    return SOURCE_OFF;
+}
+
+const struct source sampling_source = { .name = "sampling", .metrics = metrics, .state = state };
