@@ -1,0 +1,22 @@
+/* Finds the symbols that were stripped from an ELF file. */
+#pragma once
+
+#include "symbols/symbols.h"
+
+#include <libelf.h>
+
+struct elf_file {
+    int fd;
+    Elf *elf; /* NULL if there is no such file */
+};
+
+void elf_file_close(struct elf_file file);
+
+/* In hexadecimal; empty if it has none. The caller frees it. */
+char *debuginfo_build_id(Elf *elf);
+
+/* The separate debug file that belongs to `elf`. */
+struct elf_file debuginfo_find(Elf *elf, const struct debug_places *places);
+
+/* The compressed symbol table that Fedora and RHEL leave in stripped files. */
+struct elf_file debuginfo_embedded(Elf *elf);

@@ -1,0 +1,76 @@
+#include "symbols/demangle.h"
+
+#include "symbols/table.h"
+
+#include <demangle.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/time.h>
+
+#define PATIENCE_MICROSECONDS 10000
+
+enum outcome { RUNNING, FINISHED, TOO_LONG, GIVEN_UP };
+
+/* The demangler's callback form neither allocates nor locks, so it is safe to jump out of. */
+static struct {
+    sigjmp_buf escape;
+    char text[SYMBOL_LIMIT];
+    size_t length;
+} job;
+
+static void on_text(const char *text, size_t length, void *data)
+{
+    const size_t kept = MIN(length, sizeof(job.text) - job.length);
+
+    (void)data;
+    memcpy(job.text + job.length, text, kept);
+    job.length += kept;
+    if (kept < length)
+        siglongjmp(job.escape, TOO_LONG);
+}
+
+static void on_timeout(int number)
+{
+    (void)number;
+    siglongjmp(job.escape, GIVEN_UP);
+}
+
+static enum outcome run(const char *name)
+{
+    const struct itimerval patience = { .it_value.tv_usec = PATIENCE_MICROSECONDS };
+    const struct itimerval never = { 0 };
+    volatile enum outcome outcome = GIVEN_UP;
+
+    job.length = 0;
+    switch (sigsetjmp(job.escape, false)) {
+    case RUNNING:
+        setitimer(ITIMER_VIRTUAL, &patience, NULL);
+        if (cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI, on_text, NULL))
+            outcome = FINISHED;
+        break;
+    case TOO_LONG:
+        outcome = TOO_LONG;
+        break;
+    default:
+        break;
+    }
+    setitimer(ITIMER_VIRTUAL, &never, NULL);
+    return outcome;
+}
+
+char *demangle(const char *name)
+{
+    const struct sigaction action = { .sa_handler = on_timeout, .sa_flags = SA_NODEFER };
+    struct sigaction before;
+
+    if (!g_str_has_prefix(name, "_Z"))
+        return g_strdup(name);
+    sigaction(SIGVTALRM, &action, &before);
+
+    const enum outcome outcome = run(name);
+    sigaction(SIGVTALRM, &before, NULL);
+    return outcome == GIVEN_UP ? g_strdup(name)
+                               : g_strdup_printf("%.*s%s", (int)job.length, job.text,
+                                                 outcome == TOO_LONG ? "..." : "");
+}

@@ -1,0 +1,36 @@
+#include "symbols/paths.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int path_below(int root, const char *path, int flags)
+{
+    const struct open_how how = { .flags = (unsigned)(O_PATH | O_CLOEXEC | flags),
+                                  .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+
+    return root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+int path_read(int handle)
+{
+    char link[32];
+    struct stat info;
+    int fd = -1;
+
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+    /* Without O_NONBLOCK, the file's owner could hold us up with a lease. */
+    if (handle >= 0 && fstat(handle, &info) == 0 && S_ISREG(info.st_mode))
+        fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    path_close(handle);
+    return fd;
+}
+
+void path_close(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}

@@ -1,0 +1,14 @@
+/* Opening paths that other users control. Each returns a descriptor, or -1. */
+#pragma once
+
+/*
+ * An O_PATH descriptor, which touches no device and waits for no FIFO. Links resolve as they would
+ * for a process whose root directory is `root`. `flags` may add O_NOFOLLOW or O_DIRECTORY.
+ */
+int path_below(int root, const char *path, int flags);
+
+/* Closes an O_PATH descriptor, and opens its file for reading if that is a regular one. */
+int path_read(int handle);
+
+/* Accepts -1. */
+void path_close(int fd);
