@@ -1,107 +1,139 @@
 #include "bandwidth/platforms.h"
 
+#include "bandwidth/terms.h"
 #include "config/presets.h"
-#include "events/libpfm.h"
 #include "util/each.h"
 
-#define MODEL_LIMIT 4
-#define TERM_LIMIT 2
+#include <string.h>
 
-struct term {
-    enum purpose purpose;
-    const char *libpfm_name; /* the code of one box serves them all */
-    uint32_t bytes_per_count;
-};
+#define DESCRIBE_IT "its events can be described under [bandwidth]"
 
-struct platform {
-    const char *name;
-    const char *vendor;
-    unsigned family;
-    unsigned models[MODEL_LIMIT];
-    const char *pmu; /* the family of boxes, one for each channel */
-    struct term terms[TERM_LIMIT];
-};
-
-/* clang-format off */
-#define INTEL(...) "GenuineIntel", 6, { __VA_ARGS__ }
-#define CAS_COUNTS(table) "uncore_imc", { \
-    { PURPOSE_READS, table "_unc_imc0::UNC_M_CAS_COUNT:RD", 64 }, \
-    { PURPOSE_WRITES, table "_unc_imc0::UNC_M_CAS_COUNT:WR", 64 } }
-/* clang-format on */
-
-/* The model decides: another generation's codes open too, and count plausible nonsense. */
-static const struct platform platforms[] = {
-    { "Intel Sandy Bridge-EP", INTEL(0x2d), CAS_COUNTS("snbep") },
-    { "Intel Ivy Bridge-EP", INTEL(0x3e), CAS_COUNTS("ivbep") },
-    { "Intel Haswell-EP", INTEL(0x3f), CAS_COUNTS("hswep") },
-    { "Intel Broadwell-EP or -DE", INTEL(0x4f, 0x56), CAS_COUNTS("bdx") },
-    { "Intel Skylake-SP or Cascade Lake", INTEL(0x55), CAS_COUNTS("skx") },
-};
-
-static const struct platform *find_platform(const struct processor *processor)
+static void assign(struct plan *plan, const char *pattern, int node, unsigned line)
 {
-    for (const struct platform *row = platforms; row < platforms + G_N_ELEMENTS(platforms); row++)
-        for (unsigned i = 0; i < MODEL_LIMIT && row->models[i]; i++)
-            if (g_str_equal(row->vendor, processor->vendor) && row->family == processor->family &&
-                row->models[i] == processor->model)
-                return row;
-    return NULL;
+    struct assignment assignment = { .node = node, .line = line };
+
+    g_strlcpy(assignment.pattern, pattern, sizeof(assignment.pattern));
+    g_array_append_val(plan->assignments, assignment);
 }
 
-static bool add_term(struct plan *plan, const struct term *term, const GPtrArray *boxes,
-                     GError **error)
+/* A map holds only if it has a digit for each box, and the package has a node for each digit. */
+static void apply_map(struct plan *plan, const GPtrArray *boxes, const char *map, int package)
 {
-    struct encoding encoding = { .scale = 1, .grouping = GROUPING_ANY };
+    g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, package);
+    g_autofree char *last = g_strdup_printf("_%u", boxes->len - 1);
 
-    if (!libpfm_code(term->libpfm_name, &encoding.config[0], error))
-        return false;
+    if (strlen(map) != boxes->len || nodes->len != (strchr(map, '2') ? 3 : 2) ||
+        !g_str_has_suffix(((const struct pmu *)boxes->pdata[boxes->len - 1])->name, last))
+        return;
+    for (unsigned box = 0; box < boxes->len; box++) {
+        const struct pmu *pmu = boxes->pdata[box];
+        g_autofree char *pattern = g_strdup_printf("%s::package%d::*", pmu->name, package);
 
-    struct planned_event *event = plan_add(plan, term->libpfm_name, term->libpfm_name);
-    event->purpose = term->purpose;
-    event->bytes_per_count = term->bytes_per_count;
-    for_each_pointer(const struct pmu, pmu, boxes) {
-        encoding.type = pmu->type;
-        event_add(&event->event, plan->pmus, pmu, encoding);
+        assign(plan, pattern, g_array_index(nodes, int, map[box] - '0'), 0);
     }
-    return true;
+}
+
+static void apply_cluster_maps(struct plan *plan, const struct platform *platform)
+{
+    g_autoptr(GPtrArray) boxes = terms_boxes(plan, platform->pmu);
+    g_autoptr(GArray) packages = topology_packages(plan->topology);
+
+    for (unsigned i = 0; i < MAP_LIMIT && platform->cluster_maps[i]; i++)
+        for_each_item(const int, package, packages)
+            apply_map(plan, boxes, platform->cluster_maps[i], *package);
 }
 
 static bool add_platform(struct plan *plan, GError **error)
 {
     const struct processor *processor = &plan->topology->processor;
-    const struct platform *platform = find_platform(processor);
+    g_autofree char *identity = g_strdup_printf("%s-%X-%X %s", processor->vendor, processor->family,
+                                                processor->model, processor->brand);
+    const unsigned events_before = plan->events->len;
+    const struct platform *lacking = NULL;
 
-    if (!platform)
-        return fail(error, ERROR_UNSUPPORTED,
-                    "hwperf knows no memory-controller counters for this processor (%s family "
-                    "0x%x model 0x%x)",
-                    *processor->vendor ? processor->vendor : "not x86,", processor->family,
-                    processor->model);
+    for (const struct platform *row = platforms; row->name; row++) {
+        if (row->processor && !g_regex_match_simple(row->processor, identity, 0, 0))
+            continue;
 
-    g_autoptr(GPtrArray) boxes = pmus_named(plan->pmus, platform->pmu);
-    if (!boxes->len)
-        return fail(error, ERROR_UNSUPPORTED,
-                    "the kernel offers no %s PMU on this %s; virtual machines have none, and "
-                    "others need the intel_uncore module",
-                    platform->pmu, platform->name);
-    for (unsigned i = 0; i < TERM_LIMIT; i++)
-        if (!add_term(plan, &platform->terms[i], boxes, error))
+        g_autoptr(GPtrArray) boxes = terms_boxes(plan, row->pmu);
+        if (!boxes->len && row->driver)
+            lacking = row;
+        if (!boxes->len)
+            continue;
+        if (row->unknown)
+            return fail(error, ERROR_UNSUPPORTED, "%s: %s; " DESCRIBE_IT, row->name, row->unknown);
+        if (terms_add_platform(plan, row, error)) {
+            plan->bandwidth_reason = g_strdup(row->name);
+            apply_cluster_maps(plan, row);
+            return true;
+        }
+        g_prefix_error(error, "%s: ", row->name);
+        if (*error)
             return false;
-    plan->bandwidth_reason = g_strdup(platform->name);
-    return true;
+        g_ptr_array_set_size(plan->events, (int)events_before);
+    }
+    if (lacking)
+        return fail(error, ERROR_UNSUPPORTED,
+                    "%s: the kernel offers no memory-controller PMU; virtual machines have none, "
+                    "and others need %s",
+                    lacking->name, lacking->driver);
+    return fail(error, ERROR_UNSUPPORTED,
+                "the kernel offers no memory-controller PMU that hwperf knows; virtual machines "
+                "have none, and for a new processor " DESCRIBE_IT);
 }
 
-void platforms_plan(struct plan *plan)
+static bool add_configured(struct plan *plan, const struct bandwidth_settings *settings,
+                           struct resolver *resolver, GError **error)
 {
+    unsigned line = 0;
+
+    if (terms_add_configured(plan, settings, resolver, &line, error)) {
+        plan->bandwidth_reason = g_strdup("as described under [bandwidth]");
+        return true;
+    }
+    g_prefix_error(error, "%s:%u: ", plan->config_path, line);
+    if ((*error)->code == ERROR_INVALID)
+        g_ptr_array_add(plan->problems, g_strdup((*error)->message));
+    return false;
+}
+
+/* The administrator's map replaces a built-in one whole. */
+static void apply_configured_map(struct plan *plan, const struct bandwidth_settings *settings)
+{
+    for_each_item(const struct configured_node, node, settings->nodes) {
+        if (!topology_has_node(plan->topology, node->number)) {
+            g_ptr_array_add(plan->problems,
+                            g_strdup_printf("%s:%u: this machine has no node%d", plan->config_path,
+                                            node->line, node->number));
+            continue;
+        }
+        if (node->channels && plan->assignments->len &&
+            !g_array_index(plan->assignments, struct assignment, 0).line)
+            g_array_set_size(plan->assignments, 0);
+        for (char **pattern = node->channels; pattern && *pattern; pattern++)
+            assign(plan, *pattern, node->number, node->channels_line);
+    }
+}
+
+void platforms_plan(struct plan *plan, const struct bandwidth_settings *settings,
+                    struct resolver *resolver)
+{
+    const struct configured_direction *directions = settings->directions;
+    const bool described = directions[DIRECTION_READ].specs || directions[DIRECTION_WRITE].specs ||
+                           directions[DIRECTION_BOTH].specs;
     const unsigned events_before = plan->events->len;
     g_autoptr(GError) error = NULL;
 
     if (!(plan->presets & PRESET_BIT(PRESET_BANDWIDTH))) {
         plan->bandwidth_state = SOURCE_OFF;
         plan->bandwidth_reason = g_strdup("'bandwidth' is not among the presets");
-    } else if (!add_platform(plan, &error)) {
+        return;
+    }
+    if (!(described ? add_configured(plan, settings, resolver, &error)
+                    : add_platform(plan, &error))) {
         g_ptr_array_set_size(plan->events, (int)events_before);
         plan->bandwidth_state = error->code == ERROR_UNSUPPORTED ? SOURCE_ABSENT : SOURCE_FAILING;
         plan->bandwidth_reason = g_strdup(error->message);
     }
+    apply_configured_map(plan, settings);
 }

@@ -1,21 +1,36 @@
-/* DRAM traffic, summed from the counters that the platform's events have on a set of channels. */
+/* DRAM traffic for each channel, node and package, and for the machine. No figure ever falls. */
 #pragma once
 
-#include "counters/counters.h"
+#include "bandwidth/channels.h"
 
 enum traffic_figure {
     TRAFFIC_READ,  /* bytes */
     TRAFFIC_WRITE, /* bytes */
     TRAFFIC_TOTAL, /* bytes */
     TRAFFIC_COUNT, /* transfers in both directions */
+    TRAFFIC_FIGURES,
 };
 
-/* The bandwidth events' series under the counters' current plan. The caller frees the array. */
-GPtrArray *traffic_terms(struct counters *counters);
+struct traffic;
 
-/* False unless every counter that the figure needs in `places` is counting. */
-bool traffic_sum(const GPtrArray *terms, const GPtrArray *places, enum traffic_figure figure,
-                 uint64_t *sum);
+/* The traffic of some channels. It lasts as long as the whole, whatever channels come and go. */
+struct flow;
+
+struct traffic *traffic_new(struct counters *counters);
+void traffic_free(struct traffic *traffic);
+
+/* Call after each counters_apply. It adds what is wrong with a configured map to `problems`. */
+void traffic_replan(struct traffic *traffic, GPtrArray *problems);
+
+/* struct channel; valid until the next traffic_replan. */
+const GPtrArray *traffic_channels(const struct traffic *traffic);
+
+/* NULL if there never was one. */
+const struct flow *traffic_flow(const struct traffic *traffic, enum level level, int number);
+const struct flow *traffic_channel_flow(const struct traffic *traffic, const char *name);
+
+/* False for a NULL flow, and unless every counter that the figure needs is counting. */
+bool flow_value(const struct flow *flow, enum traffic_figure figure, uint64_t *value);
 
 /* The state of the bandwidth source. `reason` may be NULL. */
-enum source_state traffic_state(struct counters *counters, GString *reason);
+enum source_state traffic_state(const struct traffic *traffic, GString *reason);

@@ -1,36 +1,13 @@
 /* hwperf check: what the agent would count, where, and what is wrong. */
 #include "cli/check.h"
 
-#include "bandwidth/traffic.h"
+#include "bandwidth/peaks.h"
 #include "cli/commands.h"
 #include "util/cpulist.h"
 #include "util/each.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-#define PATIENCE (3 * SECOND)
-#define PAUSE (20 * MILLISECOND)
-
-static bool any_is_starting(const struct trial *trial)
-{
-    counters_begin_round(trial->counters);
-    for_each_pointer(const struct planned_event, event, trial->plan->events)
-        if (series_state(counters_series(trial->counters, event->name), NULL) == EVENT_STARTING)
-            return true;
-    return false;
-}
-
-/* A multiplexed counter must have had a turn before it can be called counting, or starved. */
-static void wait_for_turns(const struct trial *trial)
-{
-    const uint64_t deadline = clock_now() + PATIENCE;
-
-    while (trial->opened && any_is_starting(trial) && clock_now() < deadline) {
-        g_usleep(PAUSE / MICROSECOND);
-        counters_tend(trial->counters, NEVER);
-    }
-}
 
 static void print_machine(const struct topology *topology)
 {
@@ -93,9 +70,48 @@ void check_print_source(const char *name, enum source_state state, const char *r
 static void print_bandwidth(const struct trial *trial)
 {
     g_autoptr(GString) reason = g_string_new(NULL);
-    const enum source_state state = traffic_state(trial->counters, reason);
+    const enum source_state state = traffic_state(trial->traffic, reason);
 
     check_print_source("bandwidth", state, reason->str);
+}
+
+static void print_peak(const struct peak *peak)
+{
+    g_autofree char *name =
+        peak->level == LEVEL_MACHINE
+            ? g_strdup("all")
+            : g_strdup_printf(peak->level == LEVEL_NODE ? "node%d" : "package%d", peak->number);
+
+    printf("  %-20s %.1f GB/s, from %s\n", name, (double)peak->bytes_per_second / 1e9,
+           peak->origin);
+}
+
+static void print_memory(const struct trial *trial)
+{
+    const GPtrArray *channels = traffic_channels(trial->traffic);
+
+    if (channels->len)
+        puts("Bandwidth events");
+    for_each_pointer(const struct planned_event, event, trial->plan->events)
+        if (event->bytes_per_count)
+            printf("  %-20s %s x %u bytes\n",
+                   event->purpose == PURPOSE_READS    ? "read"
+                   : event->purpose == PURPOSE_WRITES ? "write"
+                                                      : "total",
+                   event->spec, event->bytes_per_count);
+    if (channels->len)
+        puts("Memory channels");
+    for_each_pointer(const struct channel, channel, channels) {
+        g_autofree char *node = g_strdup_printf("node%d", channel->node);
+
+        printf("  %-20s %s\n", channel->node == NOWHERE ? "no known node" : node, channel->name);
+    }
+    if (trial->plan->peaks->len)
+        puts("Peak bandwidth");
+    for (enum level level = LEVEL_NODE; level <= LEVEL_MACHINE; level++)
+        for_each_item(const struct peak, peak, trial->plan->peaks)
+            if (peak->level == level)
+                print_peak(peak);
 }
 
 static int report(const struct trial *trial, const char *root)
@@ -108,6 +124,7 @@ static int report(const struct trial *trial, const char *root)
     print_machine(plan->topology);
 
     unsigned failures = print_events(trial);
+    print_memory(trial);
     puts("Sources");
     print_bandwidth(trial);
     if (!*root)
@@ -139,7 +156,7 @@ int command_check(int argc, char **argv)
         return command_fail("%s: no such directory, so there is no machine to check", cpus);
     if (!trial_begin(&trial, root ?: "", argc > 1 ? argv[1] : NULL, &error))
         return command_fail("%s", error->message);
-    wait_for_turns(&trial);
+    trial_settle(&trial);
 
     const int status = report(&trial, root ?: "");
     trial_end(&trial);

@@ -2,11 +2,15 @@
 
 #include "plan/identifiers.h"
 #include "plan/planner.h"
+#include "util/each.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <pcp/pmapi.h>
 #include <sched.h>
+
+#define PATIENCE (3 * SECOND)
+#define PAUSE (20 * MILLISECOND)
 
 static void open_here(void *data, const struct open_request *request, struct open_result *result)
 {
@@ -59,12 +63,34 @@ bool trial_begin(struct trial *trial, const char *root, const char *path, GError
     trial->counters = counters_new((struct group_opener){ open_here, trial },
                                    trial->opened ? COUNTERS_SHARE(open_raise_limit()) : SIZE_MAX);
     counters_apply(trial->counters, trial->plan);
+    trial->traffic = traffic_new(trial->counters);
+    traffic_replan(trial->traffic, trial->plan->problems);
     if (trial->opened)
         counters_tend(trial->counters, NEVER);
     return true;
 }
 
+static bool any_is_starting(const struct trial *trial)
+{
+    counters_begin_round(trial->counters);
+    for_each_pointer(const struct planned_event, event, trial->plan->events)
+        if (series_state(counters_series(trial->counters, event->name), NULL) == EVENT_STARTING)
+            return true;
+    return false;
+}
+
+void trial_settle(const struct trial *trial)
+{
+    const uint64_t deadline = clock_now() + PATIENCE;
+
+    while (trial->opened && any_is_starting(trial) && clock_now() < deadline) {
+        g_usleep(PAUSE / MICROSECOND);
+        counters_tend(trial->counters, NEVER);
+    }
+}
+
 void trial_end(struct trial *trial)
 {
+    traffic_free(trial->traffic);
     counters_free(trial->counters);
 }

@@ -106,15 +106,19 @@ static bool add_event(struct config *config, const struct setting *setting, GErr
     return true;
 }
 
+static bool set_bandwidth(struct config *config, const struct setting *setting, GError **error)
+{
+    return bandwidth_settings_set(&config->bandwidth, setting, error);
+}
+
 static const struct key {
     const char *section;
-    const char *name; /* NULL for any; its case is kept, and a bad one spoils only its own line */
+    const char *name; /* NULL for any */
     bool (*set)(struct config *config, const struct setting *setting, GError **error);
 } keys[] = {
-    { "agent", "presets", set_presets },
-    { "agent", "cpus", set_cpus },
-    { "agent", "pause_group", set_pause_group },
-    { "events", NULL, add_event },
+    { "agent", "presets", set_presets },         { "agent", "cpus", set_cpus },
+    { "agent", "pause_group", set_pause_group }, { "events", NULL, add_event },
+    { "bandwidth", NULL, set_bandwidth },
 };
 
 static const struct key *find_key(const struct setting *setting, GError **error)
@@ -148,7 +152,9 @@ static const struct key *find_key(const struct setting *setting, GError **error)
 static bool apply(struct parser *parser, const struct key *key, const struct setting *setting,
                   GError **error)
 {
-    g_autofree char *id = g_strconcat(key->section, ".", key->name ?: setting->key, NULL);
+    /* Only an event's NAME keeps its case. */
+    g_autofree char *lower = key->set == add_event ? NULL : g_ascii_strdown(setting->key, -1);
+    g_autofree char *id = g_strconcat(key->section, ".", lower ?: setting->key, NULL);
     const unsigned first = GPOINTER_TO_UINT(g_hash_table_lookup(parser->lines, id));
 
     if (first)
@@ -168,7 +174,8 @@ static void on_setting(const struct setting *setting, void *data)
     if (key && apply(parser, key, setting, &error))
         return;
     add_problem(parser->config, setting->line, error->message);
-    parser->config->broken |= !key || key->name;
+    /* A bad event spoils only its own line. */
+    parser->config->broken |= !key || key->set != add_event;
 }
 
 static void on_bad_line(unsigned line, const char *cause, void *data)
@@ -197,6 +204,7 @@ static struct config *defaults(const char *path)
     config->presets = DEFAULT_PRESETS;
     config->pause_group = NO_GROUP;
     config->events = g_ptr_array_new_with_free_func(configured_event_free);
+    bandwidth_settings_init(&config->bandwidth);
     return config;
 }
 
@@ -258,5 +266,6 @@ void config_free(struct config *config)
     g_ptr_array_unref(config->problems);
     g_clear_pointer(&config->cpus, g_array_unref);
     g_ptr_array_unref(config->events);
+    bandwidth_settings_clear(&config->bandwidth);
     g_free(config);
 }

@@ -1,7 +1,7 @@
 /* hwperf.conf, as text: what the user asked for, before anything is looked up on the machine. */
 #pragma once
 
-#include "util/error.h"
+#include "bandwidth/settings.h"
 
 #include <sys/types.h>
 
@@ -29,6 +29,7 @@ struct config {
     GArray *cpus;      /* a cpulist; NULL for all */
     gid_t pause_group; /* or NO_GROUP */
     GPtrArray *events; /* struct configured_event */
+    struct bandwidth_settings bandwidth;
 };
 
 /* Never NULL: what is wrong goes in `problems`, and the lines that are right still apply. */

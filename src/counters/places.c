@@ -85,6 +85,7 @@ static struct place *get_unit(struct places *places, const struct topology *topo
                             });
         g_hash_table_insert(places->units, place->name, place);
     }
+    place->opened_on = cpu->id;
     place->package = located ? cpu->package : NOWHERE;
     place->node = located ? topology_node_of_unit(topology, pmu->cpus, cpu) : NOWHERE;
     return place;

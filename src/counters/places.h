@@ -6,11 +6,12 @@
 struct place {
     unsigned index; /* in places.all */
     enum scope scope;
-    char *name;  /* cpu3, or uncore_imc_0::package1::die0 */
-    char *pmu;   /* NULL for a CPU */
-    int cpu;     /* for a unit, NOWHERE unless it is finer than a die */
-    int node;    /* or NOWHERE */
-    int package; /* NOWHERE if the unit's cpumask does not tell what it covers */
+    char *name;         /* cpu3, or uncore_imc_0::package1::die0 */
+    char *pmu;          /* NULL for a CPU */
+    int cpu;            /* for a unit, NOWHERE unless it is finer than a die */
+    unsigned opened_on; /* for a unit, the CPU in its cpumask */
+    int node;           /* or NOWHERE */
+    int package;        /* NOWHERE if the unit's cpumask does not tell what it covers */
 };
 
 struct places {
@@ -30,8 +31,6 @@ struct place *places_get(struct places *places, const struct topology *topology,
 
 /* Call after a round of places_get, before asking for a node's or a package's places. */
 void places_regroup(struct places *places);
-
-enum level { LEVEL_NODE, LEVEL_PACKAGE, LEVEL_MACHINE };
 
 /* The places in the node or package of that number, or in the machine. NULL if there is none. */
 const GPtrArray *places_within(const struct places *places, enum level level, unsigned number);

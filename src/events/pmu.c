@@ -157,7 +157,7 @@ GPtrArray *pmu_event_names(const struct pmus *pmus, const struct pmu *pmu)
 bool pmu_cpumask_is_local(const struct pmu *pmu)
 {
     static const char *const local[] = {
-        "uncore_", "power",     "cstate_",    "amd_df",  "amd_l3",  "amd_umc",
+        "uncore_", "power",     "cstate_",    "amd_df",  "amd_l3",  "amd_umc", "Nest_",
         "nest_",   "hisi_sccl", "nvidia_scf", "arm_cmn", "ampere_", NULL,
     };
 

@@ -164,8 +164,8 @@ static bool unknown_pmu(const struct pmus *pmus, const char *name, struct event 
     return false;
 }
 
-static bool add_boxes(const struct pmus *pmus, const GPtrArray *boxes, const char *terms,
-                      uint32_t exclude, struct event *event, GError **error)
+bool sysfs_add(const struct pmus *pmus, const GPtrArray *boxes, const char *terms, uint32_t exclude,
+               struct event *event, GError **error)
 {
     g_autoptr(GError) lacking = NULL;
 
@@ -207,7 +207,7 @@ bool sysfs_resolve(const struct pmus *pmus, const char *spec, struct event *even
     g_autoptr(GPtrArray) boxes = pmus_named(pmus, parts[0]);
     if (!boxes->len)
         return unknown_pmu(pmus, parts[0], event, error);
-    return add_boxes(pmus, boxes, parts[1], exclude, event, error);
+    return sysfs_add(pmus, boxes, parts[1], exclude, event, error);
 }
 
 bool sysfs_event_code(const struct pmus *pmus, const struct pmu *pmu, const char *name,

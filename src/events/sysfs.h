@@ -6,6 +6,10 @@
 
 bool sysfs_resolve(const struct pmus *pmus, const char *spec, struct event *event, GError **error);
 
+/* Adds the event that `terms` spell on each of `boxes` (struct pmu) that has it. */
+bool sysfs_add(const struct pmus *pmus, const GPtrArray *boxes, const char *terms, uint32_t exclude,
+               struct event *event, GError **error);
+
 /* The config word of the named event on `pmu`. False if it has no such event. */
 bool sysfs_event_code(const struct pmus *pmus, const struct pmu *pmu, const char *name,
                       uint64_t *code);

@@ -1,21 +1,49 @@
-/* hwperf.bandwidth.*: DRAM traffic for each node and package, and for the machine. */
+/* hwperf.bandwidth.*: DRAM traffic and its peak, at every level. */
 #include "agent/agent.h"
+#include "bandwidth/peaks.h"
 #include "bandwidth/traffic.h"
-
-struct bandwidth_metrics {
-    struct counters *counters;
-    GPtrArray *terms;
-};
+#include "util/each.h"
 
 #define FIGURE_BITS 2
+#define PER_CHANNEL (LEVEL_MACHINE + 1)
+
+struct bandwidth_metrics {
+    struct agent *agent;
+    struct traffic *traffic;
+};
 
 static int fetch_traffic(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
 {
     const struct bandwidth_metrics *self = data;
-    const GPtrArray *places =
-        places_within(counters_places(self->counters), argument >> FIGURE_BITS, instance);
+    const unsigned level = argument >> FIGURE_BITS;
+    const struct flow *flow = level == PER_CHANNEL
+                                  ? domain_subject(&self->agent->domains, DOMAIN_CHANNEL, instance)
+                                  : traffic_flow(self->traffic, level, (int)instance);
 
-    return traffic_sum(self->terms, places, argument % (1U << FIGURE_BITS), &value->ull);
+    return flow_value(flow, argument % (1U << FIGURE_BITS), &value->ull);
+}
+
+static const struct peak *peak_at(const struct bandwidth_metrics *self, enum level level,
+                                  unsigned instance)
+{
+    return peaks_find(counters_plan(self->agent->counters), level,
+                      level == LEVEL_MACHINE ? 0 : (int)instance);
+}
+
+static int fetch_peak(void *self, unsigned level, unsigned instance, pmAtomValue *value)
+{
+    const struct peak *peak = peak_at(self, level, instance);
+
+    value->ull = peak ? peak->bytes_per_second : 0;
+    return peak != NULL;
+}
+
+static int fetch_origin(void *self, unsigned level, unsigned instance, pmAtomValue *value)
+{
+    const struct peak *peak = peak_at(self, level, instance);
+
+    value->cp = peak ? (char *)peak->origin : NULL;
+    return peak != NULL;
 }
 
 #define AT_THE_CONTROLLERS                                                                         \
@@ -35,43 +63,62 @@ static int fetch_traffic(void *data, unsigned argument, unsigned instance, pmAto
             "Bytes read from and written to " where), \
     TRAFFIC((first) + 3, prefix "count", UNITS_COUNT, domain, level, TRAFFIC_COUNT, \
             "Transfers from and to " where)
+#define PEAK_AT(first, prefix, domain, level, where) \
+    { (first) + 4, prefix "max", \
+      { PM_TYPE_U64, PM_SEM_DISCRETE, PMDA_PMUNITS(1, -1, 0, PM_SPACE_BYTE, PM_TIME_SEC, 0) }, \
+      domain, fetch_peak, level, "Peak bytes per second of " where, \
+      "Reads and writes share it. It has no value unless it is configured, or the firmware\n" \
+      "leaves no doubt; 'hwperf calibrate' measures one." }, \
+    { (first) + 5, prefix "max_source", { PM_TYPE_STRING, PM_SEM_DISCRETE, UNITS_NONE }, domain, \
+      fetch_origin, level, "What gave the peak of " where, \
+      "The file or firmware table that the peak comes from, and how it was worked out." }
 /* clang-format on */
 
 static const struct metric metrics[] = {
     TRAFFIC_AT(0, "bandwidth.", DOMAIN_NODE, LEVEL_NODE, "each NUMA node's DRAM"),
+    PEAK_AT(0, "bandwidth.", DOMAIN_NODE, LEVEL_NODE, "each NUMA node's DRAM"),
     TRAFFIC_AT(10, "bandwidth.perpackage.", DOMAIN_PACKAGE, LEVEL_PACKAGE, "each package's DRAM"),
+    PEAK_AT(10, "bandwidth.perpackage.", DOMAIN_PACKAGE, LEVEL_PACKAGE, "each package's DRAM"),
     TRAFFIC_AT(20, "bandwidth.all.", DOMAIN_NONE, LEVEL_MACHINE, "all DRAM"),
+    PEAK_AT(20, "bandwidth.all.", DOMAIN_NONE, LEVEL_MACHINE, "all DRAM"),
+    TRAFFIC_AT(30, "bandwidth.perchannel.", DOMAIN_CHANNEL, PER_CHANNEL, "each memory channel"),
     { 0 },
 };
 
 static void *open_source(struct agent *agent)
 {
-    struct bandwidth_metrics *self = g_new0(struct bandwidth_metrics, 1);
+    struct bandwidth_metrics *self = g_new(struct bandwidth_metrics, 1);
 
-    self->counters = agent->counters;
+    *self = (struct bandwidth_metrics){ agent, traffic_new(agent->counters) };
     return self;
 }
 
 static void replan(void *data)
 {
     struct bandwidth_metrics *self = data;
+    struct agent *agent = self->agent;
 
-    g_clear_pointer(&self->terms, g_ptr_array_unref);
-    self->terms = traffic_terms(self->counters);
+    traffic_replan(self->traffic, counters_plan(agent->counters)->problems);
+    domain_empty(&agent->domains, DOMAIN_CHANNEL);
+    for_each_pointer(const struct channel, channel, traffic_channels(self->traffic))
+        domain_add(&agent->domains, DOMAIN_CHANNEL,
+                   identifiers_instance(agent->identifiers, channel->name), channel->name,
+                   (struct labels){ NOWHERE, channel->node, channel->package, channel->pmu },
+                   traffic_channel_flow(self->traffic, channel->name));
 }
 
 static enum source_state state(void *data, GString *reason)
 {
     const struct bandwidth_metrics *self = data;
 
-    return traffic_state(self->counters, reason);
+    return traffic_state(self->traffic, reason);
 }
 
 static void close_source(void *data)
 {
     struct bandwidth_metrics *self = data;
 
-    g_ptr_array_unref(self->terms);
+    traffic_free(self->traffic);
     g_free(self);
 }
 

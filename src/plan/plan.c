@@ -9,6 +9,7 @@ static void planned_event_free(void *data)
 
     g_free(event->name);
     g_free(event->spec);
+    g_free(event->channel);
     g_free(event->reason);
     event_clear(&event->event);
     g_free(event);
@@ -20,6 +21,8 @@ struct plan *plan_new(void)
 
     plan->events = g_ptr_array_new_with_free_func(planned_event_free);
     plan->problems = g_ptr_array_new_with_free_func(g_free);
+    plan->assignments = g_array_new(FALSE, TRUE, sizeof(struct assignment));
+    plan->peaks = g_array_new(FALSE, TRUE, sizeof(struct peak));
     return plan;
 }
 
@@ -45,6 +48,8 @@ void plan_free(struct plan *plan)
     g_free(plan->config_path);
     g_ptr_array_unref(plan->problems);
     g_free(plan->bandwidth_reason);
+    g_array_unref(plan->assignments);
+    g_array_unref(plan->peaks);
     g_free(plan);
 }
 

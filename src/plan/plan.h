@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bandwidth/layout.h"
 #include "config/config.h"
 #include "events/event.h"
 #include "topology/topology.h"
@@ -14,6 +15,7 @@ enum purpose {
     PURPOSE_LEADER, /* only there to lead a group */
     PURPOSE_READS,  /* part of the bandwidth metrics */
     PURPOSE_WRITES,
+    PURPOSE_TRANSFERS, /* reads and writes together */
 };
 
 struct planned_event {
@@ -22,6 +24,7 @@ struct planned_event {
     unsigned line; /* in the configuration; 0 if built in */
     enum purpose purpose;
     uint32_t bytes_per_count; /* for the bandwidth metrics */
+    char *channel;            /* likewise: which of a unit's channels it counts, or NULL for all */
     enum event_state state;   /* EVENT_COUNTING if nothing is known against it */
     char *reason;             /* NULL while EVENT_COUNTING */
     struct event event;
@@ -43,6 +46,8 @@ struct plan {
 
     enum source_state bandwidth_state;
     char *bandwidth_reason; /* when working, the platform's name */
+    GArray *assignments;    /* struct assignment */
+    GArray *peaks;          /* struct peak */
 };
 
 struct plan *plan_new(void);

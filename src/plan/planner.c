@@ -1,5 +1,6 @@
 #include "plan/planner.h"
 
+#include "bandwidth/peaks.h"
 #include "bandwidth/platforms.h"
 #include "config/presets.h"
 #include "events/grouping.h"
@@ -80,7 +81,8 @@ static void add_events(struct plan *plan, const struct config *config)
     for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
         if ((config->presets & PRESET_BIT(builtin->preset)) && !is_redefined(config, builtin->name))
             resolve(plan, resolver, plan_add(plan, builtin->name, builtin->spec));
-    platforms_plan(plan);
+    platforms_plan(plan, &config->bandwidth, resolver);
+    peaks_plan(plan, &config->bandwidth);
     for_each_pointer(const struct configured_event, configured, config->events) {
         struct planned_event *event = plan_add(plan, configured->name, configured->spec);
 

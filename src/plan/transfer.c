@@ -84,6 +84,7 @@ static void move_events(struct wire *wire, struct plan *plan)
         move(wire, event->line);
         move(wire, event->purpose);
         move(wire, event->bytes_per_count);
+        move_string(wire, &event->channel);
         move(wire, event->state);
         move_string(wire, &event->reason);
         move(wire, event->event.has_shape);
@@ -116,6 +117,8 @@ static void move_plan(struct wire *wire, struct plan *plan)
     move_strings(wire, plan->problems);
     move(wire, plan->bandwidth_state);
     move_string(wire, &plan->bandwidth_reason);
+    move_array(wire, &plan->assignments, sizeof(struct assignment));
+    move_array(wire, &plan->peaks, sizeof(struct peak));
 }
 
 bool plan_write(const struct plan *plan, int fd)

@@ -1,7 +1,6 @@
 #include "topology/discover.h"
 
 #include <errno.h>
-#include <hwloc.h>
 
 /* hwloc takes these choices from the environment only. */
 static void configure(const char *root)
@@ -48,6 +47,17 @@ static const char *processor_fact(hwloc_topology_t hwloc, const char *name)
     return "";
 }
 
+static uint64_t claimed_peak(hwloc_topology_t hwloc, unsigned node)
+{
+    struct hwloc_location nearest;
+    hwloc_uint64_t mebibytes = 0;
+
+    hwloc_memattr_get_best_initiator(hwloc, HWLOC_MEMATTR_ID_BANDWIDTH,
+                                     hwloc_get_numanode_obj_by_os_index(hwloc, node), 0, &nearest,
+                                     &mebibytes);
+    return mebibytes << 20;
+}
+
 static struct topology *copy_out(hwloc_topology_t hwloc)
 {
     struct topology *topology = topology_new();
@@ -67,10 +77,15 @@ static struct topology *copy_out(hwloc_topology_t hwloc)
 
         g_array_append_val(topology->cpus, cpu);
     }
-    for (int id = hwloc_bitmap_first(nodes); id >= 0; id = hwloc_bitmap_next(nodes, id))
+    for (int id = hwloc_bitmap_first(nodes); id >= 0; id = hwloc_bitmap_next(nodes, id)) {
+        const uint64_t peak = claimed_peak(hwloc, (unsigned)id);
+
         g_array_append_val(topology->nodes, id);
+        g_array_append_val(topology->claimed_peaks, peak);
+    }
 
     g_strlcpy(processor->vendor, processor_fact(hwloc, "CPUVendor"), sizeof(processor->vendor));
+    g_strlcpy(processor->brand, processor_fact(hwloc, "CPUModel"), sizeof(processor->brand));
     processor->family =
         (unsigned)g_ascii_strtoull(processor_fact(hwloc, "CPUFamilyNumber"), NULL, 10);
     processor->model =
@@ -78,27 +93,37 @@ static struct topology *copy_out(hwloc_topology_t hwloc)
     return topology;
 }
 
-struct topology *topology_discover(const char *root, GError **error)
+hwloc_topology_t topology_load(const char *root, bool for_running, GError **error)
 {
-    struct topology *topology = NULL;
     hwloc_topology_t hwloc = NULL;
 
     configure(root);
     if (hwloc_topology_init(&hwloc) < 0)
         g_error("hwloc cannot start: %s", g_strerror(errno));
-    hwloc_topology_set_all_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_DIE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    /* A node that is smaller than its package, or has no CPUs, hangs from a group. */
-    hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
-    /* pmcd may be confined to a few CPUs; the agent counts on all of them. */
-    hwloc_topology_set_flags(hwloc, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
-
+    if (!for_running) {
+        hwloc_topology_set_all_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_NONE);
+        hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
+        hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_DIE, HWLOC_TYPE_FILTER_KEEP_ALL);
+        /* A node that is smaller than its package, or has no CPUs, hangs from a group. */
+        hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
+        /* pmcd may be confined to a few CPUs; the agent counts on all of them. */
+        hwloc_topology_set_flags(hwloc, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    }
     if (hwloc_topology_load(hwloc) == 0)
-        topology = copy_out(hwloc);
-    else
-        (void)fail(error, ERROR_FAILED, "hwloc cannot find the CPUs in %s/sys/devices/system",
-                   root);
+        return hwloc;
+    hwloc_topology_destroy(hwloc);
+    (void)fail(error, ERROR_FAILED, "hwloc cannot find the CPUs in %s/sys/devices/system", root);
+    return NULL;
+}
+
+struct topology *topology_discover(const char *root, GError **error)
+{
+    hwloc_topology_t hwloc = topology_load(root, false, error);
+
+    if (!hwloc)
+        return NULL;
+
+    struct topology *topology = copy_out(hwloc);
     hwloc_topology_destroy(hwloc);
     return topology;
 }

@@ -8,6 +8,7 @@ struct topology *topology_new(void)
 
     topology->cpus = g_array_new(FALSE, TRUE, sizeof(struct cpu));
     topology->nodes = g_array_new(FALSE, FALSE, sizeof(int));
+    topology->claimed_peaks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     return topology;
 }
 
@@ -17,6 +18,7 @@ void topology_free(struct topology *topology)
         return;
     g_array_unref(topology->cpus);
     g_array_unref(topology->nodes);
+    g_array_unref(topology->claimed_peaks);
     g_free(topology);
 }
 
@@ -47,6 +49,55 @@ void topology_remember(struct topology *topology, const struct topology *earlier
     }
     g_array_append_vals(topology->cpus, departed->data, departed->len);
     g_array_sort(topology->cpus, compare_cpus);
+}
+
+bool topology_has_node(const struct topology *topology, int node)
+{
+    for_each_item(const int, own, topology->nodes)
+        if (*own == node)
+            return true;
+    return false;
+}
+
+bool topology_node_is_online(const struct topology *topology, int node)
+{
+    bool has_cpus = false;
+
+    for_each_item(const struct cpu, cpu, topology->cpus) {
+        if (cpu->node == node && cpu->online)
+            return true;
+        has_cpus |= cpu->node == node;
+    }
+    return !has_cpus;
+}
+
+static void insert_in_order(GArray *numbers, int number)
+{
+    unsigned at = 0;
+
+    while (at < numbers->len && g_array_index(numbers, int, at) < number)
+        at++;
+    if (at == numbers->len || g_array_index(numbers, int, at) != number)
+        g_array_insert_val(numbers, at, number);
+}
+
+GArray *topology_packages(const struct topology *topology)
+{
+    GArray *packages = g_array_new(FALSE, FALSE, sizeof(int));
+
+    for_each_item(const struct cpu, cpu, topology->cpus)
+        insert_in_order(packages, cpu->package);
+    return packages;
+}
+
+GArray *topology_nodes_of_package(const struct topology *topology, int package)
+{
+    GArray *nodes = g_array_new(FALSE, FALSE, sizeof(int));
+
+    for_each_item(const struct cpu, cpu, topology->cpus)
+        if (cpu->package == package)
+            insert_in_order(nodes, cpu->node);
+    return nodes;
 }
 
 int topology_package_of_node(const struct topology *topology, int node)

@@ -3,7 +3,11 @@
 
 #include "util/error.h"
 
+#include <stdint.h>
+
 #define NOWHERE (-1) /* a node or package that is not known */
+
+enum level { LEVEL_NODE, LEVEL_PACKAGE, LEVEL_MACHINE };
 
 struct cpu {
     unsigned id;
@@ -18,11 +22,13 @@ struct processor {
     char vendor[16];
     unsigned family;
     unsigned model;
+    char brand[64];
 };
 
 struct topology {
-    GArray *cpus;  /* struct cpu, by id; ids are sparse */
-    GArray *nodes; /* int, in order; includes nodes with no CPUs */
+    GArray *cpus;          /* struct cpu, by id; ids are sparse */
+    GArray *nodes;         /* int, in order; includes nodes with no CPUs */
+    GArray *claimed_peaks; /* uint64_t, beside `nodes`: the bytes a second that HMAT claims, or 0 */
     struct processor processor;
 };
 
@@ -31,6 +37,15 @@ void topology_free(struct topology *topology);
 
 /* NULL if the machine has no such CPU. */
 const struct cpu *topology_cpu(const struct topology *topology, unsigned id);
+
+bool topology_has_node(const struct topology *topology, int node);
+
+/* False only if the node has CPUs and all of them are offline. */
+bool topology_node_is_online(const struct topology *topology, int node);
+
+/* Arrays of int, in order, which the caller frees. A package's nodes are those of its CPUs. */
+GArray *topology_packages(const struct topology *topology);
+GArray *topology_nodes_of_package(const struct topology *topology, int package);
 
 /* NOWHERE if the node has no CPUs, or has them in several packages. */
 int topology_package_of_node(const struct topology *topology, int node);
