@@ -1,0 +1,23 @@
+/* This machine as a VMware guest: decides what may be asked, and joins sessions together. */
+#pragma once
+
+#include "vmware/guestlib.h"
+#include "vmware/pseudo.h"
+
+struct guest;
+
+/* It is switched off until guest_configure is given presets that include `vmware`. */
+struct guest *guest_new(struct loop *loop);
+void guest_free(struct guest *guest);
+
+void guest_configure(struct guest *guest, unsigned presets);
+
+/*
+ * Each takes at most one sample for each `round`, which is not 0. The figures mean something only
+ * if the outcome is SOURCE_WORKING, and the counters among them never fall.
+ */
+const struct guestlib_sample *guest_statistics(struct guest *guest, uint64_t round);
+const struct pseudo_sample *guest_pseudo_counters(struct guest *guest, uint64_t round);
+
+/* How many samples have had another session than the one before. */
+uint64_t guest_session_changes(const struct guest *guest);
