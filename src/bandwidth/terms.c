@@ -44,9 +44,9 @@ static struct planned_event *add_event(struct plan *plan, enum purpose purpose, 
 static bool settle_bytes(struct planned_event *event, double bytes, GError **error)
 {
     const double scale = g_array_index(event->event.encodings, struct encoding, 0).scale;
-    const double each = round(bytes ? bytes * scale : scale);
+    const double each = round(bytes > 0 ? bytes * scale : scale);
 
-    if (!bytes && event->event.shape.unit != UNIT_BYTES)
+    if (bytes == 0 && event->event.shape.unit != UNIT_BYTES)
         return fail(error, ERROR_INVALID, "the kernel does not say how many bytes a count of %s is",
                     event->spec);
     if (each < 1 || each > UINT32_MAX)
@@ -186,7 +186,7 @@ static bool add_configured(struct plan *plan, struct resolver *resolver, enum pu
         return false;
     if (event->event.shape.scope != SCOPE_UNIT || event->event.shape.gauge)
         return fail(error, ERROR_INVALID, "%s is not an uncore counter", spec);
-    if (!bytes && event->event.shape.unit != UNIT_BYTES)
+    if (bytes == 0 && event->event.shape.unit != UNIT_BYTES)
         return fail(error, ERROR_INVALID, "%s needs bytes_per_count", spec);
     /* The administrator's figure is for the raw count, whatever sysfs says. */
     if (bytes)

@@ -9,22 +9,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static void print_node(const struct topology *topology, int node)
+{
+    g_autoptr(GArray) cpus = cpulist_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *name = g_strdup_printf("node%d", node);
+    const int package = topology_package_of_node(topology, node);
+
+    for_each_item(const struct cpu, cpu, topology->cpus)
+        if (cpu->node == node)
+            g_array_append_val(cpus, cpu->id);
+    cpulist_print(cpus, g_string_append(text, cpus->len ? "CPUs " : "no CPUs"));
+    if (package != NOWHERE)
+        g_string_append_printf(text, " of package%d", package);
+    if (node != NOWHERE || cpus->len)
+        printf("  %-20s %s\n", node == NOWHERE ? "no known node" : name, text->str);
+}
+
 static void print_machine(const struct topology *topology)
 {
     puts("Machine");
-    for_each_item(const int, node, topology->nodes) {
-        g_autoptr(GArray) cpus = cpulist_new();
-        g_autoptr(GString) text = g_string_new(NULL);
-        const int package = topology_package_of_node(topology, *node);
-
-        for_each_item(const struct cpu, cpu, topology->cpus)
-            if (cpu->node == *node)
-                g_array_append_val(cpus, cpu->id);
-        cpulist_print(cpus, g_string_append(text, cpus->len ? "CPUs " : "no CPUs"));
-        if (package != NOWHERE)
-            g_string_append_printf(text, " of package%d", package);
-        printf("  node%-16d %s\n", *node, text->str);
-    }
+    for_each_item(const int, node, topology->nodes)
+        print_node(topology, *node);
+    print_node(topology, NOWHERE);
 }
 
 /* Returns whether the event is the user's, and the user can mend it. */

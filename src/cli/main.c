@@ -16,6 +16,8 @@ static const struct command {
 } commands[] = {
     { "list", "[PATTERN]", "Show the events that this machine can count", command_list },
     { "check", "[FILE]", "Show what the agent would count, and what is wrong", command_check },
+    { "calibrate", "[FILE]", "Drive known traffic and compare it with the counters",
+      command_calibrate },
     { "pause", "-- CMD...", "Lend the hardware counters to CMD", command_pause },
     { "report", "FILE", "Print a report that libhwperf wrote", command_report },
     { 0 },

@@ -7,6 +7,9 @@
 #include <errno.h>
 #include <string.h>
 
+/* AMD's 48-bit uncore counters last for hours at any rate that they can reach. */
+#define SLOW_READ_PERIOD (600 * SECOND)
+
 struct counters {
     struct group_opener opener;
     size_t descriptor_limit;
@@ -93,6 +96,7 @@ static struct lane *lane_at(struct counters *counters, const struct pmu *pmu, en
         g_hash_table_insert(counters->lanes_by_name, g_steal_pointer(&name), lane);
     }
     lane->turn = pmu->rotation_ms * MILLISECOND;
+    lane->needs_reading = pmu_needs_reading(pmu);
     return lane;
 }
 
@@ -247,11 +251,17 @@ static void excuse_missing_boxes(const struct series *series)
     }
 }
 
+/* On one grid, so that all lanes share a wake-up. */
+static uint64_t next_slow_read(uint64_t now)
+{
+    return (now / SLOW_READ_PERIOD + 1) * SLOW_READ_PERIOD;
+}
+
 static void reconsider_lanes(struct counters *counters, uint64_t now)
 {
     for_each_pointer(struct lane, lane, counters->lanes) {
         if (lane->check_at && lane->check_at <= now) {
-            lane->check_at = 0;
+            lane->check_at = lane->needs_reading && lane->groups->len ? next_slow_read(now) : 0;
             lane_read(lane);
         }
         if (lane_reconsider(lane) && !g_ptr_array_find(counters->outdated, lane, NULL))

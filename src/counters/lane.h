@@ -17,6 +17,7 @@ struct lane {
     GPtrArray *groups;   /* struct group, as they are open now */
     unsigned size_limit; /* falls when a group that opened never runs */
     uint64_t check_at;   /* when to see whether new groups run; 0 once seen */
+    bool needs_reading;  /* even while nobody fetches */
 };
 
 struct lane *lane_new(enum lane_kind kind);

@@ -164,6 +164,11 @@ bool pmu_cpumask_is_local(const struct pmu *pmu)
     return starts_with_any(pmu->name, local);
 }
 
+bool pmu_needs_reading(const struct pmu *pmu)
+{
+    return pmu->kind == PMU_UNCORE && g_str_has_prefix(pmu->name, "amd_");
+}
+
 bool pmu_name_is_plausible(const char *name)
 {
     static const char *const prefixes[] = {

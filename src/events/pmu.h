@@ -51,5 +51,8 @@ GPtrArray *pmu_event_names(const struct pmus *pmus, const struct pmu *pmu);
  */
 bool pmu_cpumask_is_local(const struct pmu *pmu);
 
+/* Whether its counters saturate or wrap unnoticed unless they are read now and then. */
+bool pmu_needs_reading(const struct pmu *pmu);
+
 /* Whether some other Linux machine could have a PMU of this name. */
 bool pmu_name_is_plausible(const char *name);

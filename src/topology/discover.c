@@ -1,15 +1,16 @@
 #include "topology/discover.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 /* hwloc takes these choices from the environment only. */
-static void configure(const char *root)
+static void configure(const char *root, bool for_running)
 {
     /* The x86 back end would run on every CPU in turn, isolated ones too. */
     g_setenv("HWLOC_COMPONENTS", "linux,stop", TRUE);
     g_setenv("HWLOC_PLUGINS_PATH", "", TRUE);
-    /* Otherwise a node with no CPUs is given those that are nearest to it. */
-    g_setenv("HWLOC_USE_NUMA_DISTANCES", "0", TRUE);
+    /* Its bits give a node with no CPUs those that are nearest to it. */
+    g_setenv("HWLOC_USE_NUMA_DISTANCES", for_running ? "7" : "0", TRUE);
     g_setenv("HWLOC_KEEP_NVIDIA_GPU_NUMA_NODES", "1", TRUE);
     g_setenv("HWLOC_FSROOT", *root ? root : "/", TRUE);
     g_unsetenv("HWLOC_XMLFILE");
@@ -36,32 +37,58 @@ static int node_of(hwloc_topology_t hwloc, unsigned cpu)
     return NOWHERE;
 }
 
-/* hwloc hangs these on the package, or on the machine where it sees none. */
-static const char *processor_fact(hwloc_topology_t hwloc, const char *name)
+/* hwloc parses these lines only where a capture also records the architecture. */
+static void read_processor(struct processor *processor, const char *root)
 {
-    hwloc_obj_t object = hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_PU, 0);
+    g_autofree char *path = g_strconcat(root, "/proc/cpuinfo", NULL);
+    FILE *file = fopen(path, "re");
+    char line[256];
 
-    for (; object; object = object->parent)
-        if (hwloc_obj_get_info_by_name(object, name))
-            return hwloc_obj_get_info_by_name(object, name);
-    return "";
+    while (file && fgets(line, sizeof(line), file) && !processor->brand[0]) {
+        g_auto(GStrv) parts = g_strsplit(line, ":", 2);
+        const char *key = parts[0] && parts[1] ? g_strstrip(parts[0]) : "";
+
+        if (g_str_equal(key, "vendor_id"))
+            g_strlcpy(processor->vendor, g_strstrip(parts[1]), sizeof(processor->vendor));
+        else if (g_str_equal(key, "cpu family"))
+            processor->family = (unsigned)g_ascii_strtoull(parts[1], NULL, 10);
+        else if (g_str_equal(key, "model"))
+            processor->model = (unsigned)g_ascii_strtoull(parts[1], NULL, 10);
+        else if (g_str_equal(key, "model name"))
+            g_strlcpy(processor->brand, g_strstrip(parts[1]), sizeof(processor->brand));
+    }
+    if (file)
+        fclose(file);
 }
 
-static uint64_t claimed_peak(hwloc_topology_t hwloc, unsigned node)
+static void fill_claimed_peaks(struct topology *topology, hwloc_topology_t hwloc)
 {
-    struct hwloc_location nearest;
-    hwloc_uint64_t mebibytes = 0;
+    g_array_set_size(topology->claimed_peaks, topology->nodes->len);
+    for (unsigned i = 0; i < topology->nodes->len; i++) {
+        const unsigned id = (unsigned)g_array_index(topology->nodes, int, i);
+        hwloc_obj_t node = hwloc_get_numanode_obj_by_os_index(hwloc, id);
+        struct hwloc_location nearest;
+        hwloc_uint64_t mebibytes = 0;
 
-    hwloc_memattr_get_best_initiator(hwloc, HWLOC_MEMATTR_ID_BANDWIDTH,
-                                     hwloc_get_numanode_obj_by_os_index(hwloc, node), 0, &nearest,
-                                     &mebibytes);
-    return mebibytes << 20;
+        if (node && hwloc_memattr_get_best_initiator(hwloc, HWLOC_MEMATTR_ID_BANDWIDTH, node, 0,
+                                                     &nearest, &mebibytes) == 0)
+            g_array_index(topology->claimed_peaks, uint64_t, i) = mebibytes << 20;
+    }
+}
+
+static bool has_node_without_cpus(hwloc_topology_t hwloc)
+{
+    hwloc_obj_t node = NULL;
+
+    while ((node = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_NUMANODE, node)))
+        if (hwloc_bitmap_iszero(node->cpuset))
+            return true;
+    return false;
 }
 
 static struct topology *copy_out(hwloc_topology_t hwloc)
 {
     struct topology *topology = topology_new();
-    struct processor *processor = &topology->processor;
     hwloc_const_bitmap_t cpus = hwloc_topology_get_topology_cpuset(hwloc);
     hwloc_const_bitmap_t nodes = hwloc_topology_get_topology_nodeset(hwloc);
 
@@ -77,19 +104,9 @@ static struct topology *copy_out(hwloc_topology_t hwloc)
 
         g_array_append_val(topology->cpus, cpu);
     }
-    for (int id = hwloc_bitmap_first(nodes); id >= 0; id = hwloc_bitmap_next(nodes, id)) {
-        const uint64_t peak = claimed_peak(hwloc, (unsigned)id);
-
+    for (int id = hwloc_bitmap_first(nodes); id >= 0; id = hwloc_bitmap_next(nodes, id))
         g_array_append_val(topology->nodes, id);
-        g_array_append_val(topology->claimed_peaks, peak);
-    }
-
-    g_strlcpy(processor->vendor, processor_fact(hwloc, "CPUVendor"), sizeof(processor->vendor));
-    g_strlcpy(processor->brand, processor_fact(hwloc, "CPUModel"), sizeof(processor->brand));
-    processor->family =
-        (unsigned)g_ascii_strtoull(processor_fact(hwloc, "CPUFamilyNumber"), NULL, 10);
-    processor->model =
-        (unsigned)g_ascii_strtoull(processor_fact(hwloc, "CPUModelNumber"), NULL, 10);
+    fill_claimed_peaks(topology, hwloc);
     return topology;
 }
 
@@ -97,7 +114,7 @@ hwloc_topology_t topology_load(const char *root, bool for_running, GError **erro
 {
     hwloc_topology_t hwloc = NULL;
 
-    configure(root);
+    configure(root, for_running);
     if (hwloc_topology_init(&hwloc) < 0)
         g_error("hwloc cannot start: %s", g_strerror(errno));
     if (!for_running) {
@@ -124,6 +141,13 @@ struct topology *topology_discover(const char *root, GError **error)
         return NULL;
 
     struct topology *topology = copy_out(hwloc);
+    const bool incomplete = has_node_without_cpus(hwloc);
     hwloc_topology_destroy(hwloc);
+    read_processor(&topology->processor, root);
+    /* hwloc reads the HMAT of a node with no CPUs only where it lends that node some. */
+    if (incomplete && (hwloc = topology_load(root, true, NULL))) {
+        fill_claimed_peaks(topology, hwloc);
+        hwloc_topology_destroy(hwloc);
+    }
     return topology;
 }

@@ -8,7 +8,7 @@ struct topology *topology_new(void)
 
     topology->cpus = g_array_new(FALSE, TRUE, sizeof(struct cpu));
     topology->nodes = g_array_new(FALSE, FALSE, sizeof(int));
-    topology->claimed_peaks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    topology->claimed_peaks = g_array_new(FALSE, TRUE, sizeof(uint64_t));
     return topology;
 }
 

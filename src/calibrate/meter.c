@@ -1,0 +1,54 @@
+#include "calibrate/meter.h"
+
+#include "util/each.h"
+
+#include <math.h>
+
+static double bytes_of(const struct flow *flow, enum traffic_figure figure)
+{
+    uint64_t bytes = 0;
+
+    return flow_value(flow, figure, &bytes) ? (double)bytes : (double)NAN;
+}
+
+struct reading meter_read(struct counters *counters, const struct traffic *traffic, int node,
+                          enum traffic_figure figure)
+{
+    counters_begin_round(counters);
+
+    const struct reading reading = {
+        .at = clock_now(),
+        .machine = bytes_of(traffic_flow(traffic, LEVEL_MACHINE, 0), figure),
+        .node = bytes_of(traffic_flow(traffic, LEVEL_NODE, node), figure),
+        .channels = g_array_new(FALSE, FALSE, sizeof(double)),
+    };
+    for_each_pointer(const struct channel, channel, traffic_channels(traffic)) {
+        const double bytes = bytes_of(traffic_channel_flow(traffic, channel->name), figure);
+
+        g_array_append_val(reading.channels, bytes);
+    }
+    return reading;
+}
+
+static void subtract(double *after, double before, double quiet, double ratio)
+{
+    *after -= before + (before - quiet) * ratio;
+}
+
+void meter_subtract(struct reading *after, const struct reading *before,
+                    const struct reading *quiet)
+{
+    const double ratio = (double)(after->at - before->at) / (double)(before->at - quiet->at);
+
+    subtract(&after->machine, before->machine, quiet->machine, ratio);
+    subtract(&after->node, before->node, quiet->node, ratio);
+    for (unsigned i = 0; i < after->channels->len; i++)
+        subtract(&g_array_index(after->channels, double, i),
+                 g_array_index(before->channels, double, i),
+                 g_array_index(quiet->channels, double, i), ratio);
+}
+
+void reading_clear(struct reading *reading)
+{
+    g_array_unref(reading->channels);
+}
