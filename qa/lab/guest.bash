@@ -70,3 +70,28 @@ peak_below() {
     awk -v key="hwperf.$1 $2" -v limit=$(($3)) '$1 " " $2 == key { print; fine = $6 < limit }
         END { exit !fine }' /tmp/rates
 }
+
+# load_platform NAME|FILE: registers its PMUs, under the processor that its "# cpuinfo" line names.
+load_platform() {
+    local file=$1 vendor family model brand
+    [[ $file == */* ]] || file=$PROJECT/qa/lab/platforms/$file
+    if read -r _ _ vendor family model brand < <(grep '^# cpuinfo' "$file"); then
+        printf 'processor\t: 0\nvendor_id\t: %s\ncpu family\t: %s\nmodel\t\t: %s\nmodel name\t: %s\n' \
+            "$vendor" "$family" "$model" "$brand" >/run/cpuinfo
+        [[ /proc/cpuinfo -ef /run/cpuinfo ]] || mount --bind /run/cpuinfo /proc/cpuinfo
+    fi
+    "$PROJECT/qa/lab/expand-platform" "$file" >/run/platform
+    busybox insmod /run/labpmu.ko platform=/run/platform
+}
+
+# The module cannot go while the agent holds counters, so this ends with an empty configuration.
+unload_platform() {
+    printf '[agent]\npresets = none\n' | configure
+    eventually 20 value_is hwperf.source.state bandwidth 2
+    eventually 20 busybox rmmod labpmu
+}
+
+# set_cpu CPU 0|1
+set_cpu() {
+    echo "$2" >"/sys/devices/system/cpu/cpu$1/online"
+}
