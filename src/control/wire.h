@@ -9,10 +9,11 @@
 
 #define SOCKET_VARIABLE "HWPERF_SOCKET"
 #define SOCKET_NAME "hwperf.socket" /* in $PCP_RUN_DIR, unless the variable is set */
+#define USUAL_RUN_DIR "/run/pcp"    /* for a client that cannot ask libpcp */
 
 enum greeting_kind {
     GREETING_PAUSE = 1,
-    GREETING_REGIONS = 2,
+    GREETING_REGIONS = 2, /* with the memory that regions/layout.h describes */
     GREETING_KIND_COUNT,
 };
 

@@ -1,13 +1,252 @@
+/* hwperf.region.*: the code regions of applications that use libhwperf. */
 #include "agent/agent.h"
+#include "regions/reader.h"
 
-static const struct metric metrics[] = { { 0 } };
+#define INSTANCES_PER_USER 50000
+#define BYTES_PER_USER ((size_t)128 << 20)
+#define FULL_USERS 4 /* how many can be at their limits at once */
 
-static enum source_state state(void *self, GString *reason)
+struct region_metrics {
+    struct agent *agent;
+    struct ledger *ledger;
+    GQueue processes;
+    /* The agent's own handlers, which ours go before. */
+    int (*fetch)(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda);
+    int (*instance)(pmInDom indom, int number, char *name, pmInResult **result, pmdaExt *pmda);
+};
+
+struct process {
+    GList link;
+    const struct layout *memory;
+    struct account *account;
+    struct reader *reader;
+};
+
+static void part(void *data, void *grant)
 {
-    (void)self;
-    if (reason)
-        g_string_append(reason, "not in this release");
-    return SOURCE_OFF;
+    struct region_metrics *self = data;
+    struct process *process = grant;
+
+    if (process->reader) {
+        reader_update(process->reader, clock_now());
+        reader_free(process->reader);
+    }
+    g_queue_unlink(&self->processes, &process->link);
+    account_close(process->account);
+    layout_unmap(process->memory);
+    g_free(process);
 }
 
-const struct source regions_source = { .name = "regions", .metrics = metrics, .state = state };
+static void *greet(void *data, const struct peer *peer, GError **error)
+{
+    struct region_metrics *self = data;
+    const struct layout *memory = layout_map(peer->attachment, error);
+
+    if (!memory)
+        return NULL;
+
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){
+        .link = { .data = process },
+        .memory = memory,
+        .account = account_open(self->ledger, peer->credentials.uid, clock_now()),
+    };
+    g_queue_push_tail_link(&self->processes, &process->link);
+    process->reader = reader_new(memory, process->account, error);
+    if (process->reader)
+        return process;
+    part(self, process);
+    return NULL;
+}
+
+static void refresh(const struct region_metrics *self)
+{
+    const uint64_t now = clock_now();
+
+    for (const GList *link = self->processes.head; link; link = link->next)
+        reader_update(((struct process *)link->data)->reader, now);
+}
+
+/*
+ * Applications add regions without telling us, and libpcp_pmda lists a domain before it asks for
+ * any value, so the reading has to come first. Its handlers get nothing to find the source by.
+ */
+static const struct region_metrics *served;
+
+static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
+{
+    bool wanted = false;
+
+    for (int i = 0; served->processes.length && !wanted && i < count; i++)
+        wanted = pmID_cluster(pmids[i]) == SOURCE_REGIONS;
+    if (wanted)
+        refresh(served);
+    return served->fetch(count, pmids, result, pmda);
+}
+
+static int on_instance(pmInDom indom, int number, char *name, pmInResult **result, pmdaExt *pmda)
+{
+    const unsigned domain = pmInDom_serial(indom);
+
+    if ((domain == DOMAIN_REGION || domain == DOMAIN_REGION_EVENT) && number == (int)PM_IN_NULL)
+        refresh(served);
+    return served->instance(indom, number, name, result, pmda);
+}
+
+static const struct region_total *region_at(const struct region_metrics *self, unsigned instance)
+{
+    return domain_subject(&self->agent->domains, DOMAIN_REGION, instance);
+}
+
+static int fetch_sum(void *self, unsigned offset, unsigned instance, pmAtomValue *value)
+{
+    const struct region_total *region = region_at(self, instance);
+
+    value->ull = G_STRUCT_MEMBER(uint64_t, region, offset);
+    return !region->unread;
+}
+
+static int fetch_state(void *self, unsigned wants_level, unsigned instance, pmAtomValue *value)
+{
+    const struct region_total *region = region_at(self, instance);
+
+    value->ul = wants_level ? region->user_only : region->holders;
+    return PMDA_FETCH_STATIC;
+}
+
+static int fetch_preset(void *self, unsigned argument, unsigned instance, pmAtomValue *value)
+{
+    const struct event_total *event =
+        region_preset(region_at(self, instance), argument / EXTENT_COUNT);
+
+    return event && event_total_value(event, argument % EXTENT_COUNT, &value->ull);
+}
+
+static int fetch_other(void *data, unsigned extent, unsigned instance, pmAtomValue *value)
+{
+    const struct region_metrics *self = data;
+
+    return event_total_value(domain_subject(&self->agent->domains, DOMAIN_REGION_EVENT, instance),
+                             extent, &value->ull);
+}
+
+static int fetch_refusals(void *data, unsigned unused, unsigned instance, pmAtomValue *value)
+{
+    const struct region_metrics *self = data;
+
+    (void)unused;
+    (void)instance;
+    value->ull = ledger_refusals(self->ledger);
+    return PMDA_FETCH_STATIC;
+}
+
+#define ENDED_CALLS                                                                                \
+    "Summed over the ended calls of every thread and process, those that have exited too."
+#define COUNTED                                                                                    \
+    ENDED_CALLS "\nCorrected for multiplexing. There is no value unless the program's\n"           \
+                "HWPERF_EVENTS has the event and the kernel counts it; its report says why not."
+#define WITH " in each region, with the regions nested in it"
+#define WITHOUT " in each region, without the regions nested in it"
+
+/* clang-format off */
+#define SUM(item, name, units, member, summary, help) \
+    { item, name, KIND_COUNTER(units), DOMAIN_REGION, fetch_sum, \
+      offsetof(struct region_total, member), summary, help }
+#define PRESET_EXTENT(id, extent, name, summary) \
+    { 100 + (id) * EXTENT_COUNT + (extent), name, KIND_COUNTER(UNITS_COUNT), DOMAIN_REGION, \
+      fetch_preset, (id) * EXTENT_COUNT + (extent), summary, COUNTED }
+/* `id` and `name` are those in builtin_events. */
+#define PRESET(id, name, summary) \
+    PRESET_EXTENT(id, INCLUSIVE, "region.inclusive." name, summary WITH), \
+    PRESET_EXTENT(id, EXCLUSIVE, "region.exclusive." name, summary WITHOUT)
+/* clang-format on */
+
+static const struct metric metrics[] = {
+    SUM(0, "region.calls", UNITS_COUNT, calls, "Calls of each region", ENDED_CALLS),
+    SUM(1, "region.inclusive.time", UNITS_NANOSECONDS, time[INCLUSIVE], "Elapsed time" WITH,
+        ENDED_CALLS),
+    SUM(2, "region.exclusive.time", UNITS_NANOSECONDS, time[EXCLUSIVE], "Elapsed time" WITHOUT,
+        ENDED_CALLS),
+    PRESET(0, "cycles", "Core clock cycles"),
+    PRESET(1, "instructions", "Instructions retired"),
+    PRESET(2, "cache_misses", "Last-level cache misses"),
+    PRESET(3, "branch_misses", "Mispredicted branches"),
+    PRESET(4, "tsc", "Time-stamp counter ticks on a CPU"),
+    PRESET(5, "aperf", "Cycles at the actual frequency"),
+    PRESET(6, "mperf", "Cycles at the base frequency"),
+    PRESET(7, "context_switches", "Context switches"),
+    PRESET(8, "cpu_migrations", "Task migrations"),
+    PRESET(9, "page_faults", "Page faults"),
+    { 3, "region.other.inclusive", KIND_COUNTER(UNITS_COUNT), DOMAIN_REGION_EVENT, fetch_other,
+      INCLUSIVE, "Any other event" WITH, COUNTED },
+    { 4, "region.other.exclusive", KIND_COUNTER(UNITS_COUNT), DOMAIN_REGION_EVENT, fetch_other,
+      EXCLUSIVE, "Any other event" WITHOUT, COUNTED },
+    SUM(5, "region.mismatches", UNITS_COUNT, mismatches, "Unpaired ends and begins of each region",
+        "Ends that did not name the innermost open region, and calls that were still open when\n"
+        "their thread exited. Either is a fault in the program."),
+    { 6, "region.processes", KIND_STATE, DOMAIN_REGION, fetch_state, false,
+      "Running processes that have used each region",
+      "At 0 the totals stay, until a limit makes the agent give their room to a new region." },
+    { 7, "region.user_only", KIND_STATE, DOMAIN_REGION, fetch_state, true,
+      "Whether each region's counts leave out the kernel",
+      "1 if kernel.perf_event_paranoid let some process count only at user level, otherwise 0." },
+    { 8, "region.refusals", KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_refusals, 0,
+      "Times that a limit kept a region or a process out",
+      "The agent tries again while the process runs. hwperf.source.reason names the limit." },
+    { 0 },
+};
+
+static void *open_source(struct agent *agent)
+{
+    const struct ledger_limits limits = {
+        .instances = FULL_USERS * INSTANCES_PER_USER,
+        .user_instances = INSTANCES_PER_USER,
+        .user_instances_per_hour = INSTANCES_PER_USER,
+        .bytes = FULL_USERS * BYTES_PER_USER,
+        .user_bytes = BYTES_PER_USER,
+    };
+    struct region_metrics *self = g_new(struct region_metrics, 1);
+
+    *self = (struct region_metrics){ .agent = agent,
+                                     .ledger = ledger_new(&agent->domains, limits),
+                                     .fetch = agent->pmda->version.seven.fetch,
+                                     .instance = agent->pmda->version.seven.instance };
+    served = self;
+    agent->pmda->version.seven.fetch = on_fetch;
+    agent->pmda->version.seven.instance = on_instance;
+    server_offer(agent->server, GREETING_REGIONS, (struct offer){ greet, part, self });
+    return self;
+}
+
+static enum source_state state(void *data, GString *reason)
+{
+    const struct region_metrics *self = data;
+    const char *problem = server_problem(self->agent->server);
+
+    for (const GList *link = self->processes.head; link && !problem; link = link->next)
+        if (reader_is_limited(((const struct process *)link->data)->reader))
+            problem = ledger_last_refusal(self->ledger);
+    if (reason && problem)
+        g_string_append(reason, problem);
+    else if (reason)
+        g_string_append_printf(reason, "processes using libhwperf: %u", self->processes.length);
+    if (reason && !problem && ledger_last_refusal(self->ledger))
+        g_string_append_printf(reason, "; earlier, %s", ledger_last_refusal(self->ledger));
+    return problem ? SOURCE_FAILING : SOURCE_WORKING;
+}
+
+static void close_source(void *data)
+{
+    struct region_metrics *self = data;
+
+    ledger_free(self->ledger);
+    g_free(self);
+}
+
+const struct source regions_source = {
+    .name = "regions",
+    .metrics = metrics,
+    .open = open_source,
+    .state = state,
+    .close = close_source,
+};

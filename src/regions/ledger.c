@@ -1,0 +1,300 @@
+#include "regions/ledger.h"
+
+#include "regions/allowance.h"
+#include "regions/users.h"
+#include "util/clock.h"
+#include "util/each.h"
+
+#define HOUR (3600 * SECOND)
+#define STARVED_AFTER SECOND
+#define EVENTS_PER_REGION (2 * LAYOUT_EVENT_LIMIT)
+
+/* Connecting the same large memory again and again must not keep the agent from pmcd. */
+#define INTAKE_WINDOW (5 * SECOND)
+#define INTAKE_FACTOR 2
+
+struct ledger {
+    struct domains *domains;
+    struct ledger_limits limits;
+    GHashTable *accounts; /* by uid */
+    GHashTable *regions;  /* by name */
+    GQueue idle;          /* longest idle first */
+    unsigned instances;
+    unsigned next_number;
+    size_t bytes;
+    struct allowance intake;
+    struct allowance lookups;
+    uint64_t next_sweep;
+    uint64_t refusals;
+    char *last_refusal;
+};
+
+struct account {
+    struct ledger *ledger;
+    char *name; /* encoded */
+    unsigned processes;
+    GQueue idle;
+    unsigned instances;
+    size_t bytes;
+    struct allowance new_instances;
+    struct allowance intake;
+};
+
+static void account_free(void *data)
+{
+    struct account *account = data;
+
+    g_free(account->name);
+    g_free(account);
+}
+
+static void event_free(void *data)
+{
+    struct event_total *event = data;
+
+    g_free(event->spec);
+    g_free(event);
+}
+
+static void region_free(void *data)
+{
+    struct region_total *region = data;
+
+    g_ptr_array_unref(region->events);
+    g_free(region->name);
+    g_free(region);
+}
+
+struct ledger *ledger_new(struct domains *domains, struct ledger_limits limits)
+{
+    struct ledger *ledger = g_new(struct ledger, 1);
+
+    *ledger = (struct ledger){
+        .domains = domains,
+        .limits = limits,
+        .accounts = g_hash_table_new_full(NULL, NULL, NULL, account_free),
+        .regions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, region_free),
+    };
+    return ledger;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    domain_empty(ledger->domains, DOMAIN_REGION);
+    domain_empty(ledger->domains, DOMAIN_REGION_EVENT);
+    g_hash_table_unref(ledger->regions);
+    g_hash_table_unref(ledger->accounts);
+    g_free(ledger->last_refusal);
+    g_free(ledger);
+}
+
+uint64_t ledger_refusals(const struct ledger *ledger)
+{
+    return ledger->refusals;
+}
+
+const char *ledger_last_refusal(const struct ledger *ledger)
+{
+    return ledger->last_refusal;
+}
+
+static bool refuse(const struct account *account, size_t limit, const char *what)
+{
+    struct ledger *ledger = account->ledger;
+
+    ledger->refusals++;
+    g_free(ledger->last_refusal);
+    ledger->last_refusal =
+        g_strdup_printf("%s met the limit of %zu %s", account->name, limit, what);
+    return false;
+}
+
+static gboolean is_spent(void *user, void *data, void *now)
+{
+    const struct account *account = data;
+
+    (void)user;
+    return !account->processes && !account->instances &&
+           *(const uint64_t *)now >= MAX(account->new_instances.renewal, account->intake.renewal);
+}
+
+struct account *account_open(struct ledger *ledger, uid_t user, uint64_t now)
+{
+    if (now >= ledger->next_sweep) {
+        g_hash_table_foreach_remove(ledger->accounts, is_spent, &now);
+        ledger->next_sweep = now + HOUR;
+    }
+
+    struct account *account = g_hash_table_lookup(ledger->accounts, GUINT_TO_POINTER(user));
+    if (!account) {
+        account = g_new(struct account, 1);
+        *account = (struct account){ ledger, user_name(user, &ledger->lookups, now) };
+        g_hash_table_insert(ledger->accounts, GUINT_TO_POINTER(user), account);
+    }
+    account->processes++;
+    return account;
+}
+
+void account_close(struct account *account)
+{
+    account->processes--;
+}
+
+bool account_charge(struct account *account, size_t bytes, uint64_t now)
+{
+    struct ledger *ledger = account->ledger;
+    const struct ledger_limits *limits = &ledger->limits;
+
+    if (account->bytes + bytes > limits->user_bytes)
+        return refuse(account, limits->user_bytes, "bytes of regions for one user");
+    if (ledger->bytes + bytes > limits->bytes)
+        return refuse(account, limits->bytes, "bytes of regions");
+    if (!allowance_spend(&account->intake, bytes, INTAKE_FACTOR * limits->user_bytes, INTAKE_WINDOW,
+                         now) ||
+        !allowance_spend(&ledger->intake, bytes, INTAKE_FACTOR * limits->bytes, INTAKE_WINDOW, now))
+        return refuse(account, INTAKE_FACTOR * limits->user_bytes, "new bytes in five seconds");
+    account->bytes += bytes;
+    ledger->bytes += bytes;
+    return true;
+}
+
+void account_refund(struct account *account, size_t bytes)
+{
+    account->bytes -= bytes;
+    account->ledger->bytes -= bytes;
+}
+
+static void leave_idle(struct region_total *region)
+{
+    g_queue_unlink(&region->account->idle, &region->user_link);
+    g_queue_unlink(&region->account->ledger->idle, &region->ledger_link);
+}
+
+static void unlist(struct account *account, enum domain_id domain, unsigned number)
+{
+    domain_remove(account->ledger->domains, domain, number);
+    account->instances--;
+    account->ledger->instances--;
+}
+
+static void evict(struct region_total *region)
+{
+    leave_idle(region);
+    for_each_pointer(const struct event_total, event, region->events)
+        if (event->preset == NOT_A_PRESET)
+            unlist(region->account, DOMAIN_REGION_EVENT, event->number);
+    unlist(region->account, DOMAIN_REGION, region->number);
+    g_hash_table_remove(region->account->ledger->regions, region->name);
+}
+
+/* Makes room for one more instance, at the user's own cost where there is a choice. */
+static bool admit(struct account *account, uint64_t now)
+{
+    struct ledger *ledger = account->ledger;
+    const struct ledger_limits *limits = &ledger->limits;
+    const bool user_full = account->instances >= limits->user_instances;
+    const bool full = user_full || ledger->instances >= limits->instances;
+    struct region_total *victim =
+        g_queue_peek_head(user_full || account->idle.length ? &account->idle : &ledger->idle);
+
+    if (full && !victim)
+        return user_full ? refuse(account, limits->user_instances, "instances for one user")
+                         : refuse(account, limits->instances, "instances");
+    if (!allowance_spend(&account->new_instances, 1, limits->user_instances_per_hour, HOUR, now))
+        return refuse(account, limits->user_instances_per_hour, "new names an hour");
+    if (full)
+        evict(victim);
+    account->instances++;
+    ledger->instances++;
+    return true;
+}
+
+static unsigned list(struct ledger *ledger, enum domain_id domain, const char *name,
+                     const void *subject)
+{
+    unsigned number;
+
+    do
+        number = ledger->next_number++ & INT_MAX;
+    while (domain_subject(ledger->domains, domain, number));
+    domain_add(ledger->domains, domain, number, name, NO_LABELS, subject);
+    return number;
+}
+
+struct region_total *region_hold(struct account *account, const char *name, uint64_t now)
+{
+    g_autofree char *full_name = g_strconcat(account->name, "/", name, NULL);
+    struct region_total *region = g_hash_table_lookup(account->ledger->regions, full_name);
+
+    if (region) {
+        if (!region->holders++)
+            leave_idle(region);
+        return region;
+    }
+    if (!admit(account, now))
+        return NULL;
+    region = g_new(struct region_total, 1);
+    *region = (struct region_total){
+        .account = account,
+        .name = g_steal_pointer(&full_name),
+        .holders = 1,
+        .user_link = { .data = region },
+        .ledger_link = { .data = region },
+        .events = g_ptr_array_new_with_free_func(event_free),
+    };
+    region->number = list(account->ledger, DOMAIN_REGION, region->name, region);
+    g_hash_table_insert(account->ledger->regions, region->name, region);
+    return region;
+}
+
+void region_release(struct region_total *region)
+{
+    if (--region->holders)
+        return;
+    g_queue_push_tail_link(&region->account->idle, &region->user_link);
+    g_queue_push_tail_link(&region->account->ledger->idle, &region->ledger_link);
+}
+
+struct event_total *region_event(struct region_total *region, const char *spec, unsigned preset,
+                                 uint64_t now)
+{
+    const bool listed = preset == NOT_A_PRESET;
+
+    for_each_pointer(struct event_total, event, region->events)
+        if (event->preset == preset && (!listed || g_str_equal(event->spec, spec)))
+            return event;
+    if (listed && region->events->len >= EVENTS_PER_REGION) {
+        refuse(region->account, (size_t)EVENTS_PER_REGION, "events for one region");
+        return NULL;
+    }
+    if (listed && !admit(region->account, now))
+        return NULL;
+
+    struct event_total *event = g_new(struct event_total, 1);
+    *event = (struct event_total){ region, listed ? g_strdup(spec) : NULL, preset };
+    g_ptr_array_add(region->events, event);
+    if (listed) {
+        g_autofree char *name = g_strconcat(region->name, "/", spec, NULL);
+
+        event->number = list(region->account->ledger, DOMAIN_REGION_EVENT, name, event);
+    }
+    return event;
+}
+
+const struct event_total *region_preset(const struct region_total *region, unsigned preset)
+{
+    for_each_pointer(const struct event_total, event, region->events)
+        if (event->preset == preset)
+            return event;
+    return NULL;
+}
+
+bool event_total_value(const struct event_total *event, enum extent extent, uint64_t *value)
+{
+    const struct tally *tally = &event->tallies[extent];
+    const bool starved = event->region->holders && tally->carried.enabled > STARVED_AFTER;
+
+    *value = tally_total(tally);
+    return event->counted && !event->lacking && !event->region->unread && !starved &&
+           tally_is_estimate(tally);
+}

@@ -1,0 +1,75 @@
+/*
+ * Each region's totals over all the processes that have reported it, with their instances, and the
+ * bounds on what one user can make the agent hold.
+ */
+#pragma once
+
+#include "agent/domains.h"
+#include "regions/layout.h"
+
+#define NOT_A_PRESET UINT_MAX
+
+struct ledger_limits {
+    unsigned instances; /* in both domains together */
+    unsigned user_instances;
+    unsigned user_instances_per_hour;
+    size_t bytes; /* of running processes' names and rows */
+    size_t user_bytes;
+};
+
+struct event_total {
+    const struct region_total *region;
+    char *spec;      /* encoded */
+    unsigned preset; /* a builtin_event's id; with NOT_A_PRESET it has an instance of its own */
+    unsigned number;
+    unsigned lacking; /* running processes that should count it and do not */
+    bool counted;
+    struct tally tallies[EXTENT_COUNT];
+};
+
+struct region_total {
+    struct account *account;
+    char *name;
+    unsigned number;
+    unsigned holders; /* running processes; without any it is idle, and may be evicted */
+    unsigned unread;  /* those of them whose rows are past a limit */
+    GList user_link, ledger_link; /* in the queues of idle regions */
+    bool user_only;
+    uint64_t calls;
+    uint64_t mismatches;
+    uint64_t time[EXTENT_COUNT];
+    GPtrArray *events; /* struct event_total */
+};
+
+struct ledger;
+struct account; /* one user's share */
+
+/* The subjects of its instances are region_total and event_total. */
+struct ledger *ledger_new(struct domains *domains, struct ledger_limits limits);
+void ledger_free(struct ledger *ledger);
+
+/* How often a limit has refused something, and the last such refusal or NULL. */
+uint64_t ledger_refusals(const struct ledger *ledger);
+const char *ledger_last_refusal(const struct ledger *ledger);
+
+/* Each call needs an account_close. `now` is from clock_now, here and below. */
+struct account *account_open(struct ledger *ledger, uid_t user, uint64_t now);
+void account_close(struct account *account);
+
+/* False if the user may not have that much more memory read for now. */
+bool account_charge(struct account *account, size_t bytes, uint64_t now);
+void account_refund(struct account *account, size_t bytes);
+
+/* `name` is PROGRAM/REGION, encoded. NULL past a limit; otherwise it lasts until released. */
+struct region_total *region_hold(struct account *account, const char *name, uint64_t now);
+void region_release(struct region_total *region);
+
+/* Finds or adds an event of a held region. NULL past a limit. */
+struct event_total *region_event(struct region_total *region, const char *spec, unsigned preset,
+                                 uint64_t now);
+
+/* NULL if no process has asked for it. */
+const struct event_total *region_preset(const struct region_total *region, unsigned preset);
+
+/* False unless the total is whole. */
+bool event_total_value(const struct event_total *event, enum extent extent, uint64_t *value);
