@@ -9,11 +9,19 @@
 
 #define EVERY_LEVEL (PFM_PLM0 | PFM_PLM3 | PFM_PLMH)
 
+static bool leave_environment;
+
+void libpfm_leave_environment(void)
+{
+    leave_environment = true;
+}
+
 /* Starting takes milliseconds, so it waits for the first use. Later calls return at once. */
 static void start(void)
 {
     /* This lets another processor's event be told from a misspelt one. */
-    g_setenv("LIBPFM_ENCODE_INACTIVE", "1", FALSE);
+    if (!leave_environment)
+        g_setenv("LIBPFM_ENCODE_INACTIVE", "1", FALSE);
     pfm_initialize();
 }
 

@@ -5,6 +5,12 @@
 #include "events/event.h"
 
 /*
+ * For a process whose other threads may be reading the environment. Another processor's event is
+ * then reported as unknown, since only a variable makes libpfm look beyond this machine's.
+ */
+void libpfm_leave_environment(void);
+
+/*
  * An uncore event with no PMU in front, or with the box number left off the PMU, is counted on
  * every box. Returns false with no error if no processor has an event of that name.
  */

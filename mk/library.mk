@@ -1,0 +1,46 @@
+# libhwperf, and what `hwperf report` needs to read its reports.
+LIBRARIES += zlib jansson
+# For the examples, which include <hwperf.h> as any application does.
+override CPPFLAGS += -idirafter src/lib
+
+libdir ?= $(prefix)/lib
+includedir ?= $(prefix)/include
+pkgconfigdir ?= $(libdir)/pkgconfig
+
+SONAME := libhwperf.so.1
+LIBRARY_FILE := $(SONAME).0.0
+LIBRARY := $(BUILD)/libhwperf.so
+
+# It takes from the agent's folders only what needs neither PCP, hwloc nor elfutils.
+LIBRARY_SOURCES := $(wildcard src/lib/*.c src/events/*.c) src/counters/correction.c \
+	src/opener/protocol.c src/sampling/ring.c \
+	$(addprefix src/util/,cpulist.c escape.c files.c nearest.c)
+
+all: $(LIBRARY)
+
+$(BUILD)/obj/pic/%.o: %.c GNUmakefile mk/programs.mk mk/library.mk
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP -c -o $@ $<
+
+# nodelete: its thread and its handlers must survive the dlclose of a plugin that brought it in.
+$(BUILD)/$(LIBRARY_FILE): $(call objects,$(addprefix pic/,$(LIBRARY_SOURCES))) src/lib/libhwperf.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) -pthread \
+		-Wl,-soname,$(SONAME),--version-script=src/lib/libhwperf.map,--gc-sections \
+		-Wl,-z,nodelete,-z,now,--as-needed $(shell $(PKG_CONFIG) --libs glib-2.0 zlib) -lpfm -lm
+
+$(LIBRARY): $(BUILD)/$(LIBRARY_FILE)
+	ln -sf $(LIBRARY_FILE) $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+install:: $(LIBRARY)
+	install -D -m 644 -t $(DESTDIR)$(includedir) src/lib/hwperf.h
+	install -D -t $(DESTDIR)$(libdir) $(BUILD)/$(LIBRARY_FILE)
+	ln -sf $(LIBRARY_FILE) $(DESTDIR)$(libdir)/$(SONAME)
+	ln -sf $(SONAME) $(DESTDIR)$(libdir)/libhwperf.so
+	sed $(foreach name,prefix libdir includedir VERSION,-e 's|@$(name)@|$($(name))|') \
+		src/lib/hwperf.pc.in | install -D -m 644 /dev/stdin $(DESTDIR)$(pkgconfigdir)/hwperf.pc
+	[ -n '$(DESTDIR)' ] || [ $$(id -u) != 0 ] || ldconfig
+
+uninstall::
+	rm -f $(DESTDIR)$(includedir)/hwperf.h $(DESTDIR)$(pkgconfigdir)/hwperf.pc \
+		$(addprefix $(DESTDIR)$(libdir)/,libhwperf.so $(SONAME) $(LIBRARY_FILE))

@@ -1,0 +1,97 @@
+#include "lib/arena.h"
+
+#include "lib/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The third leaves our own mapping as the only way to write, so we need not trust the agent. */
+#define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL)
+
+static void *map(int flags, int fd)
+{
+    void *memory = mmap(NULL, sizeof(struct layout), PROT_READ | PROT_WRITE, flags, fd, 0);
+
+    /* A core dump would fill in every page that was never used. */
+    if (memory != MAP_FAILED)
+        madvise(memory, sizeof(struct layout), MADV_DONTDUMP);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void *map_shared(int fd)
+{
+    struct hush hush;
+
+    hush_begin(&hush);
+    const bool sized = ftruncate(fd, sizeof(struct layout)) == 0;
+    hush_end(&hush);
+    return sized ? map(MAP_SHARED, fd) : NULL;
+}
+
+bool arena_init(struct arena *arena, const struct setup *setup)
+{
+    arena->fd = descriptor_keep(memfd_create("hwperf", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    arena->memory = map_shared(arena->fd);
+    if (!arena->memory || fcntl(arena->fd, F_ADD_SEALS, SEALS) != 0) {
+        descriptor_close(arena->fd);
+        arena->fd = -1;
+    }
+    arena->memory = arena->memory ?: map(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if (!arena->memory)
+        return false;
+
+    struct layout_header *header = &arena->memory->header;
+    header->version = LAYOUT_VERSION;
+    header->event_count = setup->counted_count;
+    g_strlcpy(header->program, program_invocation_short_name, sizeof(header->program));
+    for (unsigned i = 0; i < setup->counted_count; i++) {
+        const struct choice *choice = &setup->counted[i];
+        const GArray *encodings = choice->event.encodings;
+
+        header->events[i].scale =
+            encodings->len ? g_array_index(encodings, struct encoding, 0).scale : 1;
+        header->events[i].user_only = choice->user_only;
+        g_strlcpy(header->events[i].spec, choice->spec, sizeof(header->events[i].spec));
+    }
+    arena->regions = g_ptr_array_new();
+    arena->numbers = g_array_new(FALSE, TRUE, sizeof(unsigned));
+    return true;
+}
+
+static unsigned number_of(struct arena *arena, struct hwperf_region *region)
+{
+    g_array_set_size(arena->numbers, MAX(arena->numbers->len, region->index + 1));
+
+    unsigned *number = &g_array_index(arena->numbers, unsigned, region->index);
+    if (!*number) {
+        g_strlcpy(arena->memory->names[arena->regions->len], region->name, LAYOUT_TEXT_SIZE);
+        g_ptr_array_add(arena->regions, region);
+        *number = arena->regions->len;
+        shared_store(arena->memory->name_count, *number);
+    }
+    return *number;
+}
+
+struct row *arena_add_row(struct arena *arena, struct hwperf_region *region, uint64_t uncounted)
+{
+    struct layout *memory = arena->memory;
+    const size_t size = row_size(memory->header.event_count);
+
+    if (memory->row_count >= sizeof(memory->rows) / size)
+        return NULL;
+
+    /* Writing all of it takes its page faults now. */
+    struct row *row = memset(memory->rows + memory->row_count * size, 0, size);
+    row->region = number_of(arena, region);
+    row->uncounted = uncounted;
+    shared_store(memory->row_count, memory->row_count + 1);
+    return row;
+}
+
+void arena_unmap(const struct arena *arena)
+{
+    munmap(arena->memory, sizeof(*arena->memory));
+}

@@ -1,0 +1,144 @@
+#include "lib/choice.h"
+
+#include "events/libpfm.h"
+#include "events/resolver.h"
+#include "lib/host.h"
+#include "util/each.h"
+#include "util/files.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define USER_LEVEL (EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR)
+#define PARANOID "/proc/sys/kernel/perf_event_paranoid"
+
+static const struct pmus *machine(void)
+{
+    static struct pmus *pmus;
+
+    if (!pmus)
+        pmus = pmus_scan("");
+    return pmus;
+}
+
+const struct pmu *choice_pmu(const struct encoding *encoding)
+{
+    return machine()->all->pdata[encoding->pmu];
+}
+
+int choice_open(const struct encoding *encoding, struct perf_event_attr attr, int leader)
+{
+    attr.size = sizeof(attr);
+    attr.type = encoding->type;
+    attr.config = encoding->config[0];
+    attr.config1 = encoding->config[1];
+    attr.config2 = encoding->config[2];
+    attr.exclude_user = !!(encoding->exclude & EXCLUDE_USER);
+    attr.exclude_kernel = !!(encoding->exclude & EXCLUDE_KERNEL);
+    attr.exclude_hv = !!(encoding->exclude & EXCLUDE_HYPERVISOR);
+    attr.exclude_host = !!(encoding->exclude & EXCLUDE_HOST);
+    attr.exclude_guest = !!(encoding->exclude & EXCLUDE_GUEST);
+    attr.disabled = leader < 0;
+    return descriptor_keep(
+        (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC));
+}
+
+static bool is_refused(uint32_t exclude)
+{
+    const struct encoding nothing = { .type = PERF_TYPE_SOFTWARE,
+                                      .config = { PERF_COUNT_SW_DUMMY },
+                                      .exclude = exclude };
+    const int fd = choice_open(&nothing, (struct perf_event_attr){ 0 }, -1);
+
+    descriptor_close(fd);
+    return fd < 0 && (errno == EACCES || errno == EPERM);
+}
+
+static bool refuse(const char *what, int needed, GError **error)
+{
+    g_autofree char *level = file_text(PARANOID);
+
+    return fail(error, ERROR_FAILED,
+                "%s: kernel.perf_event_paranoid is %s and must be %d or less, and in a container "
+                "seccomp must allow perf_event_open",
+                what, level ?: "unknown", needed);
+}
+
+static bool needs_kernel_level(const struct encoding *encoding)
+{
+    const uint64_t code = encoding->config[0];
+
+    return encoding->exclude & EXCLUDE_USER || encoding->type == PERF_TYPE_TRACEPOINT ||
+           g_str_equal(choice_pmu(encoding)->name, "msr") ||
+           (encoding->type == PERF_TYPE_SOFTWARE &&
+            (code == PERF_COUNT_SW_CONTEXT_SWITCHES || code == PERF_COUNT_SW_CPU_MIGRATIONS ||
+             code == PERF_COUNT_SW_CGROUP_SWITCHES));
+}
+
+static bool fit_to_thread(struct choice *choice, GError **error)
+{
+    const bool user_level = is_refused(0);
+
+    if (choice->event.shape.scope != SCOPE_CPU || choice->event.shape.gauge)
+        return fail(error, ERROR_INVALID, "a thread cannot count this event; the agent can");
+    if (user_level && is_refused(USER_LEVEL))
+        return refuse("the kernel refuses counters", 2, error);
+    for_each_item(struct encoding, encoding, choice->event.encodings) {
+        /* The agent picks a core type by CPU. Here only the config can. */
+        if (choice->event.encodings->len > 1 &&
+            (encoding->type == PERF_TYPE_HARDWARE || encoding->type == PERF_TYPE_HW_CACHE))
+            encoding->config[0] |= (uint64_t)choice_pmu(encoding)->type << PERF_PMU_TYPE_SHIFT;
+        if (!user_level || encoding->exclude & EXCLUDE_KERNEL)
+            continue;
+        if (needs_kernel_level(encoding))
+            return refuse("this event needs kernel-level counting", 1, error);
+        encoding->exclude |= USER_LEVEL;
+        choice->user_only = true;
+    }
+    return true;
+}
+
+void choice_init(struct choice *choice, const char *spec)
+{
+    struct resolver *resolver = resolver_new(machine());
+
+    *choice = (struct choice){ .spec = g_strdup(spec) };
+    event_init(&choice->event);
+    libpfm_leave_environment();
+    if (resolver_resolve(resolver, spec, &choice->event, &choice->problem) &&
+        !fit_to_thread(choice, &choice->problem))
+        g_array_set_size(choice->event.encodings, 0);
+    resolver_free(resolver);
+}
+
+void choice_clear(struct choice *choice)
+{
+    g_free(choice->spec);
+    event_clear(&choice->event);
+    g_clear_error(&choice->problem);
+}
+
+static const char *explanation(int cause)
+{
+    switch (cause) {
+    case ENOENT:
+        return "the PMU does not have this event";
+    case EOPNOTSUPP:
+        return "the PMU cannot do this with the event, such as sample it";
+    case EINVAL:
+        return "the kernel rejects this encoding";
+    case EMFILE:
+        return "too few file descriptors for every thread; raise 'ulimit -n'";
+    case EAGAIN:
+        return "too little locked memory for every thread; raise kernel.perf_event_mlock_kb";
+    default:
+        return g_strerror(cause);
+    }
+}
+
+void choice_blame(struct choice *choice, int cause)
+{
+    if (!choice->problem)
+        (void)fail(&choice->problem, ERROR_FAILED, "%s", explanation(cause));
+}

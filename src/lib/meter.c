@@ -1,0 +1,319 @@
+#include "lib/meter.h"
+
+#include "events/grouping.h"
+#include "lib/host.h"
+#include "lib/page.h"
+#include "regions/layout.h"
+#include "util/clock.h"
+#include "util/each.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MEMBER_LIMIT (LAYOUT_EVENT_LIMIT + 1)
+#define NO_EVENT LAYOUT_EVENT_LIMIT /* a leader that only the kernel asked for */
+
+/* Two core types' groups are read one after the other, so their clocks never quite agree. */
+#define HYBRID_SLACK (50 * MICROSECOND)
+
+struct member {
+    struct encoding encoding;
+    unsigned event;
+};
+
+struct planned_group {
+    unsigned size;
+    struct member members[MEMBER_LIMIT];
+};
+
+struct group {
+    const struct planned_group *plan;
+    bool mapped; /* every member has a page that allows rdpmc */
+    int fds[MEMBER_LIMIT];
+    struct perf_event_mmap_page *pages[MEMBER_LIMIT];
+};
+
+/* What reading a leader yields. */
+struct group_reading {
+    uint64_t size;
+    uint64_t enabled;
+    uint64_t running;
+    uint64_t counts[MEMBER_LIMIT];
+};
+
+struct meter {
+    uint64_t uncounted;
+    uint64_t hybrid; /* a bit for each event that is in several groups */
+    unsigned event_count;
+    uint64_t words[LAYOUT_EVENT_LIMIT][EVENT_WORDS]; /* as last read */
+    unsigned group_count;
+    struct group groups[];
+};
+
+static void close_members(const struct group *group, unsigned count)
+{
+    /* The leader goes last: without it, each sibling would be scheduled as a group of its own. */
+    while (count--) {
+        if (group->pages[count])
+            munmap(group->pages[count], (size_t)getpagesize());
+        descriptor_close(group->fds[count]);
+    }
+}
+
+/* Returns 0 or an errno. */
+static int open_members(struct group *group, const struct planned_group *plan)
+{
+    const struct perf_event_attr attr = {
+        .read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+    };
+
+    *group = (struct group){ .plan = plan };
+    for (unsigned i = 0; i < plan->size; i++) {
+        group->fds[i] = choice_open(&plan->members[i].encoding, attr, i ? group->fds[0] : -1);
+        if (group->fds[i] < 0) {
+            const int cause = errno;
+
+            close_members(group, i);
+            return cause;
+        }
+    }
+    ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0);
+    return 0;
+}
+
+/* Not through read(), which would let the thread be cancelled here. */
+static bool read_leader(const struct group *group, struct group_reading *reading)
+{
+    const size_t size =
+        offsetof(struct group_reading, counts) + group->plan->size * sizeof(uint64_t);
+
+    return syscall(SYS_read, group->fds[0], reading, size) == (long)size &&
+           reading->size == group->plan->size;
+}
+
+#if defined(__x86_64__) || defined(__i386__)
+static uint64_t read_counter(uint32_t index)
+{
+    uint32_t low;
+    uint32_t high;
+
+    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index));
+    return (uint64_t)high << 32 | low;
+}
+
+static uint64_t read_cycles(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+static bool read_pages(const struct group *group, struct group_reading *reading)
+{
+    for (unsigned i = 0; i < group->plan->size; i++) {
+        struct interval member;
+
+        if (!page_read(group->pages[i], (struct instructions){ read_counter, read_cycles }, i == 0,
+                       &member))
+            return false;
+        reading->counts[i] = member.count;
+        if (i == 0) {
+            reading->enabled = member.enabled;
+            reading->running = member.running;
+        }
+    }
+    return true;
+}
+
+/* For top-down events, rdpmc gives fractions that only the kernel can turn into counts. */
+static bool map_pages(struct group *group)
+{
+    for (unsigned i = 0; i < group->plan->size; i++) {
+        const struct encoding *encoding = &group->plan->members[i].encoding;
+
+        if (choice_pmu(encoding)->kind != PMU_CORE || encoding->grouping == GROUPING_SLOTS)
+            return false;
+
+        void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, group->fds[i], 0);
+        if (page == MAP_FAILED)
+            return false;
+        group->pages[i] = page;
+        if (!group->pages[i]->cap_user_rdpmc)
+            return false;
+    }
+    return true;
+}
+#else
+#define read_pages(group, reading) false
+#define map_pages(group) false
+#endif
+
+/* The software PMUs have no counters to run out of, so they share a group and a read. */
+static unsigned lane_of(const struct encoding *encoding)
+{
+    const bool topdown =
+        encoding->grouping == GROUPING_SLOTS || encoding->grouping == GROUPING_TOPDOWN;
+
+    return choice_pmu(encoding)->kind == PMU_SOFTWARE ? 0 : 2 * (encoding->pmu + 1) + topdown;
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct encoding *one = &((const struct member *)left)->encoding;
+    const struct encoding *other = &((const struct member *)right)->encoding;
+
+    return (int)lane_of(one) - (int)lane_of(other) ?: (int)one->grouping - (int)other->grouping;
+}
+
+/*
+ * Adds the member if the group then opens and runs; returns 0 or an errno. The kernel accepts a
+ * group that needs the watchdog's counter, and never schedules it. A pair is always kept.
+ */
+static int try_member(struct planned_group *plan, const struct member *member)
+{
+    struct group_reading reading;
+    struct group trial;
+
+    plan->members[plan->size++] = *member;
+
+    int cause = open_members(&trial, plan);
+    if (!cause) {
+        if (plan->size > 2 && member->encoding.grouping != GROUPING_TOPDOWN &&
+            read_leader(&trial, &reading) && reading.running < reading.enabled)
+            cause = EBUSY;
+        close_members(&trial, plan->size);
+    }
+    plan->size -= cause != 0;
+    return cause;
+}
+
+static int start_group(GPtrArray *groups, const struct member *member)
+{
+    g_autofree struct planned_group *plan = g_new0(struct planned_group, 1);
+
+    if (member->encoding.grouping == GROUPING_TOPDOWN) {
+        plan->members[0] = (struct member){ member->encoding, NO_EVENT };
+        plan->members[0].encoding.config[0] = SLOTS_CODE;
+        plan->members[0].encoding.grouping = GROUPING_SLOTS;
+        plan->size = 1;
+    }
+
+    const int cause = try_member(plan, member);
+    if (!cause)
+        g_ptr_array_add(groups, g_steal_pointer(&plan));
+    return cause;
+}
+
+GPtrArray *meter_plan(struct choice *choices, unsigned count)
+{
+    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(struct member));
+    GPtrArray *groups = g_ptr_array_new_with_free_func(g_free);
+
+    for (unsigned event = 0; event < count; event++)
+        for_each_item(const struct encoding, encoding, choices[event].event.encodings)
+            g_array_append_vals(members, &(struct member){ *encoding, event }, 1);
+    g_array_sort(members, compare_members);
+
+    for_each_item(const struct member, member, members) {
+        struct planned_group *last = groups->len ? groups->pdata[groups->len - 1] : NULL;
+        const bool joined = last &&
+                            lane_of(&last->members[0].encoding) == lane_of(&member->encoding) &&
+                            try_member(last, member) == 0;
+        const int cause = joined ? 0 : start_group(groups, member);
+
+        if (cause) {
+            choice_blame(&choices[member->event], cause);
+            g_array_set_size(choices[member->event].event.encodings, 0);
+        }
+    }
+    return groups;
+}
+
+static uint64_t events_of(const struct planned_group *plan)
+{
+    uint64_t events = 0;
+
+    for (unsigned i = 0; i < plan->size; i++)
+        events |= UINT64_C(1) << plan->members[i].event;
+    return events & ~(UINT64_C(1) << NO_EVENT);
+}
+
+struct meter *meter_new(const GPtrArray *groups, struct choice *choices, unsigned count)
+{
+    struct meter *meter = g_malloc0(sizeof(*meter) + groups->len * sizeof(struct group));
+
+    meter->event_count = count;
+    for (unsigned event = 0; event < count; event++) {
+        meter->uncounted |= (uint64_t)(choices[event].event.encodings->len == 0) << event;
+        meter->hybrid |= (uint64_t)(choices[event].event.encodings->len > 1) << event;
+    }
+    for_each_pointer(const struct planned_group, plan, groups) {
+        struct group *group = &meter->groups[meter->group_count];
+        const int cause = open_members(group, plan);
+
+        if (!cause) {
+            group->mapped = map_pages(group);
+            meter->group_count++;
+            continue;
+        }
+        meter->uncounted |= events_of(plan);
+        for (unsigned event = 0; event < count; event++)
+            if (events_of(plan) >> event & 1)
+                choice_blame(&choices[event], cause);
+    }
+    return meter;
+}
+
+void meter_free(struct meter *meter)
+{
+    for (unsigned i = 0; meter && i < meter->group_count; i++)
+        close_members(&meter->groups[i], meter->groups[i].plan->size);
+    g_free(meter);
+}
+
+/* A thread is on one core type at a time, so such groups' counts and running times add up. */
+static void add_group(const struct group *group, const struct group_reading *reading,
+                      struct interval *events)
+{
+    for (unsigned i = 0; i < group->plan->size; i++) {
+        struct interval *event = &events[group->plan->members[i].event];
+
+        event->count += reading->counts[i];
+        event->running += reading->running;
+        event->enabled = reading->enabled;
+    }
+}
+
+uint64_t meter_read(struct meter *meter, uint64_t *reading)
+{
+    struct interval events[NO_EVENT + 1];
+
+    memset(events, 0, meter->event_count * sizeof(*events));
+    events[NO_EVENT] = (struct interval){ 0 };
+    for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++) {
+        struct group_reading values;
+
+        if (group->fds[0] >= 0 &&
+            ((group->mapped && read_pages(group, &values)) || read_leader(group, &values))) {
+            add_group(group, &values, events);
+        } else {
+            /* The host has closed it, and the number may soon be one of its files. */
+            meter->uncounted |= events_of(group->plan);
+            group->fds[0] = -1;
+        }
+    }
+    for (unsigned i = 0; i < meter->event_count; i++) {
+        const uint64_t missed = events[i].enabled - MIN(events[i].running, events[i].enabled);
+        uint64_t *words = meter->words[i];
+        uint64_t *out = reading + reading_offset(i);
+
+        if (missed > words[WORD_MISSED] + (meter->hybrid >> i & 1) * HYBRID_SLACK)
+            words[WORD_MISSED] = missed;
+        out[WORD_MISSED] = words[WORD_MISSED];
+        out[WORD_COUNT] = words[WORD_COUNT] = MAX(words[WORD_COUNT], events[i].count);
+        out[WORD_RUNNING] = words[WORD_RUNNING] = MAX(words[WORD_RUNNING], events[i].running);
+    }
+    return meter->uncounted;
+}

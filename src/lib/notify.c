@@ -1,0 +1,237 @@
+/* hwperf_notify: the kernel records each overflow in a ring and signals; the handler calls back. */
+#include "lib/choice.h"
+#include "lib/host.h"
+#include "sampling/ring.h"
+#include "util/each.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_READ)
+#define RING_SIZE ((size_t)64 << 10)
+
+/* The event on one PMU. */
+struct tap {
+    int fd;
+    int companion_fd;
+    struct ring ring;
+    uint64_t companion; /* at the last callback */
+    uint64_t missed;
+};
+
+struct notifier {
+    hwperf_callback *callback;
+    void *data;
+    GArray *taps;
+};
+
+static THREAD_LOCAL struct notifier *_Atomic active;
+static THREAD_LOCAL bool delivering;
+static struct sigaction hosts_action;
+static pthread_key_t thread_end;
+
+static void deliver_from(const struct notifier *notifier, struct tap *tap)
+{
+    const struct perf_event_header *record;
+    struct ring_sample sample;
+    uint64_t scratch[8];
+
+    ring_refresh(&tap->ring);
+    while ((record = ring_next(&tap->ring, scratch, sizeof(scratch)))) {
+        tap->missed += ring_lost(record);
+        if (!ring_parse_sample(record, SAMPLE_TYPE, &sample))
+            continue;
+
+        const bool ours = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+        const uint64_t companion = sample.value_count > 1 ? sample.values[1] : 0;
+        const struct hwperf_overflow overflow = { ours ? (uintptr_t)sample.address : 0,
+                                                  companion - tap->companion, tap->missed };
+        tap->companion = companion;
+        tap->missed = 0;
+        notifier->callback(&overflow, notifier->data);
+    }
+    ring_release(&tap->ring);
+}
+
+static void deliver(const struct notifier *notifier)
+{
+    delivering = true;
+    for_each_item(struct tap, tap, notifier->taps)
+        deliver_from(notifier, tap);
+    delivering = false;
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    const struct notifier *notifier = active;
+    const int saved_errno = errno;
+
+    if (notifier)
+        deliver(notifier);
+    errno = saved_errno;
+    /* Urgent data on a socket comes as SI_KERNEL, and a sender's signal with a code of 0 or less.
+     */
+    if (info->si_code >= POLL_IN && info->si_code <= POLL_HUP)
+        return;
+    if (hosts_action.sa_handler == SIG_DFL || hosts_action.sa_handler == SIG_IGN)
+        return;
+    if (hosts_action.sa_flags & SA_SIGINFO)
+        hosts_action.sa_sigaction(number, info, context);
+    else
+        hosts_action.sa_handler(number);
+}
+
+static void notifier_free(struct notifier *notifier)
+{
+    for_each_item(struct tap, tap, notifier->taps) {
+        ring_unmap(&tap->ring);
+        descriptor_close(tap->companion_fd);
+        descriptor_close(tap->fd);
+    }
+    g_array_unref(notifier->taps);
+    g_free(notifier);
+}
+
+/* The callback's data may have been on the stack, so nothing more is delivered. */
+static void on_thread_end(void *notifier)
+{
+    active = NULL;
+    host_lock();
+    notifier_free(notifier);
+    host_unlock();
+}
+
+/* The child has neither the rings nor the descriptors. */
+static void on_fork(void)
+{
+    struct notifier *notifier = atomic_exchange(&active, NULL);
+
+    pthread_setspecific(thread_end, NULL);
+    if (notifier)
+        g_array_unref(notifier->taps);
+    g_free(notifier);
+}
+
+static bool install(GError **error)
+{
+    static bool installed;
+    const struct sigaction action = { .sa_sigaction = on_signal,
+                                      .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
+
+    if (installed)
+        return true;
+    installed = pthread_key_create(&thread_end, on_thread_end) == 0 &&
+                pthread_atfork(NULL, NULL, on_fork) == 0 &&
+                sigaction(OVERFLOW_SIGNAL, NULL, &hosts_action) == 0 &&
+                sigaction(OVERFLOW_SIGNAL, &action, NULL) == 0;
+    return installed || fail(error, ERROR_FAILED, "cannot install the signal handler");
+}
+
+/* The companion's encoding that can share a group with `leader`, or NULL. */
+static const struct encoding *partner_of(const struct encoding *leader, const GArray *encodings)
+{
+    for_each_item(const struct encoding, encoding, encodings)
+        if (encodings->len == 1 || encoding->pmu == leader->pmu)
+            return encoding;
+    return NULL;
+}
+
+static void add_tap(struct notifier *notifier, const struct encoding *encoding,
+                    struct choice *event, struct choice *companion)
+{
+    const struct perf_event_attr attr = { .sample_period = event->period,
+                                          .sample_type = SAMPLE_TYPE,
+                                          .read_format = PERF_FORMAT_GROUP,
+                                          .wakeup_events = 1 };
+    struct tap tap = { choice_open(encoding, attr, -1), -1 };
+    const int cause = tap.fd < 0 ? errno : -ring_map(&tap.ring, tap.fd, RING_SIZE);
+
+    if (cause)
+        choice_blame(event, tap.fd >= 0 && cause == EPERM ? EAGAIN : cause);
+    else if (fcntl(tap.fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, gettid() }) != 0 ||
+             fcntl(tap.fd, F_SETFL, O_ASYNC) != 0)
+        choice_blame(event, errno);
+    if (companion->spec && !event->problem) {
+        const struct encoding *partner = partner_of(encoding, companion->event.encodings);
+
+        if (partner)
+            tap.companion_fd = choice_open(partner, (struct perf_event_attr){ 0 }, tap.fd);
+        if (tap.companion_fd < 0)
+            choice_blame(companion, partner ? errno : EOPNOTSUPP);
+    }
+    g_array_append_val(notifier->taps, tap);
+}
+
+static bool add_taps(struct notifier *notifier, const char *spec, uint64_t period,
+                     const char *companion_spec, GError **error)
+{
+    struct choice event;
+    struct choice companion = { 0 };
+
+    choice_init(&event, spec);
+    event.period = period;
+    if (companion_spec)
+        choice_init(&companion, companion_spec);
+    for_each_item(const struct encoding, encoding, event.event.encodings)
+        add_tap(notifier, encoding, &event, &companion);
+
+    const struct choice *faulty = event.problem ? &event : &companion;
+    const bool done = !faulty->problem || fail(error, faulty->problem->code, "%s: %s", faulty->spec,
+                                               faulty->problem->message);
+    choice_clear(&event);
+    choice_clear(&companion);
+    return done;
+}
+
+static void control(const struct notifier *notifier, unsigned long request)
+{
+    for_each_item(const struct tap, tap, notifier->taps)
+        if (descriptor_is_ours(tap->fd))
+            ioctl(tap->fd, request, 0);
+}
+
+PUBLIC int hwperf_notify(const char *event, uint64_t period, const char *companion,
+                         hwperf_callback *callback, void *data)
+{
+    GError *error = NULL;
+
+    if (!event || !callback || !period || period > LONGEST_PERIOD)
+        return complain(HWPERF_INVALID, "hwperf_notify needs an event, a period and a callback");
+    if (delivering || host_is_locked_here())
+        return complain_of_reentry();
+    if (active)
+        return complain(HWPERF_BUSY, "this thread has a notification already");
+
+    host_lock();
+    struct notifier *notifier = g_new(struct notifier, 1);
+    *notifier = (struct notifier){ callback, data, g_array_new(FALSE, FALSE, sizeof(struct tap)) };
+    if (!add_taps(notifier, event, period, companion, &error) || !install(&error))
+        g_clear_pointer(&notifier, notifier_free);
+    host_unlock();
+    if (!notifier)
+        return complain_of(error);
+
+    pthread_setspecific(thread_end, notifier);
+    active = notifier;
+    control(notifier, PERF_EVENT_IOC_ENABLE);
+    return HWPERF_OK;
+}
+
+PUBLIC int hwperf_notify_stop(void)
+{
+    if (delivering || host_is_locked_here())
+        return complain_of_reentry();
+
+    struct notifier *notifier = atomic_exchange(&active, NULL);
+    if (!notifier)
+        return complain(HWPERF_INVALID, "this thread has no notification");
+    control(notifier, PERF_EVENT_IOC_DISABLE);
+    pthread_setspecific(thread_end, NULL);
+    deliver(notifier);
+    on_thread_end(notifier);
+    return HWPERF_OK;
+}

@@ -1,0 +1,123 @@
+#include "lib/setup.h"
+
+#include "lib/meter.h"
+#include "util/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_EVENTS "cycles instructions"
+
+#define object(setup, ...) g_ptr_array_add((setup)->complaints, g_strdup_printf(__VA_ARGS__))
+
+/* A set-user-ID program must not write reports or read counters at its caller's word. */
+static const char *text_setting(const char *variable, const char *otherwise)
+{
+    const char *text = secure_getenv(variable);
+
+    return text && *text ? text : otherwise;
+}
+
+static uint64_t number_setting(struct setup *setup, const char *variable, uint64_t largest,
+                               uint64_t otherwise)
+{
+    const char *text = text_setting(variable, NULL);
+    uint64_t number = 0;
+
+    if (text && number_parse(text, &number) && number <= largest)
+        return number;
+    if (text)
+        object(setup, "%s is '%s', and must be %s", variable, text,
+               largest == 1 ? "0 or 1" : "a whole number");
+    return otherwise;
+}
+
+/* NULL if the list is full or has that SPEC. */
+static struct choice *add_choice(struct setup *setup, struct choice *list, unsigned *count,
+                                 unsigned limit, const char *spec)
+{
+    for (unsigned i = 0; i < *count; i++)
+        if (g_str_equal(list[i].spec, spec))
+            return NULL;
+    if (*count == limit || strlen(spec) >= LAYOUT_TEXT_SIZE) {
+        object(setup, "'%s' is left out: the limit is %u events of %d bytes each", spec, limit,
+               LAYOUT_TEXT_SIZE - 1);
+        return NULL;
+    }
+    choice_init(&list[*count], spec);
+    return &list[(*count)++];
+}
+
+static void add_counted(struct setup *setup, char *spec)
+{
+    struct choice *choice =
+        add_choice(setup, setup->counted, &setup->counted_count, LAYOUT_EVENT_LIMIT, spec);
+
+    /* The kernel's clocks take no notice of privilege levels, except when they sample. */
+    if (choice && choice->event.shape.unit == UNIT_NANOSECONDS)
+        choice->user_only = false;
+}
+
+static void add_sampled(struct setup *setup, char *word)
+{
+    char *at = strrchr(word, '@');
+    uint64_t period = 0;
+
+    if (!at || at == word || !number_parse(at + 1, &period) || !period || period > LONGEST_PERIOD) {
+        object(setup, "cannot sample '%s': write SPEC@PERIOD, such as cycles@2400000", word);
+        return;
+    }
+    *at = '\0';
+
+    struct choice *choice =
+        add_choice(setup, setup->sampled, &setup->sampled_count, SAMPLED_LIMIT, word);
+    if (choice)
+        choice->period = period;
+}
+
+static void add_each(struct setup *setup, const char *list, void (*add)(struct setup *, char *))
+{
+    g_auto(GStrv) words = g_strsplit_set(list ?: "", " \t\n", -1);
+
+    for (char **word = words; *word; word++)
+        if (**word && !g_str_equal(*word, "none"))
+            add(setup, *word);
+}
+
+struct setup *setup_new(const struct hwperf_options *options)
+{
+    struct setup *setup = g_new0(struct setup, 1);
+    const char *report = text_setting("HWPERF_REPORT", options->report);
+
+    setup->complaints = g_ptr_array_new();
+    setup->warmup = number_setting(setup, "HWPERF_WARMUP", UINT64_MAX, options->warmup);
+    setup->jitter = number_setting(setup, "HWPERF_JITTER", 1, options->jitter);
+    setup->keep_calls = number_setting(setup, "HWPERF_KEEP_CALLS", 1, options->keep_calls);
+    if (report && *report) {
+        g_autofree char *directory = g_path_is_absolute(report) ? NULL : g_get_current_dir();
+
+        setup->report = g_build_filename(directory ?: "/", report, NULL);
+    }
+    add_each(setup, text_setting("HWPERF_EVENTS", options->events ?: DEFAULT_EVENTS), add_counted);
+    add_each(setup, text_setting("HWPERF_SAMPLE", options->sample), add_sampled);
+    setup->groups = meter_plan(setup->counted, setup->counted_count);
+    return setup;
+}
+
+static void find_fault(const struct choice *list, unsigned count, GError **fault)
+{
+    for (const struct choice *choice = list; !*fault && choice < list + count; choice++)
+        if (choice->problem && choice->problem->code == ERROR_INVALID)
+            (void)fail(fault, ERROR_INVALID, "%s: %s", choice->spec, choice->problem->message);
+}
+
+GError *setup_fault(const struct setup *setup)
+{
+    GError *fault = NULL;
+
+    if (setup->complaints->len)
+        (void)fail(&fault, ERROR_INVALID, "%s", (const char *)setup->complaints->pdata[0]);
+    find_fault(setup->counted, setup->counted_count, &fault);
+    find_fault(setup->sampled, setup->sampled_count, &fault);
+    return fault;
+}

@@ -1,0 +1,27 @@
+/* What the application and its environment have asked for. Children inherit it across fork. */
+#pragma once
+
+#include "lib/choice.h"
+#include "lib/hwperf.h"
+#include "regions/layout.h"
+
+#define SAMPLED_LIMIT 8
+
+struct setup {
+    unsigned counted_count;
+    unsigned sampled_count;
+    struct choice counted[LAYOUT_EVENT_LIMIT];
+    struct choice sampled[SAMPLED_LIMIT];
+    GPtrArray *groups; /* from meter_plan */
+    uint64_t warmup;
+    bool jitter;
+    bool keep_calls;
+    char *report;          /* an absolute path, or NULL */
+    GPtrArray *complaints; /* the text of each faulty setting */
+};
+
+/* Under the lock. It lasts as long as the process. */
+struct setup *setup_new(const struct hwperf_options *options);
+
+/* The first faulty setting or event, or NULL. The caller frees it. */
+GError *setup_fault(const struct setup *setup);
