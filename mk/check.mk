@@ -26,7 +26,7 @@ check:
 
 check-unit:
 	@$(call sanitized,$(addprefix $(SANITIZED)/,$(UNIT_TESTS)))
-	@for test in $(UNIT_TESTS); do $(SANITIZED)/$$test || exit; done
+	@for test in $(UNIT_TESTS); do G_SLICE=always-malloc $(SANITIZED)/$$test || exit; done
 
 # ONLY=NAME picks one file of tests, in this layer and the next.
 check-agent:

@@ -4,6 +4,8 @@ bats_require_minimum_version 1.5.0
 # shellcheck source=qa/lib/pcp.bash
 . "$BATS_TEST_DIRNAME/../lib/pcp.bash"
 AGENT_BUILD=$PROJECT/build/sanitized
+# GLib's own allocator would hide leaks and overruns from the sanitizers.
+export G_SLICE=always-malloc
 
 setup() {
     pcp_prepare

@@ -32,7 +32,8 @@ watch_begin() {
 }
 
 watch_end() {
-    kill "$WATCHER" && wait "$WATCHER"
+    kill "$WATCHER"
+    wait "$WATCHER" || cat /tmp/rates.err
 }
 
 # rates_are PERCENT [METRIC INSTANCE RATE]...: the names are below "hwperf."; "-" is no instance,
@@ -94,4 +95,17 @@ unload_platform() {
 # set_cpu CPU 0|1
 set_cpu() {
     echo "$2" >"/sys/devices/system/cpu/cpu$1/online"
+}
+
+# Starts systemd as the first process of a PID namespace, and runs the command beside it.
+under_systemd() {
+    local init
+    : >/etc/tmpfiles.d/tmp.conf # or it empties /tmp, where the checkout may be
+    mount -t cgroup2 none /sys/fs/cgroup
+    container=lab unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=basic.target \
+        --default-standard-output=null --log-target=null --show-status=no >/dev/null 2>&1 &
+    eventually 10 pgrep -P $!
+    init=$(pgrep -P $!)
+    eventually 60 nsenter -t "$init" -p -m -r -w systemctl is-active basic.target
+    nsenter -t "$init" -p -m -r --wd="$PWD" "$@"
 }

@@ -1,16 +1,15 @@
 /*
- * rates [-t SECONDS] [-e MILLISECONDS] METRIC...: a PCP client that watches counters, and prints
- * for each instance that ever had a value
- *     METRIC INSTANCE RATE FALLS GAPS PEAK
- * RATE is from the first fetch to the last, or "-" if either had no value. With -e it also fetches
- * in between: FALLS counts values below an earlier one, GAPS fetches with no value, and PEAK is the
+ * rates [-t SECONDS] [-e MILLISECONDS] [-c CLIENTS] METRIC...: a PCP client that watches counters,
+ * and prints for each instance that ever had a value METRIC INSTANCE RATE FALLS GAPS PEAK RATE is
+ * from the first fetch to the last, or "-" if either had no value. With -e it also fetches in
+ * between: FALLS counts values below an earlier one, GAPS fetches with no value, and PEAK is the
  * highest rate over any stretch of half a second. It says "watching" on standard error once it has
- * begun; SIGTERM ends it early.
+ * begun; SIGTERM ends it early. With -c, each fetch in between is made once by every client.
  */
+#include "../lib/client.h"
 #include "util/clock.h"
 #include "util/each.h"
 
-#include <pcp/pmapi.h>
 #include <signal.h>
 #include <stdbool.h>
 
@@ -28,10 +27,7 @@ struct track {
 };
 
 struct watcher {
-    int count;
-    const char **names;
-    pmID *pmids;
-    pmDesc *descriptors;
+    struct client client;
     GHashTable *by_key;
     GPtrArray *tracks;
     unsigned fetches;
@@ -44,15 +40,6 @@ static void stop(int signal_number)
     stopping = signal_number;
 }
 
-static int checked(int status, const char *what)
-{
-    if (status < 0) {
-        fprintf(stderr, "rates: %s: %s\n", what, pmErrStr(status));
-        exit(EXIT_FAILURE);
-    }
-    return status;
-}
-
 static struct track *track_of(struct watcher *watcher, int metric, int instance)
 {
     g_autofree char *key = g_strdup_printf("%d %d", metric, instance);
@@ -60,9 +47,9 @@ static struct track *track_of(struct watcher *watcher, int metric, int instance)
 
     if (!track) {
         track = g_new0(struct track, 1);
-        track->metric = watcher->names[metric];
+        track->metric = watcher->client.names[metric];
         track->instance = "-";
-        pmNameInDom(watcher->descriptors[metric].indom, instance, &track->instance);
+        pmNameInDom(watcher->client.descriptors[metric].indom, instance, &track->instance);
         g_hash_table_insert(watcher->by_key, g_steal_pointer(&key), track);
         g_ptr_array_add(watcher->tracks, track);
     }
@@ -96,10 +83,7 @@ static uint64_t sample(struct watcher *watcher, unsigned tries)
 
     while (tries--) {
         const uint64_t before = clock_now();
-        pmResult *result;
-
-        checked(pmFetch(watcher->count, watcher->pmids, &result), "fetch");
-
+        pmResult *result = client_fetch(&watcher->client);
         const uint64_t took = clock_now() - before;
         if (took < quickest) {
             pmResult *slower = kept;
@@ -119,8 +103,8 @@ static uint64_t sample(struct watcher *watcher, unsigned tries)
         for (int i = 0; i < set->numval; i++) {
             pmAtomValue value;
 
-            pmExtractValue(set->valfmt, &set->vlist[i], watcher->descriptors[metric].type, &value,
-                           PM_TYPE_U64);
+            pmExtractValue(set->valfmt, &set->vlist[i], watcher->client.descriptors[metric].type,
+                           &value, PM_TYPE_U64);
             note(track_of(watcher, metric, set->vlist[i].inst), value.ull, moment,
                  watcher->fetches);
         }
@@ -129,52 +113,36 @@ static uint64_t sample(struct watcher *watcher, unsigned tries)
     return moment;
 }
 
-static void add_name(const char *name, void *names)
-{
-    g_ptr_array_add(names, g_strdup(name));
-}
-
-static void look_up(struct watcher *watcher, char **roots)
-{
-    GPtrArray *names = g_ptr_array_new();
-
-    checked(pmNewContext(PM_CONTEXT_HOST, "local:"), "pmcd");
-    for (; *roots; roots++)
-        checked(pmTraversePMNS_r(*roots, add_name, names), *roots);
-    watcher->count = (int)names->len;
-    watcher->names = (const char **)names->pdata;
-    watcher->pmids = g_new(pmID, names->len);
-    watcher->descriptors = g_new(pmDesc, names->len);
-    checked(pmLookupName(watcher->count, watcher->names, watcher->pmids), "names");
-    for (int i = 0; i < watcher->count; i++)
-        checked(pmLookupDesc(watcher->pmids[i], &watcher->descriptors[i]), watcher->names[i]);
-}
-
 int main(int argc, char **argv)
 {
     double seconds = 2;
     int every = 0;
+    int clients = 1;
     const GOptionEntry options[] = {
         { "time", 't', 0, G_OPTION_ARG_DOUBLE, &seconds, "How long", "SECONDS" },
         { "every", 'e', 0, G_OPTION_ARG_INT, &every, "How often", "MILLISECONDS" },
+        { "clients", 'c', 0, G_OPTION_ARG_INT, &clients, "How many connections", "CLIENTS" },
         { 0 },
     };
-    g_autoptr(GOptionContext) context = g_option_context_new("METRIC...");
     struct watcher watcher = { .by_key = g_hash_table_new(g_str_hash, g_str_equal),
                                .tracks = g_ptr_array_new() };
 
-    g_option_context_add_main_entries(context, options, NULL);
-    if (!g_option_context_parse(context, &argc, &argv, NULL) || argc < 2)
-        return EXIT_FAILURE;
+    client_options(&argc, &argv, options);
     signal(SIGTERM, stop);
-    look_up(&watcher, argv + 1);
+
+    g_autofree int *contexts = g_new(int, (size_t)clients);
+    for (int i = 0; i < clients; i++)
+        contexts[i] = client_connect();
+    client_look_up(&watcher.client, argv + 1);
 
     const uint64_t start = sample(&watcher, BRACKET_TRIES);
     fputs("watching\n", stderr);
     while (!stopping && (double)(clock_now() - start) < seconds * SECOND) {
         g_usleep((unsigned long)(every ?: 50) * 1000);
-        if (every)
+        for (int i = 0; every && i < clients; i++) {
+            pmUseContext(contexts[i]);
             sample(&watcher, 1);
+        }
     }
 
     const double elapsed = (double)(sample(&watcher, BRACKET_TRIES) - start) / SECOND;
