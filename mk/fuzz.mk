@@ -3,7 +3,7 @@ FUZZ_RUNS ?= 20000
 FUZZING := $(BUILD)/fuzzing
 FUZZERS = $(patsubst qa/fuzz/%.c,%,$(wildcard qa/fuzz/$(or $(ONLY),*).c))
 
-$(BUILD)/fuzz/%: $(call objects,qa/fuzz/%.c) $(CORE)
+$(BUILD)/fuzz/%: $(call objects,qa/fuzz/%.c qa/unit/machine.c) $(CORE)
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer
 

@@ -33,13 +33,6 @@ struct watcher {
     unsigned fetches;
 };
 
-static volatile sig_atomic_t stopping;
-
-static void stop(int signal_number)
-{
-    stopping = signal_number;
-}
-
 static struct track *track_of(struct watcher *watcher, int metric, int instance)
 {
     g_autofree char *key = g_strdup_printf("%d %d", metric, instance);
@@ -118,6 +111,7 @@ int main(int argc, char **argv)
     double seconds = 2;
     int every = 0;
     int clients = 1;
+    sigset_t ending;
     const GOptionEntry options[] = {
         { "time", 't', 0, G_OPTION_ARG_DOUBLE, &seconds, "How long", "SECONDS" },
         { "every", 'e', 0, G_OPTION_ARG_INT, &every, "How often", "MILLISECONDS" },
@@ -128,7 +122,9 @@ int main(int argc, char **argv)
                                .tracks = g_ptr_array_new() };
 
     client_options(&argc, &argv, options);
-    signal(SIGTERM, stop);
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    sigprocmask(SIG_BLOCK, &ending, NULL);
 
     g_autofree int *contexts = g_new(int, (size_t)clients);
     for (int i = 0; i < clients; i++)
@@ -137,8 +133,10 @@ int main(int argc, char **argv)
 
     const uint64_t start = sample(&watcher, BRACKET_TRIES);
     fputs("watching\n", stderr);
-    while (!stopping && (double)(clock_now() - start) < seconds * SECOND) {
-        g_usleep((unsigned long)(every ?: 50) * 1000);
+
+    const struct timespec rest = { every / 1000, (every ?: 50) % 1000 * 1000000L };
+    while ((double)(clock_now() - start) < seconds * SECOND &&
+           sigtimedwait(&ending, NULL, &rest) < 0) {
         for (int i = 0; every && i < clients; i++) {
             pmUseContext(contexts[i]);
             sample(&watcher, 1);

@@ -1,4 +1,2 @@
-/* The agent's domain number. PCP's install script reads this file. */
-#pragma once
-
+/* The domain number. PCP's install script and its namespace preprocessor read this file too. */
 #define HWPERF 397

@@ -189,6 +189,8 @@ static int calibrate(struct calibration *calibration)
 
     for_each_pointer(const char, complaint, complaints)
         command_fail("%s", complaint);
+    if (complaints->len)
+        return EXIT_FAILURE;
     trial_settle(trial);
     traffic_state(trial->traffic, reason);
     printf("bandwidth counters: %s\n", reason->str);

@@ -462,7 +462,7 @@ static int register_pmu(struct lab_pmu *lab)
     if (!uncore && lab->partial)
         lab->pmu.capabilities |= PERF_PMU_CAP_EXTENDED_HW_TYPE;
 #ifdef PERF_PMU_CAP_HETEROGENEOUS_CPUS /* before Linux 6.2, what allows a second core PMU */
-    if (!uncore && lab->partial)
+    if (!uncore)
         lab->pmu.capabilities |= PERF_PMU_CAP_HETEROGENEOUS_CPUS;
 #endif
     err = perf_pmu_register(&lab->pmu, lab->name, raw ? PERF_TYPE_RAW : -1);

@@ -1,0 +1,208 @@
+/* Which node a channel belongs to, and where a peak comes from. */
+#include "bandwidth/peaks.h"
+#include "bandwidth/traffic.h"
+#include "machine.h"
+#include "util/each.h"
+
+#include "test.h"
+
+#include <pcp/pmapi.h>
+
+#define MEGA UINT64_C(1000000)
+#define GRANITE_RAPIDS 0xad
+#define SKYLAKE 0x55
+
+static void add_boxes(const struct machine *machine, unsigned count, const char *cpumask)
+{
+    for (unsigned box = 0; box < count; box++) {
+        g_autofree char *name = g_strdup_printf("uncore_imc_%u", box);
+        g_autofree char *files =
+            g_strconcat("format/event=config:0-7 format/umask=config:8-15 cpumask=", cpumask, NULL);
+
+        machine_add_pmu(machine, name, files);
+    }
+}
+
+/* A digit for each channel's node, or '-', package by package; then the first problem. */
+static void assert_nodes(const struct machine *machine, const char *configuration,
+                         const char *expected, const char *problem)
+{
+    struct counters *counters = counters_new((struct group_opener){ 0 }, SIZE_MAX);
+    struct plan *plan = machine_plan(machine, configuration);
+    g_autoptr(GString) found = g_string_new(NULL);
+
+    counters_apply(counters, plan);
+
+    g_autoptr(GPtrArray) channels = channels_find(counters, plan->problems);
+    for (int package = 0; package < 2; package++)
+        for_each_pointer(const struct channel, channel, channels)
+            if (channel->package == package)
+                g_string_append_c(found,
+                                  channel->node == NOWHERE ? '-' : (char)('0' + channel->node));
+    assert_string_equal(found->str, expected);
+    assert_int_equal(plan->problems->len, problem != NULL);
+    if (problem)
+        assert_contains(plan->problems->pdata[0], problem);
+    counters_free(counters);
+}
+
+TEST(a_known_map_applies_only_to_its_own_shape)
+{
+    struct machine three = machine_new(2, 3, GRANITE_RAPIDS, "");
+    struct machine short_of_boxes = machine_new(1, 3, GRANITE_RAPIDS, "");
+
+    add_boxes(&three, 12, "0,6");
+    add_boxes(&short_of_boxes, 8, "0");
+    assert_nodes(&three, "", "110022110022443355443355", NULL);
+    assert_nodes(&three, "[bandwidth]\nnode0.channels = uncore_imc_1?::package0*",
+                 "----------00------------", NULL);
+    assert_nodes(&short_of_boxes, "", "--------", NULL);
+    machine_remove(&three);
+    machine_remove(&short_of_boxes);
+}
+
+TEST(a_wrong_map_is_reported_and_gives_no_node_anything)
+{
+    struct machine machine = machine_new(2, 2, SKYLAKE, "");
+
+    add_boxes(&machine, 2, "0,4");
+    assert_nodes(&machine, "[bandwidth]\nnode0.channels = *0::package0* typo", "----",
+                 "test.conf:2: 'typo' matches no channel");
+    assert_nodes(&machine,
+                 "[bandwidth]\nnode0.channels = *package0*\nnode1.channels = *_1::package0*",
+                 "----", "test.conf:3: uncore_imc_1::package0::die0 already belongs to node0");
+    assert_nodes(&machine, "[bandwidth]\nnode0.channels = uncore_imc_0*", "----", "not in node0's");
+    assert_nodes(&machine, "[bandwidth]\nnode7.max = 1 GB/s", "----", "has no node7");
+    assert_nodes(&machine, "[bandwidth]\nread = imc/event=1/\nbytes_per_count = 64", "",
+                 "set both 'read' and 'write'");
+    assert_nodes(&machine, "[bandwidth]\ntotal = imc/event=1/", "", "needs bytes_per_count");
+    assert_nodes(&machine, "[bandwidth]\ntotal = cs", "", "not an uncore counter");
+    machine_remove(&machine);
+}
+
+/* Slots are "LOCATOR|BANK", with "-" in front if empty: DDR4, rated 3200. */
+static void put_smbios(const struct machine *machine, const char *vendor, unsigned speed,
+                       const char *slots)
+{
+    g_autoptr(GString) table = g_string_new_len("\x01\x08\0\0\x01\0\0\0", 8);
+    g_auto(GStrv) labels = g_strsplit(slots, ",", -1);
+
+    g_string_append_len(table, vendor, (gssize)strlen(vendor) + 1);
+    g_string_append_c(table, '\0');
+    for (char **label = labels; *label; label++) {
+        const bool empty = **label == '-';
+        const uint8_t record[0x22] = {
+            [0] = 17,
+            [1] = 0x22,
+            [0x08] = 72,
+            [0x0a] = 64,
+            [0x0d] = empty ? 0 : 0x40,
+            [0x10] = 1,
+            [0x11] = 2,
+            [0x12] = 0x1a,
+            [0x15] = 3200 & 0xff,
+            [0x16] = 3200 >> 8,
+            [0x20] = (uint8_t)speed,
+            [0x21] = (uint8_t)(speed >> 8),
+        };
+
+        g_string_append_len(table, (const char *)record, sizeof(record));
+        for (const char *at = *label + empty; *at; at++)
+            g_string_append_c(table, *at == '|' ? '\0' : *at);
+        g_string_append_len(table, "\0", 2);
+    }
+    machine_put(machine, "sys/firmware/dmi/tables/DMI", table->str, (gssize)table->len);
+}
+
+static uint64_t peak_of(const struct machine *machine, const char *configuration, enum level level,
+                        int number)
+{
+    struct plan *plan = machine_plan(machine, configuration);
+    const struct peak *peak = peaks_find(plan, level, number);
+    const uint64_t rate = peak ? peak->bytes_per_second : 0;
+
+    plan_free(plan);
+    return rate;
+}
+
+TEST(smbios_gives_a_peak_only_where_it_tells_the_channels)
+{
+    static const struct {
+        const char *vendor, *slots;
+        unsigned speed, channels; /* of the second socket */
+    } rows[] = {
+        { "Dell Inc.", "A1,B1,B2,B3,B4,B5,B6,B7,B8,-B9", 2400, 4 },
+        { "Dell Inc.", "A1,B1,B2,-B3", 2400, 2 },
+        { "Dell Inc.", "A1,B1,-B2,B5", 2400, 0 },
+        { "Other", "A1,A2,B1,B2", 2400, 0 },
+        { "Supermicro", "P1-DIMMA1,P2-DIMME1,P2-DIMME2,P2-DIMMF1,-P2-DIMMG1", 2400, 2 },
+        { "Supermicro",
+          "x|P0_Node0_Channel0_Dimm0,x|P1_Node1_Channel0_Dimm0,x|P1_Node1_Channel0_Dimm1", 2400,
+          1 },
+        { "AMD", "DIMM 0|P0 CHANNEL A,DIMM 0|P1 CHANNEL A,DIMM 1|P1 CHANNEL A,DIMM 0|P1 CHANNEL C",
+          2400, 2 },
+        { "HP", "PROC  1 DIMM  4,PROC  2 DIMM  4", 2400, 0 },
+        { "Supermicro", "P1-DIMMA1,P2-DIMME1", 1600, 0 }, /* the clock, or the rate? */
+        { "Supermicro", "P1-DIMMA1,P2-DIMME1", 0, 0 },
+        { "Supermicro", "P1-DIMMA1", 2400, 0 },
+    };
+    struct machine machine = machine_new(2, 1, 0x4f, "Intel(R) Xeon(R) CPU E5-2680 v4");
+
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        put_smbios(&machine, rows[i].vendor, rows[i].speed, rows[i].slots);
+        assert_int_equal(peak_of(&machine, "", LEVEL_NODE, 1), 19200 * MEGA * rows[i].channels);
+    }
+    machine_remove(&machine);
+}
+
+TEST(edac_counts_two_dimms_on_a_channel_once_and_clusters_get_no_share)
+{
+    static const char *const labels[] = { "CPU_SrcID#0_MC#0_Chan#0_DIMM#0",
+                                          "CPU_SrcID#0_MC#0_Chan#0_DIMM#1",
+                                          "CPU_SrcID#0_MC#1_Chan#0_DIMM#0",
+                                          "CPU_SrcID#0_MC#1_Chan#1_DIMM#0" };
+    struct machine machine = machine_new(1, 2, SKYLAKE, "");
+
+    put_smbios(&machine, "HP", 2933, "PROC 1 DIMM 1,PROC 1 DIMM 2,PROC 1 DIMM 5");
+    for (unsigned i = 0; i < G_N_ELEMENTS(labels); i++) {
+        machine_putf(&machine, labels[i], "sys/devices/system/edac/mc/mc0/dimm%u/dimm_label", i);
+        machine_putf(&machine, i < 3 ? "16384" : "0", "sys/devices/system/edac/mc/mc0/dimm%u/size",
+                     i);
+    }
+    assert_int_equal(peak_of(&machine, "", LEVEL_PACKAGE, 0), 2933 * MEGA * 8 * 2);
+    assert_int_equal(peak_of(&machine, "", LEVEL_MACHINE, 0), 2933 * MEGA * 8 * 2);
+    assert_int_equal(peak_of(&machine, "", LEVEL_NODE, 0), 0);
+    machine_remove(&machine);
+}
+
+TEST(the_configuration_comes_before_pcps_file_and_that_before_firmware)
+{
+    struct machine machine = machine_new(2, 1, 0, "");
+
+    machine_put(&machine, "proc/device-tree/nest-ima/dimm", "\0\0\x32\0", 4);
+    machine_putf(&machine, "Version:1.0\nnode0:1024\nnode1:1024", "%s/linux/bandwidth.conf",
+                 pmGetConfig("PCP_PMDAS_DIR"));
+    assert_int_equal(peak_of(&machine, "", LEVEL_NODE, 1), 12800 * MEGA * 4);
+    assert_int_equal(peak_of(&machine, "[bandwidth]\nnode1.dimms=8", LEVEL_NODE, 1),
+                     12800 * MEGA * 8);
+
+    machine_putf(&machine, "Version:1.0\r\n# node0:5\r\nnode1:40960\r", "%s/linux/bandwidth.conf",
+                 pmGetConfig("PCP_PMDAS_DIR"));
+    assert_int_equal(peak_of(&machine, "", LEVEL_NODE, 1), UINT64_C(40) << 30);
+    assert_int_equal(peak_of(&machine, "[bandwidth]\nnode1.max=1 GB/s", LEVEL_MACHINE, 0),
+                     (1000 + 4 * 12800) * MEGA);
+    machine_remove(&machine);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_known_map_applies_only_to_its_own_shape),
+        cmocka_unit_test(a_wrong_map_is_reported_and_gives_no_node_anything),
+        cmocka_unit_test(smbios_gives_a_peak_only_where_it_tells_the_channels),
+        cmocka_unit_test(edac_counts_two_dimms_on_a_channel_once_and_clusters_get_no_share),
+        cmocka_unit_test(the_configuration_comes_before_pcps_file_and_that_before_firmware),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
