@@ -80,8 +80,7 @@ static bool set_pause_group(struct config *config, const struct setting *setting
 bool config_check_name(const char *name, GError **error)
 {
     if (strlen(name) > NAME_LIMIT)
-        return fail(error, ERROR_INVALID, "the NAME '%.20s...' is longer than the limit of %d",
-                    name, NAME_LIMIT);
+        return fail(error, ERROR_INVALID, "the NAME is longer than the limit of %d", NAME_LIMIT);
     if (!g_ascii_isalpha(*name) || name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z "0123456789_")])
         return fail(error, ERROR_INVALID,
                     "'%s' cannot be part of a metric's name; start with a letter, and use only "
