@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # hwperf list, check and pause.
+# shellcheck disable=SC2154 # run sets $stderr
 load common
 
 setup() {

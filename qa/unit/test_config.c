@@ -125,7 +125,7 @@ TEST(escaped_text_is_clean_and_decodes_to_itself)
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
 
     for (int i = 0; i < 2000; i++) {
-        g_autoptr(GString) text = g_string_new(PICK("a b,c/d%e", "\xc3\xa9\xe2\x80\xae", "\xc3"));
+        g_autoptr(GString) text = g_string_new(PICK("a b,c/d%e", "\xc3\xa9\xe2\x80\x8b", "\xc3"));
         g_autoptr(GString) name = g_string_new(NULL);
 
         for (int j = 0; j < 8; j++)
