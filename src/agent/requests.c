@@ -1,5 +1,6 @@
 #include "agent/requests.h"
 
+#include "metrics/sample_metrics.h"
 #include "util/each.h"
 
 #include <stdlib.h>
@@ -19,7 +20,25 @@ static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
 {
     served->fetches++;
     counters_begin_round(served->counters);
+    for (int i = 0; i < count; i++) {
+        if (pmID_cluster(pmids[i]) == SOURCE_SAMPLING) {
+            sample_metrics_refresh(served->selves[SOURCE_SAMPLING]);
+            break;
+        }
+    }
     return pmdaFetch(count, pmids, result, pmda);
+}
+
+static int on_attribute(int client, int attribute, const char *value, int size, pmdaExt *pmda)
+{
+    (void)pmda;
+    sample_metrics_note_client(served->selves[SOURCE_SAMPLING], client, attribute, value, size);
+    return 0;
+}
+
+static void on_client_gone(int client)
+{
+    sample_metrics_forget_client(served->selves[SOURCE_SAMPLING], client);
 }
 
 static int on_label(pmInDom indom, unsigned instance, pmLabelSet **set)
@@ -111,6 +130,9 @@ void requests_connect(struct agent *agent)
     pmda->version.seven.pmid = on_pmid;
     pmda->version.seven.name = on_name;
     pmda->version.seven.children = on_children;
+    pmda->version.seven.attribute = on_attribute;
+    pmdaSetCommFlags(pmda, PMDA_FLAG_AUTHORIZE);
+    pmdaSetEndContextCallBack(pmda, on_client_gone);
     pmdaSetFetchCallBack(pmda, on_value);
     pmdaSetLabelCallBack(pmda, on_label);
     pmdaInit(pmda, agent->domains.table, DOMAIN_COUNT, NULL, 0);

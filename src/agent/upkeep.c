@@ -25,12 +25,15 @@ struct upkeep {
 static void report(struct upkeep *upkeep)
 {
     struct agent *agent = upkeep->agent;
+    const struct sampling_plan *sampling = &counters_plan(agent->counters)->sampling;
     g_autoptr(GString) text = g_string_new(NULL);
 
     for (enum source_id id = SOURCE_CONFIG; id <= SOURCE_BANDWIDTH; id++) {
         g_string_append_printf(text, "%s%s: ", text->len ? "\n" : "", sources[id]->name);
         sources[id]->state(agent->selves[id], text);
     }
+    if (sampling->state != SOURCE_OFF)
+        g_string_append_printf(text, "\nsampling: %s", sampling->reason);
     upkeep->unreported = false;
     if (g_strcmp0(text->str, upkeep->reported) == 0)
         return;

@@ -1,7 +1,13 @@
 #include "cli/check.h"
+#include "cli/commands.h"
 
 bool check_sampling(const struct trial *trial)
 {
-    (void)trial;
-    return true;
+    const struct sampling_plan *sampling = &trial->plan->sampling;
+
+    check_print_source("sampling", sampling->state, sampling->reason);
+    if (sampling->state != SOURCE_FAILING)
+        return true;
+    command_fail("%s", sampling->reason);
+    return false;
 }

@@ -77,6 +77,11 @@ static bool set_pause_group(struct config *config, const struct setting *setting
     return parse_group(setting->value, &config->pause_group, error);
 }
 
+static bool set_sampling_group(struct config *config, const struct setting *setting, GError **error)
+{
+    return parse_group(setting->value, &config->sampling.options.group, error);
+}
+
 bool config_check_name(const char *name, GError **error)
 {
     if (strlen(name) > NAME_LIMIT)
@@ -115,9 +120,21 @@ static const struct key {
     const char *name; /* NULL for any */
     bool (*set)(struct config *config, const struct setting *setting, GError **error);
 } keys[] = {
-    { "agent", "presets", set_presets },         { "agent", "cpus", set_cpus },
-    { "agent", "pause_group", set_pause_group }, { "events", NULL, add_event },
+    { "agent", "presets", set_presets },
+    { "agent", "cpus", set_cpus },
+    { "agent", "pause_group", set_pause_group },
+    { "events", NULL, add_event },
     { "bandwidth", NULL, set_bandwidth },
+    { "sampling", "event", sampling_set_event },
+    { "sampling", "companion", sampling_set_companion },
+    { "sampling", "frequency", sampling_set_frequency },
+    { "sampling", "period", sampling_set_period },
+    { "sampling", "stacks", sampling_set_stacks },
+    { "sampling", "buffer", sampling_set_buffer },
+    { "sampling", "instances", sampling_set_instances },
+    { "sampling", "idle", sampling_set_idle },
+    { "sampling", "records", sampling_set_records },
+    { "sampling", "group", set_sampling_group },
 };
 
 static const struct key *find_key(const struct setting *setting, GError **error)
@@ -204,6 +221,7 @@ static struct config *defaults(const char *path)
     config->pause_group = NO_GROUP;
     config->events = g_ptr_array_new_with_free_func(configured_event_free);
     bandwidth_settings_init(&config->bandwidth);
+    config->sampling = sampling_config_defaults();
     return config;
 }
 
@@ -266,5 +284,6 @@ void config_free(struct config *config)
     g_clear_pointer(&config->cpus, g_array_unref);
     g_ptr_array_unref(config->events);
     bandwidth_settings_clear(&config->bandwidth);
+    sampling_config_clear(&config->sampling);
     g_free(config);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bandwidth/settings.h"
+#include "sampling/options.h"
 
 #include <sys/types.h>
 
@@ -30,6 +31,7 @@ struct config {
     gid_t pause_group; /* or NO_GROUP */
     GPtrArray *events; /* struct configured_event */
     struct bandwidth_settings bandwidth;
+    struct sampling_config sampling;
 };
 
 /* Never NULL: what is wrong goes in `problems`, and the lines that are right still apply. */

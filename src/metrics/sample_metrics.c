@@ -1,13 +1,314 @@
-#include "agent/agent.h"
+/* hwperf.sample.*: which code causes an event. */
+#include "metrics/sample_metrics.h"
 
-static const struct metric metrics[] = { { 0 } };
+#include "agent/clients.h"
+#include "sampling/breakdown.h"
+#include "sampling/records.h"
+#include "sampling/session.h"
 
-static enum source_state state(void *self, GString *reason)
+#include <string.h>
+
+/* A PCP value holds 16 MiB at most, and a fetch must be quick. The rest waits for the next one. */
+#define DELIVERY_LIMIT ((size_t)4 << 20)
+#define RECORD_OVERHEAD 128
+
+enum figure { FIGURE_COUNT, FIGURE_TOTAL, FIGURE_LOST, FIGURE_THROTTLED, FIGURES };
+
+/* These are items of PMIDs. */
+enum field {
+    FIELD_PID = 20,
+    FIELD_TID,
+    FIELD_CPU,
+    FIELD_COMMAND,
+    FIELD_ADDRESS,
+    FIELD_SYMBOL,
+    FIELD_PERIOD,
+    FIELD_COMPANION,
+};
+
+struct sample_metrics {
+    struct agent *agent;
+    struct session *session;
+    uint64_t figures[FIGURES];
+    struct breakdown *breakdowns[TEXT_COUNT]; /* NULL until sampling is first on */
+    struct records *records;
+    struct clients *clients;
+    int delivery; /* libpcp_pmda's array of event records */
+};
+
+static const struct sampling_plan *plan_of(const struct sample_metrics *self)
 {
-    (void)self;
-    if (reason)
-        g_string_append(reason, "not in this release");
-    return SOURCE_OFF;
+    return &counters_plan(self->agent->counters)->sampling;
 }
 
-const struct source sampling_source = { .name = "sampling", .metrics = metrics, .state = state };
+static bool is_working(const struct sample_metrics *self)
+{
+    return session_state(self->session, NULL) == SOURCE_WORKING;
+}
+
+static bool has_breakdown(const struct sample_metrics *self, enum news_text by)
+{
+    return is_working(self) && (by != TEXT_STACK || plan_of(self)->options.stacks);
+}
+
+static int fetch_event(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
+{
+    (void)argument, (void)instance;
+    value->cp = plan_of(data)->event;
+    return is_working(data);
+}
+
+static int fetch_figure(void *data, unsigned figure, unsigned instance, pmAtomValue *value)
+{
+    const struct sample_metrics *self = data;
+
+    (void)instance;
+    value->ull = self->figures[figure];
+    return is_working(self);
+}
+
+static int fetch_share(void *data, unsigned by, unsigned instance, pmAtomValue *value)
+{
+    const struct sample_metrics *self = data;
+
+    return has_breakdown(self, by) && breakdown_value(self->breakdowns[by], instance, &value->ull);
+}
+
+static int fetch_evicted(void *data, unsigned by, unsigned instance, pmAtomValue *value)
+{
+    const struct sample_metrics *self = data;
+
+    (void)instance;
+    if (!has_breakdown(self, by))
+        return PMDA_FETCH_NOVALUES;
+    value->ull = breakdown_evicted(self->breakdowns[by]);
+    return PMDA_FETCH_STATIC;
+}
+
+static void add_field(const struct sample_metrics *self, enum field field, int type,
+                      pmAtomValue value)
+{
+    pmdaEventAddParam(self->delivery,
+                      pmID_build((unsigned)self->agent->pmda->domain, SOURCE_SAMPLING, field), type,
+                      &value);
+}
+
+static struct timeval timeval_of(uint64_t time)
+{
+    return (struct timeval){ (time_t)(time / SECOND), (suseconds_t)(time % SECOND / MICROSECOND) };
+}
+
+/* Returns about how many bytes it took. */
+static size_t add_record(const struct sample_metrics *self, const struct record *record)
+{
+    const struct overflow *overflow = &record->overflow;
+    struct timeval time = timeval_of(overflow->time);
+
+    pmdaEventAddRecord(self->delivery, &time, PM_EVENT_FLAG_POINT);
+    add_field(self, FIELD_PID, PM_TYPE_32, (pmAtomValue){ .ul = overflow->pid });
+    add_field(self, FIELD_TID, PM_TYPE_32, (pmAtomValue){ .ul = overflow->tid });
+    add_field(self, FIELD_CPU, PM_TYPE_U32, (pmAtomValue){ .ul = overflow->cpu });
+    add_field(self, FIELD_COMMAND, PM_TYPE_STRING, (pmAtomValue){ .cp = (char *)record->command });
+    add_field(self, FIELD_ADDRESS, PM_TYPE_U64, (pmAtomValue){ .ull = overflow->address });
+    add_field(self, FIELD_SYMBOL, PM_TYPE_STRING, (pmAtomValue){ .cp = (char *)record->function });
+    add_field(self, FIELD_PERIOD, PM_TYPE_U64, (pmAtomValue){ .ull = overflow->period });
+    if (overflow->has_companion)
+        add_field(self, FIELD_COMPANION, PM_TYPE_U64, (pmAtomValue){ .ull = overflow->companion });
+    return RECORD_OVERHEAD + strlen(record->command) + strlen(record->function);
+}
+
+static int fetch_records(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
+{
+    const struct sample_metrics *self = data;
+    const struct sampling_options *options = &plan_of(self)->options;
+    const int client = pmdaGetContext();
+
+    (void)argument, (void)instance;
+    if (!is_working(self) || !options->records)
+        return PMDA_FETCH_NOVALUES;
+    if (!clients_is_trusted(self->clients, client, options->group)) {
+        records_forget(self->records, client);
+        return PM_ERR_PERMISSION;
+    }
+
+    const uint64_t missed = records_missed(self->records, client);
+    const struct record *record = records_next(self->records, client);
+    struct timeval time =
+        timeval_of(record ? record->overflow.time : (uint64_t)g_get_real_time() * MICROSECOND);
+    pmdaEventResetArray(self->delivery);
+    if (missed)
+        pmdaEventAddMissedRecord(self->delivery, &time, (int)MIN(missed, INT_MAX));
+    for (size_t size = 0; record && (size += add_record(self, record)) < DELIVERY_LIMIT;)
+        record = records_next(self->records, client);
+    value->vbp = (pmValueBlock *)pmdaEventGetAddr(self->delivery);
+    return PMDA_FETCH_STATIC;
+}
+
+static int fetch_nothing(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
+{
+    (void)data, (void)argument, (void)instance, (void)value;
+    return PMDA_FETCH_NOVALUES;
+}
+
+/* clang-format off */
+#define FIGURE(item, name, figure, summary, help) \
+    { item, "sample." name, KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_figure, figure, summary, \
+      help }
+#define BREAKDOWN(item, name, domain, by, help) \
+    { item, "sample." name, KIND_COUNTER(UNITS_COUNT), domain, fetch_share, by, \
+      "Sampled events for each " name, \
+      help "\nEach sample weighs its period. [other] takes what finds no room. With\n" \
+      "hwperf.sample.evicted." name ", the instances add up to hwperf.sample.total." }, \
+    { (item) + 1, "sample.evicted." name, KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_evicted, \
+      by, "Sampled events of each " name " that has been evicted, summed", \
+      "An idle instance of hwperf.sample." name " gives way when a new one needs room." }
+#define FIELD(field, name, type, units, summary) \
+    { field, "sample.record." name, { type, PM_SEM_INSTANT, units }, DOMAIN_NONE, fetch_nothing, \
+      0, summary, "A field of hwperf.sample.records. It has no value of its own." }
+/* clang-format on */
+
+static const struct metric metrics[] = {
+    { 0, "sample.event", KIND_TEXT, DOMAIN_NONE, fetch_event, 0, "The event that is sampled",
+      "As [sampling] names it, or cpu-clock where cycles cannot be sampled." },
+    FIGURE(1, "count", FIGURE_COUNT, "Samples taken", "Lost samples are not among them."),
+    FIGURE(2, "total", FIGURE_TOTAL, "Events that the samples stand for",
+           "The sum of the samples' periods. For a clock, that is nanoseconds."),
+    FIGURE(3, "lost", FIGURE_LOST, "Samples that found the kernel's buffer full",
+           "Sample less often, or raise 'buffer' in [sampling]."),
+    FIGURE(4, "throttled", FIGURE_THROTTLED, "Times that the kernel suspended sampling",
+           "It does so for the rest of a tick when samples come faster than\n"
+           "kernel.perf_event_max_sample_rate, and does not say how many it skipped."),
+    BREAKDOWN(10, "function", DOMAIN_FUNCTION, TEXT_FUNCTION,
+              "The function that was running, as MODULE:SYMBOL or MODULE:[unknown]."),
+    BREAKDOWN(12, "command", DOMAIN_COMMAND, TEXT_COMMAND,
+              "The name of the process that was running."),
+    BREAKDOWN(14, "stack", DOMAIN_STACK, TEXT_STACK,
+              "The command and its calls, outermost first, with commas between. Needs\n"
+              "'stacks = yes' in [sampling]."),
+    { 5,
+      "sample.records",
+      { PM_TYPE_EVENT, PM_SEM_INSTANT, UNITS_NONE },
+      DOMAIN_NONE,
+      fetch_records,
+      0,
+      "One record for each overflow since this client's last fetch",
+      "For pmevent. Records hold addresses, so they go only to local clients that are root\n"
+      "or in the 'group' of [sampling], and never through pmproxy." },
+    FIELD(FIELD_PID, "pid", PM_TYPE_32, UNITS_NONE, "The process that was running"),
+    FIELD(FIELD_TID, "tid", PM_TYPE_32, UNITS_NONE, "The thread that was running"),
+    FIELD(FIELD_CPU, "cpu", PM_TYPE_U32, UNITS_NONE, "The CPU whose counter overflowed"),
+    FIELD(FIELD_COMMAND, "command", PM_TYPE_STRING, UNITS_NONE, "The name of the process"),
+    FIELD(FIELD_ADDRESS, "address", PM_TYPE_U64, UNITS_NONE, "The instruction pointer"),
+    FIELD(FIELD_SYMBOL, "symbol", PM_TYPE_STRING, UNITS_NONE, "The function, as MODULE:SYMBOL"),
+    FIELD(FIELD_PERIOD, "period", PM_TYPE_U64, UNITS_COUNT, "Events that the sample stands for"),
+    FIELD(FIELD_COMPANION, "companion", PM_TYPE_U64, UNITS_COUNT,
+          "The companion's change since the previous overflow on that CPU"),
+    { 0 },
+};
+
+static void hear(void *data, const struct news *news)
+{
+    struct sample_metrics *self = data;
+
+    if (news->kind == NEWS_RECORD) {
+        records_add(self->records, &(struct record){ news->overflow, news->texts[TEXT_COMMAND],
+                                                     news->texts[TEXT_FUNCTION] });
+    } else if (news->kind == NEWS_TALLY) {
+        const uint64_t now = clock_now();
+
+        self->figures[FIGURE_COUNT] += news->tally.samples;
+        self->figures[FIGURE_TOTAL] += news->tally.weight;
+        for (enum news_text by = 0; by < TEXT_COUNT; by++)
+            breakdown_add(self->breakdowns[by], news->texts[by], news->tally.weight, now);
+    } else if (news->kind == NEWS_LOSSES) {
+        self->figures[FIGURE_LOST] += news->losses.lost;
+        self->figures[FIGURE_THROTTLED] += news->losses.throttled;
+        records_lose(self->records, news->losses.lost);
+    }
+}
+
+static void *open_source(struct agent *agent)
+{
+    struct sample_metrics *self = g_new0(struct sample_metrics, 1);
+
+    self->agent = agent;
+    self->session = session_new(agent, hear, self);
+    self->records = records_new();
+    self->clients = clients_new();
+    self->delivery = pmdaEventNewArray();
+    return self;
+}
+
+static void set_bounds(struct sample_metrics *self, const struct sampling_options *options)
+{
+    static const enum domain_id domains[TEXT_COUNT] = {
+        [TEXT_COMMAND] = DOMAIN_COMMAND,
+        [TEXT_FUNCTION] = DOMAIN_FUNCTION,
+        [TEXT_STACK] = DOMAIN_STACK,
+    };
+
+    for (enum news_text by = 0; by < TEXT_COUNT; by++) {
+        if (!self->breakdowns[by])
+            self->breakdowns[by] = breakdown_new(&self->agent->domains, domains[by]);
+        breakdown_set_bounds(self->breakdowns[by], options->instances, options->idle * SECOND);
+    }
+    records_set_limit(self->records, options->records);
+}
+
+static void replan(void *data)
+{
+    struct sample_metrics *self = data;
+
+    if (plan_of(self)->state == SOURCE_WORKING)
+        set_bounds(self, &plan_of(self)->options);
+    session_replan(self->session);
+}
+
+static void pause_source(void *data)
+{
+    session_pause(((struct sample_metrics *)data)->session);
+}
+
+static enum source_state state(void *data, GString *reason)
+{
+    return session_state(((struct sample_metrics *)data)->session, reason);
+}
+
+static void close_source(void *data)
+{
+    struct sample_metrics *self = data;
+
+    session_free(self->session);
+    for (enum news_text by = 0; by < TEXT_COUNT; by++)
+        breakdown_free(self->breakdowns[by]);
+    records_free(self->records);
+    clients_free(self->clients);
+    pmdaEventReleaseArray(self->delivery);
+    g_free(self);
+}
+
+void sample_metrics_refresh(void *self)
+{
+    session_drain(((struct sample_metrics *)self)->session);
+}
+
+void sample_metrics_note_client(void *self, int client, int attribute, const char *value, int size)
+{
+    clients_note(((struct sample_metrics *)self)->clients, client, attribute, value, size);
+}
+
+void sample_metrics_forget_client(void *self, int client)
+{
+    clients_forget(((struct sample_metrics *)self)->clients, client);
+    records_forget(((struct sample_metrics *)self)->records, client);
+}
+
+const struct source sampling_source = {
+    .name = "sampling",
+    .metrics = metrics,
+    .open = open_source,
+    .replan = replan,
+    .pause = pause_source,
+    .state = state,
+    .close = close_source,
+};

@@ -3,19 +3,16 @@
 #include "util/files.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define NO_LEADER (-1)
 #define KERNEL_DESCRIPTOR_LIMIT ((rlim_t)1024 * 1024) /* the default fs.nr_open */
 
-/* Returns a descriptor or a negative errno. */
-static int open_one(const struct encoding *encoding, unsigned cpu, int leader)
+struct perf_event_attr open_attributes(const struct encoding *encoding)
 {
-    struct perf_event_attr attr = {
-        .size = sizeof(attr),
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
         .type = encoding->type,
         .config = encoding->config[0],
         .config1 = encoding->config[1],
@@ -25,15 +22,27 @@ static int open_one(const struct encoding *encoding, unsigned cpu, int leader)
         .exclude_hv = !!(encoding->exclude & EXCLUDE_HYPERVISOR),
         .exclude_host = !!(encoding->exclude & EXCLUDE_HOST),
         .exclude_guest = !!(encoding->exclude & EXCLUDE_GUEST),
-        .disabled = leader == NO_LEADER,
-        /* A sibling that read as a group would answer for its leader once they were parted. */
-        .read_format = leader == NO_LEADER ? PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                                 PERF_FORMAT_TOTAL_TIME_RUNNING
-                                           : 0,
     };
-    const long fd = syscall(SYS_perf_event_open, &attr, -1, (int)cpu, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+int open_event(struct perf_event_attr *attr, unsigned cpu, int leader)
+{
+    const long fd = syscall(SYS_perf_event_open, attr, -1, (int)cpu, leader, PERF_FLAG_FD_CLOEXEC);
 
     return fd < 0 ? -errno : (int)fd;
+}
+
+static int open_one(const struct encoding *encoding, unsigned cpu, int leader)
+{
+    struct perf_event_attr attr = open_attributes(encoding);
+
+    /* A sibling that read as a group would answer for its leader once they were parted. */
+    if (leader == NO_LEADER) {
+        attr.disabled = true;
+        attr.read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    }
+    return open_event(&attr, cpu, leader);
 }
 
 int open_probe(const struct encoding *encoding, unsigned cpu)

@@ -3,8 +3,11 @@
 
 #include "plan/plan.h"
 
+#include <linux/perf_event.h>
+
 /* Adding to a group gets slower as it grows, and one message must carry all its descriptors. */
 #define GROUP_LIMIT 128
+#define NO_LEADER (-1)
 
 struct encoding_id {
     uint32_t event;    /* index in plan.events */
@@ -36,6 +39,12 @@ struct group_opener {
  */
 void open_group(const struct plan *plan, const struct open_request *request,
                 struct open_result *result);
+
+/* What to count, and nothing of how. */
+struct perf_event_attr open_attributes(const struct encoding *encoding);
+
+/* Opens it for every process on `cpu`. Returns a descriptor or a negative errno. */
+int open_event(struct perf_event_attr *attr, unsigned cpu, int leader);
 
 /* 0 if the kernel accepts the encoding on its own on `cpu`, or else an errno. */
 int open_probe(const struct encoding *encoding, unsigned cpu);

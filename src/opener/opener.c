@@ -34,7 +34,7 @@ bool opener_start(struct opener *opener, const char *config_path, GError **error
     int ends[2];
 
     /* Where inotify instances have run out, SIGHUP still reloads. */
-    *opener = (struct opener){ .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK) };
+    *opener = (struct opener){ .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK), .sampler = -1 };
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 ||
         (opener->pid = fork()) < 0)
         return fail(error, ERROR_FAILED, "cannot start the opener: %s", g_strerror(errno));
@@ -73,6 +73,7 @@ struct plan *opener_receive_plan(struct opener *opener, GError **error)
     if (count) {
         plan = plan_read(fds[0]);
         close(fds[0]);
+        opener->sampler = count > 1 ? fds[1] : -1;
         /* The opener has moved on to that plan, so our indexes would name the wrong events. */
         opener->lost |= !plan;
     }
@@ -80,6 +81,14 @@ struct plan *opener_receive_plan(struct opener *opener, GError **error)
         (void)fail(error, ERROR_FAILED, "cannot plan what to count: %s",
                    opener->lost ? "the opener process has gone" : reply.error);
     return plan;
+}
+
+int opener_take_sampler(struct opener *opener)
+{
+    const int sampler = opener->sampler;
+
+    opener->sampler = -1;
+    return sampler;
 }
 
 static void fail_all(const struct open_request *request, struct open_result *result, int error)

@@ -7,6 +7,7 @@ struct opener {
     pid_t pid;
     int socket;  /* readable when a plan has come, or when the opener has died */
     int inotify; /* readable when the configuration may have changed */
+    int sampler; /* came with the last plan and has not been taken; or -1 */
     bool lost;
 };
 
@@ -21,5 +22,8 @@ void opener_request_plan(struct opener *opener, uint32_t plan_flags);
 
 /* Waits for the answer. NULL with no error means that nothing has changed. */
 struct plan *opener_receive_plan(struct opener *opener, GError **error);
+
+/* The socket of the sampler that came with the last plan, or -1. The caller closes it. */
+int opener_take_sampler(struct opener *opener);
 
 struct group_opener opener_for_groups(struct opener *opener);

@@ -24,7 +24,10 @@ struct request {
 
 /* The reply to REQUEST_OPEN is a struct open_result, with its descriptors attached in order. */
 
-/* The reply to REQUEST_PLAN has a file attached, unless nothing has changed or planning failed. */
+/*
+ * The reply to REQUEST_PLAN has a file attached, unless nothing has changed or planning failed. If
+ * the plan samples, the socket of a new sampler follows the file.
+ */
 struct plan_reply {
     char error[512];
 };

@@ -1,6 +1,7 @@
 #include "opener/service.h"
 
 #include "opener/protocol.h"
+#include "opener/samplers.h"
 #include "plan/planner.h"
 #include "plan/transfer.h"
 
@@ -21,6 +22,7 @@ struct service {
     struct config *config;   /* in force */
     struct config *rejected; /* the file as it is now, if that is broken; or NULL */
     struct plan *plan;
+    struct samplers samplers;
 };
 
 /* Editors save by renaming, so it is the directory that is watched, or its nearest ancestor. */
@@ -102,6 +104,19 @@ static bool make_plan(struct service *service, int file, struct plan_reply *repl
     return true;
 }
 
+static int start_sampler(struct service *service)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (service->plan->sampling.state != SOURCE_WORKING)
+        return -1;
+
+    const int socket = samplers_start(&service->samplers, service->plan, &error);
+    if (error)
+        g_printerr("pmdahwperf: cannot start a sampler: %s\n", error->message);
+    return socket;
+}
+
 static bool answer_plan(struct service *service, uint32_t flags)
 {
     const bool changed = (flags & PLAN_READ_FILE || !service->config) && read_config(service);
@@ -113,9 +128,12 @@ static bool answer_plan(struct service *service, uint32_t flags)
     /* The file is read before the other process gets it, so that process cannot alter our copy. */
     const int file = memfd_create("hwperf-plan", MFD_CLOEXEC);
     const bool made = make_plan(service, file, &reply);
-    const bool sent = message_send(service->socket, &reply, sizeof(reply), &file, made ? 1 : 0);
-    if (file >= 0)
-        close(file);
+    const int fds[] = { file, made ? start_sampler(service) : -1 };
+    const bool sent =
+        message_send(service->socket, &reply, sizeof(reply), fds, (unsigned)made + (fds[1] >= 0));
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
     return sent;
 }
 
@@ -145,7 +163,8 @@ void opener_serve(int socket, const char *config_path, int inotify)
            (request.kind == REQUEST_PLAN
                 ? answer_plan(&service, request.plan_flags)
                 : request.kind == REQUEST_OPEN && answer_open(&service, &request.open)))
-        continue;
+        samplers_tend(&service.samplers, socket);
+    samplers_kill(&service.samplers);
     plan_free(service.plan);
     config_free(service.rejected);
     config_free(service.config);

@@ -32,9 +32,18 @@ struct plan *plan_placeholder(void)
 
     plan->is_placeholder = true;
     plan->pause_group = NO_GROUP;
+    plan->sampling.state = SOURCE_OFF;
     plan->topology = topology_new();
     plan->pmus = pmus_new("");
     return plan;
+}
+
+static void sampling_plan_clear(struct sampling_plan *sampling)
+{
+    g_free(sampling->reason);
+    g_free(sampling->event);
+    g_clear_pointer(&sampling->encodings, g_array_unref);
+    g_clear_pointer(&sampling->companions, g_array_unref);
 }
 
 void plan_free(struct plan *plan)
@@ -50,6 +59,7 @@ void plan_free(struct plan *plan)
     g_free(plan->bandwidth_reason);
     g_array_unref(plan->assignments);
     g_array_unref(plan->peaks);
+    sampling_plan_clear(&plan->sampling);
     g_free(plan);
 }
 

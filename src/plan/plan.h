@@ -7,6 +7,7 @@
 #include "bandwidth/layout.h"
 #include "config/config.h"
 #include "events/event.h"
+#include "sampling/planning.h"
 #include "topology/topology.h"
 #include "util/status.h"
 
@@ -48,6 +49,8 @@ struct plan {
     char *bandwidth_reason; /* when working, the platform's name */
     GArray *assignments;    /* struct assignment */
     GArray *peaks;          /* struct peak */
+
+    struct sampling_plan sampling;
 };
 
 struct plan *plan_new(void);

@@ -90,6 +90,7 @@ static void add_events(struct plan *plan, const struct config *config)
         resolve(plan, resolver, event);
     }
     add_topdown_leaders(plan);
+    sampling_plan_make(plan, &config->sampling, resolver);
     resolver_free(resolver);
 }
 

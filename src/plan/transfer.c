@@ -100,6 +100,17 @@ static void move_strings(struct wire *wire, GPtrArray *strings)
         move_string(wire, (char **)&strings->pdata[i]);
 }
 
+static void move_sampling(struct wire *wire, struct sampling_plan *sampling)
+{
+    move(wire, sampling->state);
+    move_string(wire, &sampling->reason);
+    move_string(wire, &sampling->event);
+    move_array(wire, &sampling->encodings, sizeof(struct encoding));
+    move_array(wire, &sampling->companions, sizeof(struct encoding));
+    move(wire, sampling->uses_hardware);
+    move(wire, sampling->options);
+}
+
 static void move_plan(struct wire *wire, struct plan *plan)
 {
     move(wire, plan->is_placeholder);
@@ -119,6 +130,7 @@ static void move_plan(struct wire *wire, struct plan *plan)
     move_string(wire, &plan->bandwidth_reason);
     move_array(wire, &plan->assignments, sizeof(struct assignment));
     move_array(wire, &plan->peaks, sizeof(struct peak));
+    move_sampling(wire, &plan->sampling);
 }
 
 bool plan_write(const struct plan *plan, int fd)

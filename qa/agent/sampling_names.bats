@@ -1,0 +1,173 @@
+#!/usr/bin/env bats
+# Sampled code gets its right name, or none.
+load common
+load ../sampling/sampling
+
+FAST=('event = cpu-clock' 'frequency = 999')
+
+# variant FILE SYMBOL [PROGRAM]: a copy of the workload in which `spin` has another name.
+variant() {
+    objcopy --redefine-sym "spin=$2" "${3:-$HOT}" "$PRIVATE/$1"
+}
+
+# Runs a command while the profiler cannot look.
+unseen() {
+    kill -STOP "$(profiler_pid)"
+    "$@"
+    kill -CONT "$(profiler_pid)"
+}
+
+nothing_is_named() {
+    ! shares function | grep -E "$1"
+}
+
+@test "libraries, debug files, C++, the vDSO, the kernel and forked children" {
+    sampling_up "${FAST[@]}"
+    variant cxx _ZN5space4workEil "$HOT-static"
+    objcopy --only-keep-debug "$HOT" "$PRIVATE/parted.debug"
+    objcopy --strip-all --add-gnu-debuglink="$PRIVATE/parted.debug" "$HOT" "$PRIVATE/parted"
+    strip -o "$PRIVATE/bare" "$HOT"
+    # Its section headers are cut off, and it still runs.
+    head -c -1000 "$HOT" >"$PRIVATE/corrupt"
+    chmod +x "$PRIVATE/corrupt"
+    for program in cxx parted bare corrupt; do
+        "$PRIVATE/$program" spin 50
+    done
+    "$HOT" fork library 100 clock 100 faults 50000
+    took function 'cxx:space::work\(int%2C%20long\)' 50
+    took function parted:spin 50
+    took function 'bare:\[unknown\]' 50
+    took function 'corrupt:\[unknown\]' 50
+    took function 'libc.so.6:random.*' 30
+    took function '\[vdso\]:.*time' 10
+    took function '\[kernel\]:.*(fault|madvise).*' 1
+}
+
+@test "programs that started earlier, exited, exec'ed or were replaced" {
+    variant early at_first
+    pcp_spawn "$PRIVATE/early" stop spin 60000
+    early=$!
+    eventually 20 is_stopped $early
+    variant new wrong && mv "$PRIVATE"/{new,early}
+    sampling_up "${FAST[@]}"
+    kill -CONT $early
+    took function early:at_first 50
+    pcp_stop $early
+
+    # The two have their code at the same address.
+    variant before in_before "$HOT-fixed"
+    variant after in_after "$HOT-fixed"
+    unseen "$PRIVATE/before" spin 100 exec "$PRIVATE/after" spin 100
+    took function before:in_before 100
+    took function after:in_after 100
+
+    variant again old_name
+    "$PRIVATE/again" spin 50
+    took function again:old_name 50
+    overwrite() {
+        "$PRIVATE/again" spin 100
+        variant new new_name && cat "$PRIVATE/new" >"$PRIVATE/again"
+    }
+    unseen overwrite
+    took function 'again:\[unknown\]' 100
+    nothing_is_named 'wrong|new_name|before:in_after|after:in_before'
+    "$PRIVATE/again" spin 50
+    took function again:new_name 50
+}
+
+@test "an exec that the kernel had no room to tell of gives no wrong name" {
+    variant before in_before "$HOT-fixed"
+    variant after in_after "$HOT-fixed"
+    sampling_up "${FAST[@]}"
+    pcp_spawn taskset -c 0 "$PRIVATE/before" stop exec "$PRIVATE/after" stop spin 60000
+    pid=$!
+    eventually 20 is_stopped $pid
+    flood() {
+        taskset -c 0 xargs -n 1 /bin/true < <(seq 400)
+        kill -CONT $pid
+        eventually 20 grep -qx after "/proc/$pid/comm"
+        eventually 20 is_stopped $pid
+        kill -CONT $pid
+    }
+    unseen flood
+    took function after:in_after 50
+    nothing_is_named in_before
+}
+
+@test "a container's programs and JIT maps are found inside it" {
+    sampling_up "${FAST[@]}"
+    mkdir "$PRIVATE/box"
+    variant inside contained "$HOT-static"
+    cat >"$PRIVATE/start" <<SCRIPT
+mount -t tmpfs none $PRIVATE/box && cd $PRIVATE/box && mkdir tmp
+cp ../inside brief && cp ../inside lasting
+./brief spin 100
+touch ../done tmp/map
+chroot . /lasting map in_the_box spin 100 jit 20000 >>tmp/map &
+ln tmp/map tmp/perf-\$!.map
+wait
+SCRIPT
+    start() {
+        pcp_spawn unshare --mount --pid --kill-child sh "$PRIVATE/start"
+        box=$!
+        eventually 20 test -e "$PRIVATE/done"
+    }
+    unseen start
+    took function brief:contained 100
+    took function lasting:contained 100
+    took function '\[jit\]:in_the_box' 50
+    kill -KILL "$box"
+}
+
+@test "a JIT map is followed as it changes, and refused unless it is the process's own" {
+    sampling_up "${FAST[@]}"
+    cp "$HOT" "$PRIVATE/hot"
+    pcp_spawn setpriv --reuid 4000 --regid 4000 --clear-groups "$PRIVATE/hot" map '' jit 60000 >"$PRIVATE/range"
+    map=/tmp/perf-$!.map
+    eventually 20 test -s "$PRIVATE/range"
+    range=$(<"$PRIVATE/range")
+    goes_on_unnamed() {
+        eventually 20 weighs_at_least command hot $(($(weight command hot) + 30000000))
+        rm "$map"
+    }
+    (umask 077 && echo "$range secret" >"$PRIVATE/secret")
+    ln -s "$PRIVATE/secret" "$map" && chown -h 4000 "$map"
+    goes_on_unnamed
+    ln "$PRIVATE/secret" "$map"
+    goes_on_unnamed
+    mkfifo "$map" && chown 4000 "$map"
+    goes_on_unnamed
+    install -o 4001 -m 644 "$PRIVATE/secret" "$PRIVATE/planted" && mv "$PRIVATE/planted" "$map"
+    goes_on_unnamed
+    touch -d '1 hour ago' "$PRIVATE/secret"
+    install -p -o 4000 "$PRIVATE/secret" "$PRIVATE/stale" && mv "$PRIVATE/stale" "$map"
+    goes_on_unnamed
+    nothing_is_named secret
+
+    install -o 4000 /dev/null "$map"
+    printf 'nonsense\n%s first\n' "$range" | dd of="$map" conv=nocreat status=none
+    took function '\[jit\]:first' 20
+    echo "$range Lambda/0x00007f0012345678" | dd of="$map" conv=nocreat,notrunc oflag=append status=none
+    took function '\[jit\]:Lambda%2F0x' 20
+    truncate -s 10G "$map"
+    printf '\n%s at_the_end\n' "$range" | dd of="$map" conv=nocreat,notrunc oflag=append status=none
+    took function '\[jit\]:at_the_end' 20
+    rm "$map"
+}
+
+@test "hostile names stay text for pminfo, JSON and OpenMetrics" {
+    sampling_up "${FAST[@]}" 'stacks = yes'
+    run_as() {
+        variant "$1" "$2"
+        "$PRIVATE/$1" spin 50
+    }
+    run_as $'a"b\\ ,\n\e[m\xff:' $'x"y\e]0;z\a, {}'
+    run_as '[other]' '[unknown]'
+    name='a%22b%5C%20%2C%0A%1B[m%FF%3A:x%22y%1B]0;z%07%2C%20{}'
+    eventually 20 value_is hwperf.sample.function "$name" '[1-9]*'
+    took function '%5Bother\]:%5Bunknown\]' 50
+    took command '%5Bother\]' 50
+    pcp_start_proxy
+    curl -sf "$PROXY/pmapi/indom?name=hwperf.sample.function" | jq -r '.instances[].name' | grep -xF "$name"
+    curl -sf "$PROXY/metrics?names=hwperf.sample.function" | grep -F "instname=\"$name\""
+}

@@ -1,0 +1,156 @@
+#include "sampler/profiler.h"
+
+#include "sampler/sums.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* A program's files are easiest to find while it still runs, so samples do not wait for a fetch. */
+#define TICK_MILLISECONDS 200
+#define CENSUS_REST_FACTOR 10 /* under a storm of forks, censuses get a tenth of our time */
+
+struct profiler {
+    int epoll;
+    struct errands errands;
+    struct intake *intake;
+    struct processes processes;
+    struct namer *namer;
+    struct sums *sums;
+    uint64_t census_at; /* not before */
+    bool stopped;
+    struct news_writer writer;
+};
+
+static void tell(struct profiler *profiler, enum news_kind kind, const char *cause)
+{
+    news_put(&profiler->writer, &(struct news){ .kind = kind, .texts[TEXT_CAUSE] = cause });
+    news_flush(&profiler->writer);
+}
+
+static void stop(struct profiler *profiler)
+{
+    if (profiler->stopped)
+        return;
+    profiler->stopped = true;
+    intake_close(profiler->intake);
+    tell(profiler, NEWS_STOPPED, NULL);
+}
+
+/* Neither the kernel's buffers nor a pause can wait for a large file's symbols. */
+static void during_errand(void *data)
+{
+    struct profiler *profiler = data;
+
+    intake_collect(profiler->intake);
+    if (poll(&(struct pollfd){ profiler->writer.socket, POLLRDHUP, 0 }, 1, 0) == 1)
+        stop(profiler);
+}
+
+static void take_census(struct profiler *profiler)
+{
+    const uint64_t start = clock_now();
+    struct errand_reply reply;
+    g_autoptr(GBytes) records =
+        errands_fetch(&profiler->errands, &(struct errand){ .kind = ERRAND_PROCESSES }, &reply);
+
+    if (records)
+        intake_add_changes(profiler->intake, records);
+    profiler->census_at = start + CENSUS_REST_FACTOR * (clock_now() - start);
+}
+
+static void on_change(void *data, const struct perf_event_header *record)
+{
+    processes_apply(&((struct profiler *)data)->processes, record);
+}
+
+static void on_sample(void *data, const struct sample *sample)
+{
+    struct profiler *profiler = data;
+
+    sums_add(profiler->sums, sample, processes_find(&profiler->processes, sample->fields.pid));
+}
+
+static void drain(struct profiler *profiler)
+{
+    static const struct intake_handler handler = { on_change, on_sample };
+    const uint64_t time = intake_deliver(profiler->intake, &handler, profiler);
+    const struct losses losses = intake_take_losses(profiler->intake);
+
+    sums_flush(profiler->sums);
+    if (losses.lost || losses.throttled)
+        news_put(&profiler->writer, &(struct news){ .kind = NEWS_LOSSES,
+                                                    .losses = { losses.lost, losses.throttled } });
+    namer_tidy(profiler->namer);
+    processes_sweep(&profiler->processes, time);
+}
+
+static bool start(struct profiler *profiler, const struct sampling_plan *plan, GError **error)
+{
+    if (!intake_open(profiler->intake, &profiler->errands, profiler->epoll, error))
+        return false;
+    take_census(profiler);
+    if (profiler->stopped)
+        return true;
+    if (!intake_start_sampling(profiler->intake, error))
+        return false;
+    /* They take longer to read than a fetch waits, and the first one should not be empty. */
+    if (!(g_array_index(plan->encodings, struct encoding, 0).exclude & EXCLUDE_KERNEL))
+        namer_kernel(profiler->namer, 0);
+    tell(profiler, NEWS_STARTED, NULL);
+    return true;
+}
+
+static void serve(struct profiler *profiler)
+{
+    const int channel = profiler->writer.socket;
+
+    epoll_ctl(profiler->epoll, EPOLL_CTL_ADD, channel, &(struct epoll_event){ .events = EPOLLIN });
+    while (!profiler->stopped) {
+        struct epoll_event ready[64];
+        char order = 0;
+
+        epoll_wait(profiler->epoll, ready, G_N_ELEMENTS(ready), TICK_MILLISECONDS);
+
+        const ssize_t length = recv(channel, &order, 1, MSG_DONTWAIT);
+        if (length == 0 || (length < 0 && errno != EAGAIN))
+            stop(profiler);
+        drain(profiler);
+        if (order == ORDER_DRAIN)
+            tell(profiler, NEWS_DRAINED, NULL);
+        news_flush(&profiler->writer);
+        if (profiler->processes.blind && clock_now() >= profiler->census_at)
+            take_census(profiler);
+    }
+    /* It may have been stopped in the middle of a batch. */
+    drain(profiler);
+    news_flush(&profiler->writer);
+}
+
+void profiler_run(const struct plan *plan, int channel, int keeper)
+{
+    g_autofree struct profiler *profiler = g_new0(struct profiler, 1);
+    g_autoptr(GError) error = NULL;
+    char order = 0;
+
+    if (recv(channel, &order, 1, 0) != 1 || order != ORDER_START)
+        return;
+    profiler->writer.socket = channel;
+    profiler->epoll = epoll_create1(EPOLL_CLOEXEC);
+    profiler->errands = (struct errands){ keeper, during_errand, profiler, 0, false };
+    profiler->intake = intake_new(plan);
+    processes_init(&profiler->processes);
+    profiler->namer = namer_new(&profiler->errands, &profiler->processes);
+    profiler->sums = sums_new(&plan->sampling.options, profiler->namer, &profiler->writer);
+    if (start(profiler, &plan->sampling, &error))
+        serve(profiler);
+    else
+        tell(profiler, NEWS_FAILED, error->message);
+    sums_free(profiler->sums);
+    namer_free(profiler->namer);
+    processes_clear(&profiler->processes);
+    intake_free(profiler->intake);
+    close(profiler->epoll);
+}

@@ -1,0 +1,216 @@
+#include "sampler/sums.h"
+
+#include "sampler/labels.h"
+
+#include <string.h>
+
+#define FRAME_LIMIT 256
+#define TRUNCATED "[truncated]"
+#define IDLE_COMMAND "swapper"
+#define CLOCK_STEP MILLISECOND
+
+/* Only the first `depth` frames are stored, hashed and compared. */
+struct key {
+    char command[COMMAND_SIZE]; /* padded with zeros */
+    size_t depth;
+    const char *frames[FRAME_LIMIT]; /* innermost first */
+};
+
+struct sum {
+    uint64_t samples, weight;
+    char *command; /* a label */
+    char key[];
+};
+
+struct sums {
+    const struct sampling_options *options;
+    struct namer *namer;
+    struct news_writer *writer;
+    GHashTable *by_key;
+    uint64_t wall_offset; /* from the samples' clock to the time of day */
+};
+
+static size_t key_size(const struct key *key)
+{
+    return offsetof(struct key, frames) + key->depth * sizeof(*key->frames);
+}
+
+static unsigned hash_key(const void *key)
+{
+    const size_t size = key_size(key);
+    uint64_t hash = 0;
+
+    for (size_t offset = 0; offset < size; offset += sizeof(uintptr_t)) {
+        uintptr_t word;
+
+        memcpy(&word, (const char *)key + offset, sizeof(word));
+        hash = (hash ^ hash >> 32 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return (unsigned)(hash >> 32);
+}
+
+static gboolean equal_keys(const void *left, const void *right)
+{
+    return key_size(left) == key_size(right) && memcmp(left, right, key_size(left)) == 0;
+}
+
+static void sum_free(void *sum)
+{
+    g_free(((struct sum *)sum)->command);
+    g_free(sum);
+}
+
+/* It follows only steps of the clock, so that jitter cannot put records out of order. */
+static void set_wall_offset(struct sums *sums)
+{
+    const uint64_t before = clock_now();
+    const uint64_t offset = (uint64_t)g_get_real_time() * MICROSECOND - before;
+    const bool was_interrupted = clock_now() - before > CLOCK_STEP / 2;
+
+    if (!sums->wall_offset ||
+        (!was_interrupted && offset - sums->wall_offset + CLOCK_STEP > 2 * CLOCK_STEP))
+        sums->wall_offset = offset;
+}
+
+struct sums *sums_new(const struct sampling_options *options, struct namer *namer,
+                      struct news_writer *writer)
+{
+    struct sums *sums = g_new(struct sums, 1);
+
+    *sums = (struct sums){ options, namer, writer,
+                           g_hash_table_new_full(hash_key, equal_keys, NULL, sum_free), 0 };
+    set_wall_offset(sums);
+    return sums;
+}
+
+void sums_free(struct sums *sums)
+{
+    g_hash_table_unref(sums->by_key);
+    g_free(sums);
+}
+
+static const char *name_frame(const struct sums *sums, const struct sample *sample,
+                              struct process *process, unsigned mode, uint64_t address)
+{
+    switch (mode) {
+    case PERF_RECORD_MISC_KERNEL:
+        return namer_kernel(sums->namer, address);
+    case PERF_RECORD_MISC_USER:
+        return namer_user(sums->namer, process, address, sample->fields.time);
+    case PERF_RECORD_MISC_GUEST_KERNEL:
+    case PERF_RECORD_MISC_GUEST_USER:
+        return "[guest]:" UNKNOWN_NAME;
+    default:
+        return UNKNOWN_NAME;
+    }
+}
+
+static void add_callers(const struct sums *sums, const struct sample *sample,
+                        struct process *process, struct key *key)
+{
+    const struct ring_sample *fields = &sample->fields;
+    unsigned mode = PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+    bool is_return = false;
+
+    for (uint64_t i = 0; i < fields->frame_count && key->depth < FRAME_LIMIT; i++) {
+        const uint64_t address = fields->frames[i];
+
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+            mode = address == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
+                   : address == (uint64_t)PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER
+                                                            : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+            is_return = false;
+            continue;
+        }
+        /* The chain begins with the sampled address, which has been named already. */
+        if (is_return || mode != sample->mode) {
+            /* A call may be the last instruction of its function, so look before its return. */
+            const char *name = name_frame(sums, sample, process, mode, address - is_return);
+
+            /* Code without frame pointers leaves runs of addresses that mean nothing. */
+            if (!g_str_equal(name, UNKNOWN_NAME) ||
+                !g_str_equal(key->frames[key->depth - 1], UNKNOWN_NAME))
+                key->frames[key->depth++] = name;
+        }
+        is_return = true;
+    }
+}
+
+static struct sum *sum_for(struct sums *sums, const struct key *key)
+{
+    struct sum *sum = g_hash_table_lookup(sums->by_key, key);
+
+    if (sum)
+        return sum;
+    sum = g_malloc(sizeof(*sum) + key_size(key));
+    *sum = (struct sum){ .command = *key->command ? label_of(key->command, strlen(key->command))
+                                                  : g_strdup(UNKNOWN_NAME) };
+    g_hash_table_insert(sums->by_key, memcpy(sum->key, key, key_size(key)), sum);
+    return sum;
+}
+
+void sums_add(struct sums *sums, const struct sample *sample, struct process *process)
+{
+    const struct ring_sample *fields = &sample->fields;
+    const bool is_idle = !fields->pid && sample->mode == PERF_RECORD_MISC_KERNEL;
+    struct key key;
+
+    memset(key.command, 0, COMMAND_SIZE);
+    g_strlcpy(key.command, process ? process->command : is_idle ? IDLE_COMMAND : "", COMMAND_SIZE);
+    key.frames[0] = name_frame(sums, sample, process, sample->mode, fields->address);
+    key.depth = 1;
+    add_callers(sums, sample, process, &key);
+
+    struct sum *sum = sum_for(sums, &key);
+    sum->samples++;
+    sum->weight += fields->period;
+    if (sums->options->records)
+        news_put(sums->writer,
+                 &(struct news){ .kind = NEWS_RECORD,
+                                 .overflow = { fields->time + sums->wall_offset, fields->address,
+                                               fields->period, sample->companion, fields->pid,
+                                               fields->tid, fields->cpu, sample->has_companion },
+                                 .texts = { sum->command, key.frames[0] } });
+}
+
+/* Where it is too long, the outermost calls are left out. */
+static void name_stack(const char *command, const struct key *key, char name[STACK_NAME_LIMIT])
+{
+    size_t size = strlen(command) + sizeof("," TRUNCATED);
+    size_t depth = 0;
+
+    for (; depth < key->depth; depth++) {
+        size += 1 + strlen(key->frames[depth]);
+        if (size > STACK_NAME_LIMIT)
+            break;
+    }
+
+    char *end = stpcpy(name, command);
+    if (depth < key->depth)
+        end = stpcpy(end, "," TRUNCATED);
+    while (depth) {
+        *end++ = ',';
+        end = stpcpy(end, key->frames[--depth]);
+    }
+}
+
+void sums_flush(struct sums *sums)
+{
+    char stack[STACK_NAME_LIMIT] = "";
+    GHashTableIter iterator;
+    void *value = NULL;
+
+    g_hash_table_iter_init(&iterator, sums->by_key);
+    while (g_hash_table_iter_next(&iterator, NULL, &value)) {
+        const struct sum *sum = value;
+        const struct key *key = (const void *)sum->key;
+
+        if (sums->options->stacks)
+            name_stack(sum->command, key, stack);
+        news_put(sums->writer, &(struct news){ .kind = NEWS_TALLY,
+                                               .tally = { sum->samples, sum->weight },
+                                               .texts = { sum->command, key->frames[0], stack } });
+    }
+    g_hash_table_remove_all(sums->by_key);
+    set_wall_offset(sums);
+}

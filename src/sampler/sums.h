@@ -1,0 +1,18 @@
+/* Names each sample, and adds up those of a batch that have the same command and frames. */
+#pragma once
+
+#include "sampler/intake.h"
+#include "sampler/namer.h"
+#include "sampling/news.h"
+
+struct sums;
+
+struct sums *sums_new(const struct sampling_options *options, struct namer *namer,
+                      struct news_writer *writer);
+void sums_free(struct sums *sums);
+
+/* Tells of the overflow at once. `process` may be NULL. */
+void sums_add(struct sums *sums, const struct sample *sample, struct process *process);
+
+/* Tells the sums and forgets them, as it must before namer_tidy. */
+void sums_flush(struct sums *sums);

@@ -1,0 +1,31 @@
+/* The perf events behind sampling. They open disabled, and stamp records with CLOCK_MONOTONIC. */
+#pragma once
+
+#include "plan/plan.h"
+
+#include <linux/perf_event.h>
+
+/* With the default buffer, a CPU stays within the kernel's default perf_event_mlock_kb. */
+#define CHANGES_BUFFER (128 * KIB)
+
+enum sampling_descriptor {
+    SAMPLING_CHANGES, /* forks, exits, names and mappings; each record ends with its time */
+    SAMPLING_SAMPLES,
+    SAMPLING_COMPANION,
+    SAMPLING_DESCRIPTORS,
+};
+
+/* What each sample holds. */
+uint64_t sampling_sample_type(const struct sampling_plan *sampling);
+
+/*
+ * Opens as many of those as `cpu` needs, in that order: a process that is sampled on one CPU may
+ * map its code on any. Returns how many, or a negative errno.
+ */
+int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRIPTORS]);
+
+/* 0 if `cpu` can be sampled, ENODEV if the plan does not sample it, or else an errno. */
+int sampling_probe(const struct plan *plan, unsigned cpu);
+
+/* As open_explain. */
+void sampling_explain(int error, GString *out);

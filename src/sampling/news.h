@@ -1,0 +1,63 @@
+/* What passes between the serving process and the profiler, over a SOCK_SEQPACKET socket. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SAMPLER_PROGRAM "hwperf-sampler" /* beside the agent */
+#define SAMPLER_CHANNEL 3                /* the descriptors that it starts with */
+#define SAMPLER_PLAN 4
+
+/* An order is one byte. Shutting down the socket for writing stops the profiler. */
+enum order { ORDER_START = 1, ORDER_DRAIN };
+
+#define UNKNOWN_NAME "[unknown]"
+#define STACK_NAME_LIMIT 8192
+#define NEWS_LIMIT 65536 /* bytes in one message, which holds any number of items */
+
+enum news_kind {
+    NEWS_STARTED,
+    NEWS_FAILED,  /* text: the cause. The profiler ends. */
+    NEWS_TALLY,   /* texts: command, function, stack */
+    NEWS_RECORD,  /* texts: command, function */
+    NEWS_LOSSES,  /* since the last such item */
+    NEWS_DRAINED, /* all that came before ORDER_DRAIN has been told */
+    NEWS_STOPPED, /* the counters are closed; the last samples follow */
+};
+
+enum news_text { TEXT_COMMAND, TEXT_CAUSE = TEXT_COMMAND, TEXT_FUNCTION, TEXT_STACK, TEXT_COUNT };
+
+struct overflow {
+    uint64_t time; /* nanoseconds since 1970 */
+    uint64_t address, period, companion;
+    uint32_t pid, tid, cpu;
+    uint32_t has_companion;
+};
+
+struct news {
+    union {
+        struct {
+            uint64_t samples, weight;
+        } tally;
+        struct {
+            uint64_t lost, throttled;
+        } losses;
+        struct overflow overflow;
+    };
+    uint32_t kind;
+    const char *texts[TEXT_COUNT]; /* NULL is sent as empty */
+};
+
+struct news_writer {
+    int socket;
+    size_t length;
+    char message[NEWS_LIMIT];
+};
+
+/* Both may block. If the reader has gone, the news is dropped. */
+void news_put(struct news_writer *writer, const struct news *news);
+void news_flush(struct news_writer *writer);
+
+/* Reads the item at *at and moves past it. False at `end`, or if the item is malformed. */
+bool news_take(const char **at, const char *end, struct news *news);

@@ -1,0 +1,245 @@
+#include "sampling/session.h"
+
+#include "agent/log.h"
+#include "agent/upkeep.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define DRAIN_PATIENCE (25 * MILLISECOND)
+#define PAUSE_PATIENCE (500 * MILLISECOND)
+#define STUCK_AFTER (60 * SECOND)
+#define FIRST_RETRY SECOND
+#define LAST_RETRY (600 * SECOND)
+
+enum phase { PHASE_NONE, PHASE_STARTING, PHASE_RUNNING, PHASE_STOPPING, PHASE_STOPPED };
+
+struct session {
+    struct agent *agent;
+    void (*hear)(void *data, const struct news *news);
+    void *data;
+    struct watch channel;
+    struct timer stuck; /* set while the profiler owes an answer */
+    int next_channel;   /* to a profiler that waits for its turn, or -1 */
+    enum phase phase;
+    bool draining;
+    char *failure; /* until a profiler has started again */
+    uint64_t failed_at, retry_delay;
+};
+
+static const struct sampling_plan *plan_of(const struct session *session)
+{
+    return &counters_plan(session->agent->counters)->sampling;
+}
+
+static bool is_paused(const struct session *session)
+{
+    return session->agent->pauses && plan_of(session)->uses_hardware;
+}
+
+static void expect_answer(struct session *session, bool expected)
+{
+    loop_set_timer(session->agent->loop, &session->stuck,
+                   expected ? clock_now() + STUCK_AFTER : NEVER);
+}
+
+static void give_order(struct session *session, enum order order)
+{
+    send(session->channel.fd, &(char){ (char)order }, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    expect_answer(session, true);
+}
+
+/* Only a new plan brings a new profiler. */
+static void note_failure(struct session *session, const char *cause)
+{
+    const uint64_t now = clock_now();
+
+    if (g_strcmp0(session->failure, cause) != 0)
+        log_line(LOG_ERR, "sampling: %s", cause);
+    g_free(session->failure);
+    session->failure = g_strdup(cause);
+    session->retry_delay = now - session->failed_at > session->retry_delay + STUCK_AFTER
+                               ? FIRST_RETRY
+                               : CLAMP(2 * session->retry_delay, FIRST_RETRY, LAST_RETRY);
+    session->failed_at = now;
+    upkeep_want_plan(session->agent->upkeep, PLAN_ALWAYS, session->retry_delay);
+}
+
+static void drop_next(struct session *session)
+{
+    if (session->next_channel >= 0)
+        close(session->next_channel);
+    session->next_channel = -1;
+}
+
+static void start_next(struct session *session)
+{
+    if (session->phase != PHASE_NONE || session->next_channel < 0)
+        return;
+    session->channel.fd = session->next_channel;
+    session->next_channel = -1;
+    session->phase = PHASE_STARTING;
+    loop_watch(session->agent->loop, &session->channel);
+    give_order(session, ORDER_START);
+}
+
+static void hang_up(struct session *session, const char *cause)
+{
+    if (session->phase == PHASE_NONE)
+        return;
+    if (cause && session->phase < PHASE_STOPPING)
+        note_failure(session, cause);
+    loop_unwatch(session->agent->loop, &session->channel);
+    close(session->channel.fd);
+    expect_answer(session, false);
+    session->phase = PHASE_NONE;
+    session->draining = false;
+    start_next(session);
+}
+
+static void act_on(struct session *session, const struct news *news)
+{
+    if (news->kind == NEWS_STOPPED && session->phase == PHASE_STOPPING) {
+        session->phase = PHASE_STOPPED;
+    } else if (news->kind == NEWS_STARTED && session->phase == PHASE_STARTING) {
+        session->phase = PHASE_RUNNING;
+        g_clear_pointer(&session->failure, g_free);
+        expect_answer(session, false);
+    } else if (news->kind == NEWS_DRAINED && session->phase == PHASE_RUNNING) {
+        session->draining = false;
+        expect_answer(session, false);
+    } else {
+        session->hear(session->data, news);
+    }
+}
+
+static void on_news(void *data)
+{
+    struct session *session = data;
+    g_autofree char *message = g_malloc(NEWS_LIMIT);
+    const ssize_t length = recv(session->channel.fd, message, NEWS_LIMIT, MSG_DONTWAIT);
+    struct news news;
+
+    /* A profiler that left an order unread causes one ECONNRESET, ahead of its last words. */
+    if (length < 0 && (errno == EAGAIN || errno == ECONNRESET))
+        return;
+    if (length <= 0)
+        hang_up(session, "the profiler ended unexpectedly, and will be started again");
+    for (const char *at = message; length > 0 && news_take(&at, message + length, &news);) {
+        if (news.kind == NEWS_FAILED) {
+            hang_up(session, news.texts[TEXT_CAUSE]);
+            return;
+        }
+        act_on(session, &news);
+    }
+}
+
+static void on_stuck(void *data)
+{
+    hang_up(data, "the profiler does not answer, and will be started again");
+}
+
+/* False once the deadline has passed. */
+static bool hear_before(struct session *session, uint64_t deadline)
+{
+    struct pollfd channel = { .fd = session->channel.fd, .events = POLLIN };
+    const uint64_t now = clock_now();
+
+    if (now >= deadline || poll(&channel, 1, (int)((deadline - now) / MILLISECOND)) != 1)
+        return false;
+    on_news(session);
+    return true;
+}
+
+static void stop(struct session *session)
+{
+    drop_next(session);
+    if (session->phase != PHASE_STARTING && session->phase != PHASE_RUNNING)
+        return;
+    shutdown(session->channel.fd, SHUT_WR);
+    session->phase = PHASE_STOPPING;
+    expect_answer(session, true);
+}
+
+struct session *session_new(struct agent *agent, void (*hear)(void *data, const struct news *news),
+                            void *data)
+{
+    struct session *session = g_new(struct session, 1);
+
+    *session = (struct session){
+        .agent = agent,
+        .hear = hear,
+        .data = data,
+        .channel = { -1, on_news, session },
+        .stuck = { on_stuck, session, NEVER },
+        .next_channel = -1,
+    };
+    return session;
+}
+
+void session_free(struct session *session)
+{
+    drop_next(session);
+    hang_up(session, NULL);
+    g_free(session->failure);
+    g_free(session);
+}
+
+void session_replan(struct session *session)
+{
+    stop(session);
+    session->next_channel = opener_take_sampler(session->agent->opener);
+    if (plan_of(session)->state != SOURCE_WORKING)
+        g_clear_pointer(&session->failure, g_free);
+    else if (session->next_channel < 0)
+        note_failure(session, "cannot start " SAMPLER_PROGRAM "; the agent's log says why");
+    if (is_paused(session))
+        drop_next(session);
+    start_next(session);
+}
+
+void session_pause(struct session *session)
+{
+    const uint64_t deadline = clock_now() + PAUSE_PATIENCE;
+
+    if (!is_paused(session))
+        return;
+    stop(session);
+    while (session->phase == PHASE_STOPPING && hear_before(session, deadline))
+        continue;
+}
+
+void session_drain(struct session *session)
+{
+    const uint64_t deadline = clock_now() + DRAIN_PATIENCE;
+
+    /* One that is still busy with the last order would only make this fetch wait too. */
+    if (session->phase != PHASE_RUNNING || session->draining)
+        return;
+    session->draining = true;
+    give_order(session, ORDER_DRAIN);
+    while (session->draining && hear_before(session, deadline))
+        continue;
+}
+
+static enum source_state say(enum source_state state, const char *text, GString *reason)
+{
+    if (reason)
+        g_string_append(reason, text ?: "");
+    return state;
+}
+
+enum source_state session_state(const struct session *session, GString *reason)
+{
+    const struct sampling_plan *plan = plan_of(session);
+
+    if (plan->state != SOURCE_WORKING || session->phase == PHASE_RUNNING)
+        return say(plan->state, plan->reason, reason);
+    if (is_paused(session))
+        return say(SOURCE_OFF, "paused: 'hwperf pause' has the hardware counters", reason);
+    if (session->failure)
+        return say(SOURCE_FAILING, session->failure, reason);
+    return say(SOURCE_OFF, "starting", reason);
+}

@@ -1,0 +1,25 @@
+/* The serving process's side of sampling: keeps a profiler running, and passes on what it tells. */
+#pragma once
+
+#include "agent/agent.h"
+#include "sampling/news.h"
+
+struct session;
+
+/* `hear` gets the tallies, records and losses. */
+struct session *session_new(struct agent *agent, void (*hear)(void *data, const struct news *news),
+                            void *data);
+void session_free(struct session *session);
+
+/* Stops the profiler, and once it has told its last, starts the one that came with the new plan. */
+void session_replan(struct session *session);
+
+/* Gives up the hardware counters, if it has any, until the next plan. */
+void session_pause(struct session *session);
+
+/* Hears of every sample so far, unless the profiler is too busy to tell within a few milliseconds.
+ */
+void session_drain(struct session *session);
+
+/* `reason` may be NULL. */
+enum source_state session_state(const struct session *session, GString *reason);
