@@ -22,7 +22,7 @@ check-programs:: all $(BUILD)/describe $(TOOLS)
 
 check:
 	@mk/need-packages build check
-	@$(MAKE) -s check-unit check-fuzz check-agent check-lab
+	@$(MAKE) -s check-unit check-cross check-fuzz check-agent check-lab
 
 check-unit:
 	@$(call sanitized,$(addprefix $(SANITIZED)/,$(UNIT_TESTS)))

@@ -82,3 +82,14 @@ setup() {
     run -0 --separate-stderr "$hwperf" pause -- echo ran
     [[ $output == ran && $stderr == *"nothing to pause"* ]]
 }
+
+@test "bash completes commands and their options" {
+    # shellcheck source=share/hwperf.bash
+    . "$PROJECT/share/hwperf.bash"
+    COMP_WORDS=(hwperf c) COMP_CWORD=1
+    _hwperf
+    [[ ${COMPREPLY[*]} == "check calibrate" ]]
+    COMP_WORDS=(hwperf check --r) COMP_CWORD=2
+    _hwperf
+    [[ ${COMPREPLY[*]} == --root ]]
+}
