@@ -116,8 +116,7 @@ static int fetch_state(void *self, unsigned wants_level, unsigned instance, pmAt
 
 static int fetch_preset(void *self, unsigned argument, unsigned instance, pmAtomValue *value)
 {
-    const struct event_total *event =
-        region_preset(region_at(self, instance), argument / EXTENT_COUNT);
+    const struct event_total *event = region_at(self, instance)->presets[argument / EXTENT_COUNT];
 
     return event && event_total_value(event, argument % EXTENT_COUNT, &value->ull);
 }

@@ -7,7 +7,7 @@
 
 #define HOUR (3600 * SECOND)
 #define STARVED_AFTER SECOND
-#define EVENTS_PER_REGION (2 * LAYOUT_EVENT_LIMIT)
+#define EVENTS_PER_REGION 64
 
 /* Connecting the same large memory again and again must not keep the agent from pmcd. */
 #define INTAKE_WINDOW (5 * SECOND)
@@ -60,7 +60,9 @@ static void region_free(void *data)
 {
     struct region_total *region = data;
 
-    g_ptr_array_unref(region->events);
+    for (unsigned preset = 0; preset < NOT_A_PRESET; preset++)
+        g_free(region->presets[preset]);
+    g_ptr_array_unref(region->others);
     g_free(region->name);
     g_free(region);
 }
@@ -180,9 +182,8 @@ static void unlist(struct account *account, enum domain_id domain, unsigned numb
 static void evict(struct region_total *region)
 {
     leave_idle(region);
-    for_each_pointer(const struct event_total, event, region->events)
-        if (event->preset == NOT_A_PRESET)
-            unlist(region->account, DOMAIN_REGION_EVENT, event->number);
+    for_each_pointer(const struct event_total, event, region->others)
+        unlist(region->account, DOMAIN_REGION_EVENT, event->number);
     unlist(region->account, DOMAIN_REGION, region->number);
     g_hash_table_remove(region->account->ledger->regions, region->name);
 }
@@ -240,7 +241,7 @@ struct region_total *region_hold(struct account *account, const char *name, uint
         .holders = 1,
         .user_link = { .data = region },
         .ledger_link = { .data = region },
-        .events = g_ptr_array_new_with_free_func(event_free),
+        .others = g_ptr_array_new_with_free_func(event_free),
     };
     region->number = list(account->ledger, DOMAIN_REGION, region->name, region);
     g_hash_table_insert(account->ledger->regions, region->name, region);
@@ -255,38 +256,34 @@ void region_release(struct region_total *region)
     g_queue_push_tail_link(&region->account->ledger->idle, &region->ledger_link);
 }
 
-struct event_total *region_event(struct region_total *region, const char *spec, unsigned preset,
-                                 uint64_t now)
+static struct event_total *event_new(const struct region_total *region, const char *spec)
 {
-    const bool listed = preset == NOT_A_PRESET;
-
-    for_each_pointer(struct event_total, event, region->events)
-        if (event->preset == preset && (!listed || g_str_equal(event->spec, spec)))
-            return event;
-    if (listed && region->events->len >= EVENTS_PER_REGION) {
-        refuse(region->account, (size_t)EVENTS_PER_REGION, "events for one region");
-        return NULL;
-    }
-    if (listed && !admit(region->account, now))
-        return NULL;
-
     struct event_total *event = g_new(struct event_total, 1);
-    *event = (struct event_total){ region, listed ? g_strdup(spec) : NULL, preset };
-    g_ptr_array_add(region->events, event);
-    if (listed) {
-        g_autofree char *name = g_strconcat(region->name, "/", spec, NULL);
 
-        event->number = list(region->account->ledger, DOMAIN_REGION_EVENT, name, event);
-    }
+    *event = (struct event_total){ .region = region, .spec = g_strdup(spec) };
     return event;
 }
 
-const struct event_total *region_preset(const struct region_total *region, unsigned preset)
+struct event_total *region_event(struct region_total *region, const char *spec, unsigned preset,
+                                 uint64_t now)
 {
-    for_each_pointer(const struct event_total, event, region->events)
-        if (event->preset == preset)
+    if (preset != NOT_A_PRESET)
+        return region->presets[preset] = region->presets[preset] ?: event_new(region, NULL);
+    for_each_pointer(struct event_total, event, region->others)
+        if (g_str_equal(event->spec, spec))
             return event;
-    return NULL;
+    if (region->others->len >= EVENTS_PER_REGION) {
+        refuse(region->account, EVENTS_PER_REGION, "events for one region");
+        return NULL;
+    }
+    if (!admit(region->account, now))
+        return NULL;
+
+    g_autofree char *name = g_strconcat(region->name, "/", spec, NULL);
+    struct event_total *event = event_new(region, spec);
+    event->number = list(region->account->ledger, DOMAIN_REGION_EVENT, name, event);
+    g_ptr_array_add(region->others, event);
+    return event;
 }
 
 bool event_total_value(const struct event_total *event, enum extent extent, uint64_t *value)

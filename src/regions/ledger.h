@@ -7,7 +7,8 @@
 #include "agent/domains.h"
 #include "regions/layout.h"
 
-#define NOT_A_PRESET UINT_MAX
+/* The built-in events with ids below this have metrics of their own. */
+#define NOT_A_PRESET 10
 
 struct ledger_limits {
     unsigned instances; /* in both domains together */
@@ -17,28 +18,29 @@ struct ledger_limits {
     size_t user_bytes;
 };
 
+/* In these two, what a fetch reads comes first: with many regions its time goes on cache misses. */
 struct event_total {
     const struct region_total *region;
-    char *spec;      /* encoded */
-    unsigned preset; /* a builtin_event's id; with NOT_A_PRESET it has an instance of its own */
-    unsigned number;
     unsigned lacking; /* running processes that should count it and do not */
     bool counted;
     struct tally tallies[EXTENT_COUNT];
+    char *spec; /* these two are for one that is not a preset, and so has an instance */
+    unsigned number;
 };
 
 struct region_total {
-    struct account *account;
-    char *name;
-    unsigned number;
     unsigned holders; /* running processes; without any it is idle, and may be evicted */
     unsigned unread;  /* those of them whose rows are past a limit */
-    GList user_link, ledger_link; /* in the queues of idle regions */
-    bool user_only;
     uint64_t calls;
-    uint64_t mismatches;
     uint64_t time[EXTENT_COUNT];
-    GPtrArray *events; /* struct event_total */
+    struct event_total *presets[NOT_A_PRESET]; /* NULL until some process asks for it */
+    uint64_t mismatches;
+    bool user_only;
+    unsigned number;
+    char *name;
+    GPtrArray *others; /* struct event_total */
+    struct account *account;
+    GList user_link, ledger_link; /* in the queues of idle regions */
 };
 
 struct ledger;
@@ -64,12 +66,9 @@ void account_refund(struct account *account, size_t bytes);
 struct region_total *region_hold(struct account *account, const char *name, uint64_t now);
 void region_release(struct region_total *region);
 
-/* Finds or adds an event of a held region. NULL past a limit. */
+/* Finds or adds an event of a held region. `spec` is encoded. NULL past a limit. */
 struct event_total *region_event(struct region_total *region, const char *spec, unsigned preset,
                                  uint64_t now);
-
-/* NULL if no process has asked for it. */
-const struct event_total *region_preset(const struct region_total *region, unsigned preset);
 
 /* False unless the total is whole. */
 bool event_total_value(const struct event_total *event, enum extent extent, uint64_t *value);

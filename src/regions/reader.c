@@ -95,7 +95,7 @@ static unsigned preset_of(const char *spec)
     const bool generic = generic_find(spec, &own);
 
     for (const struct builtin_event *event = builtin_events; event->name; event++)
-        if (event->shape.scope == SCOPE_CPU &&
+        if (event->id < NOT_A_PRESET &&
             (generic ? generic_find(event->spec, &other) && own.type == other.type &&
                            own.config[0] == other.config[0]
                      : g_str_equal(spec, event->spec) || g_str_equal(spec, event->name)))
