@@ -118,7 +118,11 @@ static void print_event_notes(const struct report *report, const struct report_e
     for_each_pointer(const struct report_region, region, report->regions)
         if (!sampled && measure_share(&region->measure, event, &share))
             least = MIN(least, share);
-    if (least < 1)
+    if (least == 0)
+        say("Note: %s: no counter was free in some region; if the agent has them all, run the "
+            "program under 'hwperf pause'",
+            event->spec);
+    else if (least < 1)
         say("Note: %s: an estimate; it was on a counter for as little as %.0f%% of a region",
             event->spec, (double)(int)(100 * least));
 }

@@ -5,9 +5,11 @@
 #include "lib/page.h"
 #include "regions/layout.h"
 #include "util/clock.h"
+#include "util/cpulist.h"
 #include "util/each.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -168,21 +170,32 @@ static int compare_members(const void *left, const void *right)
 }
 
 /*
- * Adds the member if the group then opens and runs; returns 0 or an errno. The kernel accepts a
- * group that needs the watchdog's counter, and never schedules it. A pair is always kept.
+ * The watchdog and whoever counts whole CPUs, such as the agent, get counters first. The kernel
+ * accepts a group that is too large for what they leave, and never schedules it.
  */
+static bool finds_room(const struct group *group)
+{
+    const struct encoding *last = &group->plan->members[group->plan->size - 1].encoding;
+    struct group_reading reading;
+
+    if (group->plan->size == 1 || last->grouping == GROUPING_TOPDOWN)
+        return true;
+    /* Another core type's cannot be tried from here. */
+    if (!cpulist_has(choice_pmu(last)->cpus, (unsigned)sched_getcpu()))
+        return group->plan->size == 2;
+    return read_leader(group, &reading) && reading.running == reading.enabled;
+}
+
+/* Adds the member if the group then opens and runs. Returns 0 or an errno. */
 static int try_member(struct planned_group *plan, const struct member *member)
 {
-    struct group_reading reading;
     struct group trial;
 
     plan->members[plan->size++] = *member;
 
     int cause = open_members(&trial, plan);
     if (!cause) {
-        if (plan->size > 2 && member->encoding.grouping != GROUPING_TOPDOWN &&
-            read_leader(&trial, &reading) && reading.running < reading.enabled)
-            cause = EBUSY;
+        cause = finds_room(&trial) ? 0 : EBUSY;
         close_members(&trial, plan->size);
     }
     plan->size -= cause != 0;

@@ -8,6 +8,9 @@
 
 #define DEFAULT_EVENTS "cycles instructions"
 
+/* The kernel waits 10 microseconds whatever it is told, and jitter must not go below that. */
+#define SHORTEST_TIMER 12000
+
 #define object(setup, ...) g_ptr_array_add((setup)->complaints, g_strdup_printf(__VA_ARGS__))
 
 /* A set-user-ID program must not write reports or read counters at its caller's word. */
@@ -72,7 +75,8 @@ static void add_sampled(struct setup *setup, char *word)
     struct choice *choice =
         add_choice(setup, setup->sampled, &setup->sampled_count, SAMPLED_LIMIT, word);
     if (choice)
-        choice->period = period;
+        choice->period =
+            choice->event.shape.unit == UNIT_NANOSECONDS ? MAX(period, SHORTEST_TIMER) : period;
 }
 
 static void add_each(struct setup *setup, const char *list, void (*add)(struct setup *, char *))
