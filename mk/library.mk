@@ -44,3 +44,30 @@ install:: $(LIBRARY)
 uninstall::
 	rm -f $(DESTDIR)$(includedir)/hwperf.h $(DESTDIR)$(pkgconfigdir)/hwperf.pc \
 		$(addprefix $(DESTDIR)$(libdir)/,libhwperf.so $(SONAME) $(LIBRARY_FILE))
+
+# The tests' application and the benchmark find the library in the directory above their own.
+WITH_LIBRARY = -L$(BUILD) -lhwperf -Wl,-rpath,'$$ORIGIN/..' -pthread
+THREADED := $(BUILD)/threaded
+
+$(BUILD)/library/subject: $(call objects,$(wildcard qa/library/*.c)) | $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WITH_LIBRARY)
+
+$(BUILD)/bench/regions: MORE_LIBS += $(WITH_LIBRARY) -lpapi
+$(BUILD)/bench/regions: | $(LIBRARY)
+
+$(BUILD)/fuzz/report: $(call objects,qa/fuzz/report.c $(wildcard src/cli/report_*.c)) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer
+
+check-programs:: $(BUILD)/library/subject
+
+.PHONY: sanitized-subjects
+check-agent: sanitized-subjects
+sanitized-subjects:
+	@$(call sanitized,$(SANITIZED)/library/subject)
+	@$(MAKE) -s $(JOBS) BUILD=$(THREADED) CFLAGS='-O1 -g -fsanitize=thread' $(THREADED)/library/subject
+
+lint-now::
+	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic -Werror -Isrc/lib -fsyntax-only examples/*.cpp
+	$(CC) -std=c99 -Wall -Wextra -Wpedantic -Werror -fsyntax-only src/lib/hwperf.h

@@ -1,0 +1,317 @@
+/* The agent's side of regions: the reader of shared memory, and the ledger's limits. */
+#include "agent/source.h"
+#include "config/presets.h"
+#include "regions/reader.h"
+#include "util/clock.h"
+
+#include <fcntl.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+
+#include <cmocka.h>
+
+#define HOUR (3600 * SECOND)
+#define CYCLES 0 /* its id among the presets */
+#define NO_VALUE UINT64_MAX
+#define OTHER_USER 54321
+
+static struct domains domains;
+static struct ledger *ledger;
+static uint64_t now;
+
+struct client {
+    struct layout *memory;
+    struct account *account;
+    struct reader *reader;
+};
+
+static int set_up(void **state)
+{
+    (void)state;
+    now = SECOND;
+    domains_init(&domains);
+    ledger = ledger_new(&domains, (struct ledger_limits){ .instances = 5,
+                                                          .user_instances = 3,
+                                                          .user_instances_per_hour = 4,
+                                                          .bytes = 1 << 20,
+                                                          .user_bytes = 1 << 16 });
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    ledger_free(ledger);
+    domains_clear(&domains);
+    return 0;
+}
+
+/* A process that counts one event. */
+static struct client connect_as(uid_t user, const char *spec)
+{
+    struct client client = { mmap(NULL, sizeof(struct layout), PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                             account_open(ledger, user, now) };
+
+    client.memory->header = (struct layout_header){ LAYOUT_VERSION, 1, "p", { { .scale = 1 } } };
+    g_strlcpy(client.memory->header.events[0].spec, spec, LAYOUT_TEXT_SIZE);
+    client.reader = reader_new(client.memory, client.account, NULL);
+    assert_non_null(client.reader);
+    return client;
+}
+
+static void leave(struct client client)
+{
+    reader_update(client.reader, now);
+    reader_free(client.reader);
+    account_close(client.account);
+    layout_unmap(client.memory);
+}
+
+static struct row *add_region(struct client client, const char *name)
+{
+    struct row *row = (void *)(client.memory->rows + client.memory->row_count++ * row_size(1));
+
+    g_strlcpy(client.memory->names[client.memory->name_count++], name, LAYOUT_TEXT_SIZE);
+    row->region = client.memory->name_count;
+    return row;
+}
+
+static void add_call(struct client client, struct row *row, uint64_t count, uint64_t running,
+                     uint64_t missed)
+{
+    row->sums[reading_offset(0) + WORD_COUNT] += count;
+    row->sums[reading_offset(0) + WORD_RUNNING] += running;
+    row->sums[reading_offset(0) + WORD_MISSED] += missed;
+    row->calls++;
+    reader_update(client.reader, now);
+}
+
+static void run_once(uid_t user, const char *name)
+{
+    const struct client client = connect_as(user, "cycles");
+
+    add_region(client, name)->calls = 1;
+    leave(client);
+}
+
+static const struct region_total *find(const char *name)
+{
+    const pmdaIndom *domain = &domains.table[DOMAIN_REGION];
+
+    for (int i = 0; i < domain->it_numinst; i++)
+        if (g_str_equal(domain->it_set[i].i_name, name))
+            return domain_subject(&domains, DOMAIN_REGION, (unsigned)domain->it_set[i].i_inst);
+    return NULL;
+}
+
+static uint64_t cycles_of(const char *name)
+{
+    uint64_t value = 0;
+
+    return event_total_value(find(name)->presets[CYCLES], INCLUSIVE, &value) ? value : NO_VALUE;
+}
+
+static void multiplexed_count_is_scaled_and_absent_while_starved(void **state)
+{
+    const struct client client = connect_as(0, "cpu-cycles");
+    struct row *row = add_region(client, "r");
+
+    (void)state;
+    add_call(client, row, 0, 0, 3 * MILLISECOND);
+    assert_int_equal(cycles_of("root/p/r"), NO_VALUE);
+    add_call(client, row, 1000, MILLISECOND, 0);
+    assert_int_equal(cycles_of("root/p/r"), 4000);
+    add_call(client, row, 0, 0, MILLISECOND);
+    assert_int_equal(cycles_of("root/p/r"), 4000);
+    add_call(client, row, 0, 0, 2 * SECOND);
+    assert_int_equal(cycles_of("root/p/r"), NO_VALUE);
+    leave(client);
+    assert_int_equal(cycles_of("root/p/r"), 4000);
+}
+
+static void total_is_absent_while_a_process_fails_to_count(void **state)
+{
+    const struct client good = connect_as(0, "cycles");
+    const struct client bad = connect_as(0, "cycles");
+
+    (void)state;
+    add_call(good, add_region(good, "r"), 50, 1, 0);
+    add_region(bad, "r")->uncounted = 1;
+    add_region(bad, "never")->uncounted = 1;
+    reader_update(bad.reader, now);
+    assert_int_equal(cycles_of("root/p/r"), NO_VALUE);
+    leave(bad);
+    assert_int_equal(cycles_of("root/p/r"), 50);
+    assert_int_equal(cycles_of("root/p/never"), NO_VALUE);
+    leave(good);
+}
+
+static void sums_that_fall_or_move_change_no_total(void **state)
+{
+    const struct client client = connect_as(0, "cycles");
+    struct row *row = add_region(client, "r");
+
+    (void)state;
+    add_region(client, "other");
+    add_call(client, row, 50, 1, 0);
+    add_call(client, row, (uint64_t)-20, 1, 0);
+    assert_int_equal(cycles_of("root/p/r"), 50);
+    row->region = 2;
+    client.memory->row_count = client.memory->name_count = 0;
+    add_call(client, row, 25, 1, 0);
+    assert_int_equal(cycles_of("root/p/r"), 55);
+    assert_int_equal(cycles_of("root/p/other"), 0);
+    leave(client);
+}
+
+static void longest_idle_region_makes_room_and_returns_under_a_new_number(void **state)
+{
+    const struct client running = connect_as(0, "cycles");
+
+    (void)state;
+    add_call(running, add_region(running, "live"), 1, 1, 0);
+    run_once(0, "old");
+    run_once(0, "young");
+
+    const unsigned number = find("root/p/old")->number;
+    run_once(0, "new");
+    assert_null(find("root/p/old"));
+    assert_true(find("root/p/live") && find("root/p/young") && find("root/p/new"));
+    now += HOUR;
+    run_once(0, "old");
+    assert_int_not_equal(find("root/p/old")->number, number);
+    assert_int_equal(find("root/p/old")->calls, 1);
+    leave(running);
+}
+
+static void name_past_the_hourly_limit_comes_later_with_all_its_calls(void **state)
+{
+    const struct client client = connect_as(0, "cycles");
+
+    (void)state;
+    for (const char *name = "abcd"; *name; name++)
+        run_once(0, name);
+    add_call(client, add_region(client, "late"), 7, 1, 0);
+    assert_null(find("root/p/late"));
+    assert_true(reader_is_limited(client.reader));
+    assert_string_equal(ledger_last_refusal(ledger), "root met the limit of 4 new names an hour");
+    run_once(OTHER_USER, "unaffected");
+    assert_non_null(find("54321/p/unaffected"));
+
+    now += HOUR;
+    reader_update(client.reader, now);
+    assert_int_equal(cycles_of("root/p/late"), 7);
+    assert_false(reader_is_limited(client.reader));
+    leave(client);
+}
+
+static void running_regions_are_never_evicted(void **state)
+{
+    const struct client client = connect_as(0, "r1234");
+
+    (void)state;
+    for (const char *name = "abc"; *name; name++)
+        add_call(client, add_region(client, name), 1, 1, 0);
+    assert_true(find("root/p/abc") && find("root/p/bc") && !find("root/p/c"));
+    assert_int_equal(domains.table[DOMAIN_REGION_EVENT].it_numinst, 1);
+    leave(client);
+}
+
+static void process_past_the_memory_limit_has_no_values(void **state)
+{
+    const struct client client = connect_as(0, "cycles");
+    struct row *row = add_region(client, "r");
+
+    (void)state;
+    add_call(client, row, 5, 1, 0);
+    client.memory->row_count = UINT64_MAX;
+    add_call(client, row, 5, 1, 0);
+    assert_int_equal(cycles_of("root/p/r"), NO_VALUE);
+    assert_true(reader_is_limited(client.reader));
+    leave(client);
+    assert_int_equal(cycles_of("root/p/r"), 10);
+}
+
+static void memory_offered_again_and_again_is_put_off(void **state)
+{
+    struct account *account = account_open(ledger, 0, now);
+
+    (void)state;
+    for (int i = 0; i < 2; i++) {
+        assert_true(account_charge(account, 1 << 16, now));
+        account_refund(account, 1 << 16);
+    }
+    assert_false(account_charge(account, 1, now));
+    assert_true(account_charge(account, 1 << 16, now + 5 * SECOND));
+}
+
+static bool maps(size_t size, int seals)
+{
+    const int fd = memfd_create("test", MFD_ALLOW_SEALING);
+
+    assert_int_equal(ftruncate(fd, (off_t)size), 0);
+    assert_int_equal(fcntl(fd, F_ADD_SEALS, seals), 0);
+
+    const struct layout *memory = layout_map(fd, NULL);
+    close(fd);
+    if (memory)
+        layout_unmap(memory);
+    return memory != NULL;
+}
+
+static void only_memory_that_cannot_shrink_is_mapped(void **state)
+{
+    (void)state;
+    assert_true(maps(sizeof(struct layout), F_SEAL_SHRINK));
+    assert_false(maps(sizeof(struct layout), F_SEAL_GROW));
+    assert_false(maps(sizeof(struct layout) - 1, F_SEAL_SHRINK));
+    assert_null(layout_map(-1, NULL));
+}
+
+/* Applications that were built against this version will meet later agents. */
+static void layout_is_that_of_its_version(void **state)
+{
+    (void)state;
+    assert_int_equal(LAYOUT_VERSION & 0xffff, 1);
+    assert_int_equal(offsetof(struct layout, name_count), 8976);
+    assert_int_equal(offsetof(struct layout, rows), 4203328);
+    assert_int_equal(row_size(2), 192);
+}
+
+static void every_core_and_software_preset_has_its_metrics(void **state)
+{
+    (void)state;
+    for (const struct builtin_event *event = builtin_events; event->name; event++) {
+        const struct metric *metric = sources[SOURCE_REGIONS]->metrics;
+        g_autofree char *name = g_strconcat("region.exclusive.", event->name, NULL);
+
+        if (event->preset != PRESET_CORE && event->preset != PRESET_SOFTWARE)
+            continue;
+        while (metric->name && !g_str_equal(metric->name, name))
+            metric++;
+        assert_in_range(event->id, 0, NOT_A_PRESET - 1);
+        assert_int_equal(metric->argument, event->id * EXTENT_COUNT + EXCLUSIVE);
+    }
+}
+
+int main(void)
+{
+#define LEDGER_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+    const struct CMUnitTest tests[] = {
+        LEDGER_TEST(multiplexed_count_is_scaled_and_absent_while_starved),
+        LEDGER_TEST(total_is_absent_while_a_process_fails_to_count),
+        LEDGER_TEST(sums_that_fall_or_move_change_no_total),
+        LEDGER_TEST(longest_idle_region_makes_room_and_returns_under_a_new_number),
+        LEDGER_TEST(name_past_the_hourly_limit_comes_later_with_all_its_calls),
+        LEDGER_TEST(running_regions_are_never_evicted),
+        LEDGER_TEST(process_past_the_memory_limit_has_no_values),
+        LEDGER_TEST(memory_offered_again_and_again_is_put_off),
+        cmocka_unit_test(only_memory_that_cannot_shrink_is_mapped),
+        cmocka_unit_test(every_core_and_software_preset_has_its_metrics),
+        cmocka_unit_test(layout_is_that_of_its_version),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
