@@ -26,7 +26,7 @@ pcp_prepare() {
 # pcp_add_agent NAME DOMAIN PMNS_FILE COMMAND...
 pcp_add_agent() {
     echo "$1 $2 pipe binary ${*:4}" >>"$PRIVATE/pmcd.conf"
-    { echo "#define ${1^^} $2" && cat "$3"; } >>"$PRIVATE/names"
+    { echo "#define ${1^^} $2" && cat "$3" && echo; } >>"$PRIVATE/names"
 }
 
 # Prints a port below the ephemeral range on which nothing listens.

@@ -1,0 +1,33 @@
+/* floor METRICS: the least that an agent can do. It answers with a constant for each CPU. */
+#include "agent/pcp.h"
+
+#include <glib.h>
+
+#define DOMAIN 398
+
+static int constant(pmdaMetric *metric, unsigned instance, pmAtomValue *value)
+{
+    (void)metric;
+    value->ull = instance;
+    return PMDA_FETCH_STATIC;
+}
+
+int main(int argc, char **argv)
+{
+    static pmdaInterface pmda;
+    const unsigned count = argc == 2 ? (unsigned)strtoul(argv[1], NULL, 10) : 1;
+    const unsigned cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+    pmdaIndom domain = { 0, (int)cpus, g_new(pmdaInstid, cpus) };
+    pmdaMetric *metrics = g_new(pmdaMetric, count);
+
+    for (unsigned cpu = 0; cpu < cpus; cpu++)
+        domain.it_set[cpu] = (pmdaInstid){ (int)cpu, g_strdup_printf("cpu%u", cpu) };
+    for (unsigned item = 0; item < count; item++)
+        metrics[item] = (pmdaMetric){ NULL, { item, PM_TYPE_U64, 0, PM_SEM_COUNTER, { 0 } } };
+    pmdaDaemon(&pmda, PMDA_INTERFACE_7, "floor", DOMAIN, NULL, NULL);
+    pmdaSetFetchCallBack(&pmda, constant);
+    pmdaInit(&pmda, &domain, 1, metrics, (int)count);
+    pmdaConnect(&pmda);
+    pmdaMain(&pmda);
+    return EXIT_SUCCESS;
+}

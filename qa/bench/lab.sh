@@ -1,0 +1,46 @@
+#!/bin/bash
+# How cost grows with the number of CPUs. Emulated times are worth only their ratios.
+cd "$(dirname "$0")/../.." || exit
+if ! grep -qsx labpmu-guest /sys/class/dmi/id/product_name; then
+    for cores in 4 32; do
+        qa/lab/run-guest --platform skx --cores $cores --timeout 900 qa/bench/lab.sh || exit
+    done
+    exit
+fi
+# shellcheck source=qa/bench/rivals.bash
+. qa/bench/rivals.bash
+cpus=$(nproc)
+ulimit -n 100000
+taskset -p 1 $$ >/dev/null
+
+cross_cpu_reads() {
+    echo >/sys/kernel/tracing/trace
+    fetches -n 10 "$@" >/dev/null
+    echo $(($(grep -v '\[000\]' /sys/kernel/tracing/trace | grep -c 'reads:') / 10))
+}
+
+echo "In the lab, with $cpus CPUs"
+pcp_prepare
+printf '[agent]\npresets = none\n[events]\na = r11\nb = r12\nc = r13\nd = r14\n' | configure
+rivals_up perf perf__ <<<$'perf::CYCLES\nperf::INSTRUCTIONS\nperf::CACHE-MISSES\nperf::BRANCH-MISSES'
+eventually 60 value_is hwperf.event.state d 0
+mount -t tracefs none /sys/kernel/tracing
+echo 'p:reads __perf_event_read' >/sys/kernel/tracing/kprobe_events
+echo 1 >/sys/kernel/tracing/events/kprobes/reads/enable
+# Only a group that is on the hardware costs an interrupt, so each agent gets it to itself.
+theirs=$(hwperf pause -- bash -c "$(declare -f cross_cpu_reads); cross_cpu_reads ${THEIR_METRICS[*]}")
+kill "$THEIRS"
+eventually 60 value_is hwperf.event.state d 0
+echo "  interrupts for a fetch of 4 events: hwperf $(cross_cpu_reads hwperf.percpu.{a,b,c,d}), perfevent $theirs"
+echo 0 >/sys/kernel/tracing/events/kprobes/reads/enable
+pcp_down
+
+pcp_prepare
+{ printf '[agent]\npresets = none\n[events]\n' && seq -f 'e%g = page-faults:u' 32; } | configure
+pcp_up
+eventually 120 value_is hwperf.event.state e32 0
+awk -v agent="$(agent_pid)" 'BEGIN {
+    "cat /proc/" agent "/stat /proc/$(pgrep -P " agent ")/stat | tr \"\\n\" \" \"" | getline
+    printf "  CPU time from start to 32 events counting: %d ms\n", ($14 + $15 + $66 + $67 + $68 + $69) * 10 }'
+fetches -n 100 hwperf.percpu.e{1..32} | awk '{ printf "  a value in a fetch of 32 events: %.1f us\n", $2 / $1 }'
+pcp_down

@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# One pmcd with hwperf, PCP's perfevent agent and the floor, all serving the same.
+# shellcheck source=qa/lib/pcp.bash
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/pcp.bash"
+
+# perfevent merges events of one name, and libpfm ignores case, so each gets a case of its own.
+page_fault_spellings() {
+    awk -v count="$1" 'BEGIN {
+        for (i = 0; i < count; i++) {
+            name = ""
+            for (at = 1; at <= 10; at++) {
+                letter = substr("pagefaults", at, 1)
+                name = name (at == 5 ? "-" : "") (int(i / 2 ^ (at - 1)) % 2 ? toupper(letter) : letter)
+            }
+            print "perf::" name ":u"
+        }
+    }'
+}
+
+# rivals_up SECTION, with perfevent's events on standard input and $CONF written.
+rivals_up() {
+    local count
+    mkdir -p "$PRIVATE/pmdas/perfevent"
+    { echo "[$1]" && cat; } >"$PRIVATE/pmdas/perfevent/perfevent.conf"
+    count=$(($(wc -l <"$PRIVATE/pmdas/perfevent/perfevent.conf") - 1))
+    pcp_add_agent perfevent 127 "$PMDAS/perfevent/pmns" /usr/bin/env PCP_PMDAS_DIR="$PRIVATE/pmdas" \
+        "$PMDAS/perfevent/pmdaperfevent" -d 127 -l "$PRIVATE/log/perfevent.log"
+    pcp_add_agent floor 398 <(echo "floor {" && seq 0 $((count - 1)) | sed 's/.*/e& FLOOR:0:&/' && echo "}") \
+        "$PROJECT/build/bench/floor" "$count"
+    pcp_up
+    OURS=$(agent_pid)
+    THEIRS=$(pgrep -P "$PMCD_PID" pmdaperfevent)
+    mapfile -t THEIR_METRICS < <(pminfo perfevent.hwcounters | grep -i "^perfevent.hwcounters.${2:-}.*value$")
+}
+
+# That many page-fault counters on every CPU, in each agent.
+rivals_with() {
+    pcp_prepare
+    { printf '[agent]\npresets = none\n[events]\n' && seq -f 'e%g = page-faults:u' "$1"; } | configure
+    rivals_up perf perf__page_faults < <(page_fault_spellings "$1")
+    eventually 30 value_is hwperf.event.state "e$1" 0
+    mapfile -t OUR_METRICS < <(seq -f 'hwperf.percpu.e%g' "$1")
+    local wanted=$(($1 * $(getconf _NPROCESSORS_ONLN)))
+    if (($(counter_descriptors "$OURS") != wanted || $(counter_descriptors "$THEIRS") != wanted)); then
+        echo "The agents do not hold $wanted counters each." >&2
+        return 1
+    fi
+}
+
+# compare TITLE OURS... + THEIRS... [+ FLOOR...]: median fetches, in interleaved rounds.
+compare() {
+    fetches -n "${FETCHES:-5000}" "${@:2}" | awk -v title="$1" '
+        { values[NR] = $1; time[NR] = $2 }
+        END {
+            if (values[1] != values[2] || !values[1]) { print title ": unequal values"; exit 1 }
+            printf "%-28s %9.1f us %9.1f us %6.1fx", title, time[1], time[2], time[2] / time[1]
+            if (NR > 2) printf " %9.1f us %6.2fx", time[3], time[1] / time[3]
+            printf " %7.3f us\n", time[1] / values[1]
+        }'
+}
+
+compare_heading() {
+    printf '%-28s %12s %12s %7s %12s %7s %10s\n' "$1" hwperf perfevent faster floor above "a value"
+}
