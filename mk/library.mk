@@ -26,7 +26,7 @@ $(BUILD)/obj/pic/%.o: %.c GNUmakefile mk/programs.mk mk/library.mk
 $(BUILD)/$(LIBRARY_FILE): $(call objects,$(addprefix pic/,$(LIBRARY_SOURCES))) src/lib/libhwperf.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) -pthread \
 		-Wl,-soname,$(SONAME),--version-script=src/lib/libhwperf.map,--gc-sections \
-		-Wl,-z,nodelete,-z,now,--as-needed $(shell $(PKG_CONFIG) --libs glib-2.0 zlib) -lpfm -lm
+		-Wl,-z,nodelete,-z,now,--as-needed $(shell $(PKG_CONFIG) --libs glib-2.0 zlib) -ldl -lm
 
 $(LIBRARY): $(BUILD)/$(LIBRARY_FILE)
 	ln -sf $(LIBRARY_FILE) $(BUILD)/$(SONAME)
@@ -53,7 +53,7 @@ $(BUILD)/library/subject: $(call objects,$(wildcard qa/library/*.c)) | $(LIBRARY
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WITH_LIBRARY)
 
-$(BUILD)/bench/regions: MORE_LIBS += $(WITH_LIBRARY) -lpapi
+$(BUILD)/bench/regions: MORE_LIBS += $(WITH_LIBRARY) -lpapi -lpfm
 $(BUILD)/bench/regions: | $(LIBRARY)
 
 $(BUILD)/fuzz/report: $(call objects,qa/fuzz/report.c $(wildcard src/cli/report_*.c)) $(CORE)

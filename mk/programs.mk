@@ -7,7 +7,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstric
 LIBRARIES = glib-2.0 hwloc inih
 FLAGS = -std=gnu11 -D_GNU_SOURCE -DHWPERF_VERSION='"$(VERSION)"' -Isrc $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))) $(CPPFLAGS)
-LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lpfm -lpcp_pmda -lpcp -lm \
+LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -ldl -lpcp_pmda -lpcp -lm \
 	$(MORE_LIBS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 

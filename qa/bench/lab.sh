@@ -36,7 +36,7 @@ echo 0 >/sys/kernel/tracing/events/kprobes/reads/enable
 pcp_down
 
 pcp_prepare
-{ printf '[agent]\npresets = none\n[events]\n' && seq -f 'e%g = page-faults:u' 32; } | configure
+{ printf '[agent]\npresets = none\n[events]\n' && seq -f 'e%g = major-faults:u' 32; } | configure
 pcp_up
 eventually 120 value_is hwperf.event.state e32 0
 awk -v agent="$(agent_pid)" 'BEGIN {

@@ -4,13 +4,13 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/pcp.bash"
 
 # perfevent merges events of one name, and libpfm ignores case, so each gets a case of its own.
-page_fault_spellings() {
+spellings() {
     awk -v count="$1" 'BEGIN {
         for (i = 0; i < count; i++) {
             name = ""
-            for (at = 1; at <= 10; at++) {
-                letter = substr("pagefaults", at, 1)
-                name = name (at == 5 ? "-" : "") (int(i / 2 ^ (at - 1)) % 2 ? toupper(letter) : letter)
+            for (at = 1; at <= 11; at++) {
+                letter = substr("majorfaults", at, 1)
+                name = name (at == 6 ? "-" : "") (int(i / 2 ^ (at - 1)) % 2 ? toupper(letter) : letter)
             }
             print "perf::" name ":u"
         }
@@ -33,11 +33,11 @@ rivals_up() {
     mapfile -t THEIR_METRICS < <(pminfo perfevent.hwcounters | grep -i "^perfevent.hwcounters.${2:-}.*value$")
 }
 
-# That many page-fault counters on every CPU, in each agent.
+# That many counters on every CPU, in each agent. An event that happened often would slow everything.
 rivals_with() {
     pcp_prepare
-    { printf '[agent]\npresets = none\n[events]\n' && seq -f 'e%g = page-faults:u' "$1"; } | configure
-    rivals_up perf perf__page_faults < <(page_fault_spellings "$1")
+    { printf '[agent]\npresets = none\n[events]\n' && seq -f 'e%g = major-faults:u' "$1"; } | configure
+    rivals_up perf perf__major_faults < <(spellings "$1")
     eventually 30 value_is hwperf.event.state "e$1" 0
     mapfile -t OUR_METRICS < <(seq -f 'hwperf.percpu.e%g' "$1")
     local wanted=$(($1 * $(getconf _NPROCESSORS_ONLN)))

@@ -32,9 +32,6 @@ static bool is_usable(struct listing *listing, const struct event *event)
     for_each_item(const struct encoding, encoding, event->encodings) {
         const struct pmu *pmu = listing->pmus->all->pdata[encoding->pmu];
 
-        /* Closing a tracepoint waits for a grace period, and every one that is listed opens. */
-        if (g_str_equal(pmu->name, "tracepoint"))
-            return true;
         if (pmu->cpus && !pmu->cpus->len)
             continue;
 
@@ -47,6 +44,17 @@ static bool is_usable(struct listing *listing, const struct event *event)
     return false;
 }
 
+static void print_row(struct listing *listing, const char *spec, struct shape shape,
+                      const char *description)
+{
+    g_autofree char *line = g_strstrip(g_strdelimit(g_strdup(description), "\n\t", ' '));
+
+    if (!listing->shown++)
+        printf("%-48s %-11s %-6s %s\n", "EVENT", "UNIT", "SCOPE", "DESCRIPTION");
+    printf("%-48s %-11s %-6s %s%s\n", spec, unit_name(shape.unit),
+           shape.scope == SCOPE_CPU ? "cpu" : "uncore", shape.gauge ? "A gauge: " : "", line);
+}
+
 static void show(const char *spec, const char *description, void *data)
 {
     struct listing *listing = data;
@@ -55,15 +63,10 @@ static void show(const char *spec, const char *description, void *data)
     if (!matches(listing, spec) && !matches(listing, description))
         return;
     event_init(&event);
-    if (resolver_resolve(listing->resolver, spec, &event, NULL) && is_usable(listing, &event)) {
-        g_autofree char *line = g_strstrip(g_strdelimit(g_strdup(description), "\n\t", ' '));
-
-        if (!listing->shown++)
-            printf("%-48s %-11s %-6s %s\n", "EVENT", "UNIT", "SCOPE", "DESCRIPTION");
-        printf("%-48s %-11s %-6s %s%s\n", spec, unit_name(event.shape.unit),
-               event.shape.scope == SCOPE_CPU ? "cpu" : "uncore",
-               event.shape.gauge ? "A gauge: " : "", line);
-    }
+    /* Every tracepoint is a plain count that opens, and closing one waits for a grace period. */
+    if (g_str_equal(description, TRACEPOINT_DESCRIPTION) ||
+        (resolver_resolve(listing->resolver, spec, &event, NULL) && is_usable(listing, &event)))
+        print_row(listing, spec, event.shape, description);
     event_clear(&event);
 }
 

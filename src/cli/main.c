@@ -19,7 +19,7 @@ static const struct command {
     { "calibrate", "[FILE]", "Drive known traffic and compare it with the counters",
       command_calibrate },
     { "pause", "-- CMD...", "Lend the hardware counters to CMD", command_pause },
-    { "report", "FILE", "Print a report that libhwperf wrote", command_report },
+    { "report", "FILE...", "Print a report that libhwperf wrote", command_report },
     { 0 },
 };
 

@@ -1,10 +1,10 @@
 #include "events/libpfm.h"
 
 #include "events/generic.h"
+#include "events/libpfm_calls.h"
 #include "util/each.h"
 #include "util/nearest.h"
 
-#include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 
 #define EVERY_LEVEL (PFM_PLM0 | PFM_PLM3 | PFM_PLMH)
@@ -17,12 +17,15 @@ void libpfm_leave_environment(void)
 }
 
 /* Starting takes milliseconds, so it waits for the first use. Later calls return at once. */
-static void start(void)
+static bool start(GError **error)
 {
+    if (!libpfm_load(error))
+        return false;
     /* This lets another processor's event be told from a misspelt one. */
     if (!leave_environment)
         g_setenv("LIBPFM_ENCODE_INACTIVE", "1", FALSE);
-    pfm_initialize();
+    pfm.initialize();
+    return true;
 }
 
 /* Steps through libpfm's PMUs, present or not. Begin with a zeroed `info`. */
@@ -31,7 +34,7 @@ static bool next_pmu(pfm_pmu_info_t *info)
     for (pfm_pmu_t pmu = info->pmu + 1; pmu < PFM_PMU_MAX + 1024; pmu++) {
         /* The bound leaves room for a library that is newer than its header. */
         *info = (pfm_pmu_info_t){ .size = sizeof(*info) };
-        if (pfm_get_pmu_info(pmu, info) == PFM_SUCCESS)
+        if (pfm.get_pmu_info(pmu, info) == PFM_SUCCESS)
             return true;
     }
     return false;
@@ -41,7 +44,7 @@ static pfm_event_info_t event_info(int index)
 {
     pfm_event_info_t info = { .size = sizeof(info), .name = "", .desc = "" };
 
-    pfm_get_event_info(index, PFM_OS_PERF_EVENT, &info);
+    pfm.get_event_info(index, PFM_OS_PERF_EVENT, &info);
     return info;
 }
 
@@ -49,7 +52,7 @@ static pfm_event_attr_info_t attribute_info(int event, int index)
 {
     pfm_event_attr_info_t info = { .size = sizeof(info), .name = "", .desc = "" };
 
-    pfm_get_event_attr_info(event, index, PFM_OS_PERF_EVENT, &info);
+    pfm.get_event_attr_info(event, index, PFM_OS_PERF_EVENT, &info);
     return info;
 }
 
@@ -92,7 +95,7 @@ static int find_event(const struct request *request, const pfm_pmu_info_t *pmu)
 {
     g_autofree char *name = g_strconcat(pmu->name, "::", request->words[0], NULL);
 
-    return is_asked_for(request, pmu) ? pfm_find_event(name) : PFM_ERR_NOTFOUND;
+    return is_asked_for(request, pmu) ? pfm.find_event(name) : PFM_ERR_NOTFOUND;
 }
 
 static bool explain(const struct request *request, int index, int code, GError **error)
@@ -116,7 +119,7 @@ static bool explain(const struct request *request, int index, int code, GError *
         return fail(error, ERROR_INVALID, "%s needs a unit mask; 'hwperf list %s' shows them",
                     event.name, event.name);
     return fail(error, code == PFM_ERR_NOTSUPP ? ERROR_UNSUPPORTED : ERROR_INVALID,
-                "libpfm cannot encode '%s': %s", request->rest, pfm_strerror(code));
+                "libpfm cannot encode '%s': %s", request->rest, pfm.strerror(code));
 }
 
 static bool names_host_or_guest(const struct request *request)
@@ -134,7 +137,7 @@ static bool encode(const struct request *request, const pfm_pmu_info_t *pmu, int
     g_autofree char *spec = g_strconcat(pmu->name, "::", request->rest, NULL);
     struct perf_event_attr attr = { .size = sizeof(attr) };
     pfm_perf_encode_arg_t argument = { .attr = &attr, .size = sizeof(argument) };
-    const int code = pfm_get_os_event_encoding(spec, EVERY_LEVEL, PFM_OS_PERF_EVENT, &argument);
+    const int code = pfm.get_os_event_encoding(spec, EVERY_LEVEL, PFM_OS_PERF_EVENT, &argument);
 
     if (code != PFM_SUCCESS)
         return explain(request, index, code, error);
@@ -220,9 +223,8 @@ bool libpfm_resolve(const struct pmus *pmus, const char *spec, struct event *eve
     const struct request request = { .pmu = pmu_name, .rest = rest, .words = words };
     pfm_pmu_info_t table;
 
-    if (!words[0])
+    if (!words[0] || !start(error))
         return false;
-    start();
     /* libpfm looks at the machine that it runs on, whatever the root. */
     if (!*pmus->root && find_table(&request, true, &table))
         return add_from(pmus, &request, table, event, error);
@@ -239,11 +241,12 @@ bool libpfm_code(const char *spec, uint64_t *code, GError **error)
 {
     pfm_pmu_encode_arg_t argument = { .codes = code, .count = 1, .size = sizeof(argument) };
 
-    start();
+    if (!start(error))
+        return false;
 
-    const int result = pfm_get_os_event_encoding(spec, EVERY_LEVEL, PFM_OS_NONE, &argument);
+    const int result = pfm.get_os_event_encoding(spec, EVERY_LEVEL, PFM_OS_NONE, &argument);
     return result == PFM_SUCCESS ||
-           fail(error, ERROR_FAILED, "libpfm cannot encode %s: %s", spec, pfm_strerror(result));
+           fail(error, ERROR_FAILED, "libpfm cannot encode %s: %s", spec, pfm.strerror(result));
 }
 
 static void list_event(const char *family, int index, bool unit_masks, catalog_visit *visit,
@@ -271,14 +274,15 @@ void libpfm_list(bool unit_masks, catalog_visit *visit, void *data)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    start();
+    if (!start(NULL))
+        return;
     for (pfm_pmu_info_t pmu = { 0 }; next_pmu(&pmu);) {
         if (!pmu.is_present || pmu.type == PFM_PMU_TYPE_OS_GENERIC)
             continue;
 
         char *family = family_of(&pmu);
         if (g_hash_table_add(seen, family))
-            for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index))
+            for (int index = pmu.first_event; index >= 0; index = pfm.get_event_next(index))
                 list_event(family, index, unit_masks, visit, data);
     }
 }
