@@ -76,7 +76,20 @@ TEST(a_wrong_map_is_reported_and_gives_no_node_anything)
     assert_nodes(&machine, "[bandwidth]\nread = imc/event=1/\nbytes_per_count = 64", "",
                  "set both 'read' and 'write'");
     assert_nodes(&machine, "[bandwidth]\ntotal = imc/event=1/", "", "needs bytes_per_count");
+    assert_nodes(&machine, "[bandwidth]\nbytes_per_count = 32", "----", "test.conf:2: bytes_per");
     assert_nodes(&machine, "[bandwidth]\ntotal = cs", "", "not an uncore counter");
+    machine_remove(&machine);
+}
+
+TEST(meshes_that_all_name_one_cpu_belong_to_no_package)
+{
+    struct machine machine = machine_new(2, 1, 0, "");
+
+    machine_add_pmu(&machine, "arm_cmn_0", "cpumask=0 events/hnf_mc_reqs=config=1");
+    machine_add_pmu(&machine, "arm_cmn_1", "cpumask=0 events/hnf_mc_reqs=config=1");
+    assert_nodes(&machine, "", "", NULL);
+    machine_add_pmu(&machine, "arm_cmn_1", "cpumask=2");
+    assert_nodes(&machine, "", "01", NULL);
     machine_remove(&machine);
 }
 
@@ -199,6 +212,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_known_map_applies_only_to_its_own_shape),
         cmocka_unit_test(a_wrong_map_is_reported_and_gives_no_node_anything),
+        cmocka_unit_test(meshes_that_all_name_one_cpu_belong_to_no_package),
         cmocka_unit_test(smbios_gives_a_peak_only_where_it_tells_the_channels),
         cmocka_unit_test(edac_counts_two_dimms_on_a_channel_once_and_clusters_get_no_share),
         cmocka_unit_test(the_configuration_comes_before_pcps_file_and_that_before_firmware),

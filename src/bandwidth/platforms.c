@@ -129,6 +129,11 @@ void platforms_plan(struct plan *plan, const struct bandwidth_settings *settings
         plan->bandwidth_reason = g_strdup("'bandwidth' is not among the presets");
         return;
     }
+    if (settings->bytes_line && !described)
+        g_ptr_array_add(plan->problems,
+                        g_strdup_printf("%s:%u: bytes_per_count applies only to events that 'read' "
+                                        "and 'write', or 'total', name",
+                                        plan->config_path, settings->bytes_line));
     if (!(described ? add_configured(plan, settings, resolver, &error)
                     : add_platform(plan, &error))) {
         g_ptr_array_set_size(plan->events, (int)events_before);

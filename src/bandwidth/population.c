@@ -87,8 +87,9 @@ static GArray *from_amd_controllers(const struct plan *plan, const struct smbios
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
 
     (void)smbios;
-    /* On a Ryzen a controller may drive half a DIMM. */
-    if (!strstr(plan->topology->processor.brand, "EPYC"))
+    /* On a Ryzen, which an EPYC 4004 also is, a controller may drive half a DIMM. */
+    if (!g_regex_match_simple("EPYC (?!4\\d\\d[45])", plan->topology->processor.brand, G_REGEX_RAW,
+                              0))
         return NULL;
     for_each_pointer(const struct pmu, pmu, boxes) {
         const struct cpu *cpu =

@@ -127,6 +127,8 @@ bool bandwidth_settings_set(struct bandwidth_settings *settings, const struct se
     const char *value = setting->value;
     uint64_t number = 0;
 
+    if (g_str_has_suffix(key, "bytes_per_count"))
+        settings->bytes_line = setting->line;
     if (g_str_equal(key, "bytes_per_count"))
         return parse_whole(value, BYTES_PER_COUNT_LIMIT, &settings->bytes_per_count, error);
     for (enum direction direction = 0; parts[0] && direction < DIRECTION_COUNT; direction++) {

@@ -26,6 +26,7 @@ struct configured_node {
 struct bandwidth_settings {
     struct configured_direction directions[DIRECTION_COUNT];
     uint32_t bytes_per_count; /* for a direction that has none of its own */
+    unsigned bytes_line;      /* the last that set any bytes_per_count */
     GArray *nodes;            /* struct configured_node */
 };
 

@@ -61,7 +61,7 @@ const struct platform platforms[] = {
     { "AMD Zen 2 or 3", EPYC("17-[3-9A-F].|19-[245]?."), { BOTH("umask=0x38", 64) },
       FABRIC(8, 0x07) },
     /* Each direction is split by whether this socket or the other one asked. */
-    { "AMD Zen 4, through the data fabric", EPYC("19-[136-9A-F]."),
+    { "AMD Zen 4, through the data fabric", EPYC("19-[1A]."),
       { READS("umask=0x7fe", 64), READS("umask=0xbfe", 64),
         WRITES("umask=0x7ff", 64), WRITES("umask=0xbff", 64) }, FABRIC(12, 0x1f) },
     { "AMD Zen 5, through the data fabric", EPYC("1A-[12]?."),

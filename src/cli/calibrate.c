@@ -64,9 +64,12 @@ static void compare(struct calibration *calibration, int node, bool writes,
                     const struct reading *counted, double driven)
 {
     const bool attributed = !isnan(counted->node);
+    const enum source_state state = traffic_state(calibration->trial.traffic, NULL);
 
     if (isnan(counted->machine) || is_beyond_controllers(calibration, node, counted, driven)) {
         puts(", which no counter sees");
+        calibration->untested +=
+            isnan(counted->machine) && (state == SOURCE_WORKING || state == SOURCE_FAILING);
         return;
     }
     printf(", counted %.2f GB %s", (attributed ? counted->node : counted->machine) / GIGA,

@@ -70,12 +70,17 @@ bool trial_begin(struct trial *trial, const char *root, const char *path, GError
     return true;
 }
 
-static bool any_is_starting(const struct trial *trial)
+static bool any_is_waiting(const struct trial *trial)
 {
     counters_begin_round(trial->counters);
-    for_each_pointer(const struct planned_event, event, trial->plan->events)
-        if (series_state(counters_series(trial->counters, event->name), NULL) == EVENT_STARTING)
+    for_each_pointer(const struct planned_event, event, trial->plan->events) {
+        const enum event_state state =
+            series_state(counters_series(trial->counters, event->name), NULL);
+
+        /* A starved group may yet be split into ones that run. */
+        if (state == EVENT_STARTING || state == EVENT_STARVED)
             return true;
+    }
     return false;
 }
 
@@ -83,7 +88,7 @@ void trial_settle(const struct trial *trial)
 {
     const uint64_t deadline = clock_now() + PATIENCE;
 
-    while (trial->opened && any_is_starting(trial) && clock_now() < deadline) {
+    while (trial->opened && any_is_waiting(trial) && clock_now() < deadline) {
         g_usleep(PAUSE / MICROSECOND);
         counters_tend(trial->counters, NEVER);
     }

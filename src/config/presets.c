@@ -8,7 +8,8 @@
 const struct builtin_event builtin_events[] = {
     { 0, PRESET_CORE, "cycles", "cycles", PER_CPU, "Unhalted core clock cycles" },
     { 1, PRESET_CORE, "instructions", "instructions", PER_CPU, "Instructions retired" },
-    { 2, PRESET_CORE, "cache_misses", "cache-misses", PER_CPU, "Last-level cache misses" },
+    { 2, PRESET_CORE, "cache_misses", "cache-misses", PER_CPU,
+      "Cache misses (last-level on Intel, L2 on AMD, L1 data on Arm and POWER)" },
     { 3, PRESET_CORE, "branch_misses", "branch-misses", PER_CPU, "Mispredicted branches" },
     { 4, PRESET_CORE, "tsc", "msr/tsc/", PER_CPU, "Time-stamp counter ticks" },
     { 5, PRESET_CORE, "aperf", "msr/aperf/", PER_CPU, "Unhalted cycles at the actual frequency" },

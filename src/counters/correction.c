@@ -29,10 +29,15 @@ static void add_estimate(struct tally *tally, struct interval interval, fixed_po
     tally->total += fraction * (uint64_t)(scale >> 64) + (fraction * (uint64_t)scale >> 64);
 }
 
-void tally_add(struct tally *tally, struct interval interval, fixed_point scale)
+void tally_carry(struct tally *tally, struct interval interval)
 {
     accumulate(&tally->raw, interval);
     accumulate(&tally->carried, interval);
+}
+
+void tally_add(struct tally *tally, struct interval interval, fixed_point scale)
+{
+    tally_carry(tally, interval);
     if (tally->carried.running >= tally->carried.enabled) {
         tally_forget_carried(tally, scale);
     } else if (tally->carried.running >= SHORTEST_SAMPLE) {

@@ -27,6 +27,9 @@ fixed_point fixed_point_from(double scale);
 
 void tally_add(struct tally *tally, struct interval interval, fixed_point scale);
 
+/* Adds the interval to what is carried, for a later tally_add to correct. */
+void tally_carry(struct tally *tally, struct interval interval);
+
 /* Gives up the carried time, keeping what was really counted in it. For outages. */
 void tally_forget_carried(struct tally *tally, fixed_point scale);
 

@@ -19,6 +19,17 @@ void counter_advance(struct counter *counter, struct interval interval, uint64_t
     }
 }
 
+void counter_hold(struct counter *counter, struct interval interval, bool is_outage)
+{
+    tally_carry(&counter->tally, interval);
+    if (is_outage || counter->status == COUNTER_STARVED) {
+        tally_forget_carried(&counter->tally, counter->scale);
+        counter->status = COUNTER_STARVED;
+    } else {
+        counter->status = COUNTER_STARTING;
+    }
+}
+
 void counter_stop(struct counter *counter, enum counter_status status)
 {
     tally_forget_carried(&counter->tally, counter->scale);

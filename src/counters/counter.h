@@ -10,7 +10,7 @@ enum counter_status {
     COUNTER_DEPARTED,    /* its CPU is offline, or the plan no longer has it */
     COUNTER_UNSUPPORTED, /* this core type or socket lacks the event */
 
-    COUNTER_STARTING, /* not open yet, or waiting for its first turn */
+    COUNTER_STARTING, /* not open yet, or waiting for a turn */
     COUNTER_COUNTING,
     COUNTER_STARVED,
     COUNTER_FAILED,
@@ -38,6 +38,9 @@ static inline bool counter_is_member(const struct counter *counter)
 
 /* `patience` is how long it may go without running before that is an outage, not rotation. */
 void counter_advance(struct counter *counter, struct interval interval, uint64_t patience);
+
+/* Takes an interval that may hold an outage, and has no value until a turn or `is_outage` tells. */
+void counter_hold(struct counter *counter, struct interval interval, bool is_outage);
 
 /* For a counter that is no longer open, or will count something else. */
 void counter_stop(struct counter *counter, enum counter_status status);

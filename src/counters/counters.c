@@ -7,9 +7,6 @@
 #include <errno.h>
 #include <string.h>
 
-/* AMD's 48-bit uncore counters last for hours at any rate that they can reach. */
-#define SLOW_READ_PERIOD (600 * SECOND)
-
 struct counters {
     struct group_opener opener;
     size_t descriptor_limit;
@@ -96,7 +93,8 @@ static struct lane *lane_at(struct counters *counters, const struct pmu *pmu, en
         g_hash_table_insert(counters->lanes_by_name, g_steal_pointer(&name), lane);
     }
     lane->turn = pmu->rotation_ms * MILLISECOND;
-    lane->needs_reading = pmu_needs_reading(pmu);
+    lane->is_uncore = pmu->kind == PMU_UNCORE;
+    lane->quirks = pmu_quirks(pmu);
     return lane;
 }
 
@@ -120,7 +118,7 @@ static const GArray *sites_of(struct counters *counters, GHashTable *known,
         if (!plan_counts_on(plan, encoding, cpu->id))
             continue;
 
-        struct site site = { .place = places_get(&counters->places, plan->topology, pmu, cpu) };
+        struct site site = { .place = places_get(&counters->places, plan, pmu, cpu) };
         site.lane = lane_at(counters, pmu, kind, site.place);
         site.lane->cpu = cpu->id;
         g_array_append_val(sites, site);
@@ -251,22 +249,11 @@ static void excuse_missing_boxes(const struct series *series)
     }
 }
 
-/* On one grid, so that all lanes share a wake-up. */
-static uint64_t next_slow_read(uint64_t now)
-{
-    return (now / SLOW_READ_PERIOD + 1) * SLOW_READ_PERIOD;
-}
-
 static void reconsider_lanes(struct counters *counters, uint64_t now)
 {
-    for_each_pointer(struct lane, lane, counters->lanes) {
-        if (lane->check_at && lane->check_at <= now) {
-            lane->check_at = lane->needs_reading && lane->groups->len ? next_slow_read(now) : 0;
-            lane_read(lane);
-        }
-        if (lane_reconsider(lane) && !g_ptr_array_find(counters->outdated, lane, NULL))
+    for_each_pointer(struct lane, lane, counters->lanes)
+        if (lane_tend(lane, now) && !g_ptr_array_find(counters->outdated, lane, NULL))
             g_ptr_array_add(counters->outdated, lane);
-    }
     counters->round.found_work = false;
 }
 
@@ -287,8 +274,7 @@ uint64_t counters_tend(struct counters *counters, uint64_t budget)
     for_each_pointer(const struct series, series, counters->series)
         excuse_missing_boxes(series);
     for_each_pointer(const struct lane, lane, counters->lanes)
-        if (lane->check_at)
-            next = MIN(next, lane->check_at);
+        next = MIN(next, MIN(lane->check_at ?: NEVER, lane->renew_at ?: NEVER));
     return next;
 }
 

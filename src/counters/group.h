@@ -25,6 +25,11 @@ struct group {
 
     uint64_t split_after;  /* idle time that means that it does not fit */
     uint64_t starve_after; /* idle time that is an outage */
+    uint64_t doubt_after;  /* idle time that confirms a suspected outage */
+    double usual_ratio;    /* of enabled to running time, lately */
+    unsigned rivals;       /* our other groups that it takes turns with */
+    bool in_doubt;         /* it has lost more time than rotation explains, and is not running */
+    bool needs_restarts;   /* someone else's close may have stopped it unseen */
     bool dead;
     bool recovered; /* it ran after being starved */
 

@@ -15,6 +15,9 @@
 #define STARVE_ROTATIONS 12
 #define STARVE_FLOOR (800 * MILLISECOND)
 
+/* AMD's 48-bit uncore counters last for hours at any rate that they can reach. */
+#define RENEWAL_PERIOD (3600 * SECOND)
+
 static GPtrArray *groups_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
@@ -77,14 +80,28 @@ bool lane_reconsider(struct lane *lane)
     const unsigned before = lane->size_limit;
 
     for_each_pointer(struct group, group, lane->groups) {
+        /* A core has lost a counter or two to others; an uncore driver may have taken any size. */
         if (group_is_stuck(group))
-            lane->size_limit = MIN(lane->size_limit, group->size - 1);
+            lane->size_limit =
+                MIN(lane->size_limit, lane->is_uncore ? (group->size + 1) / 2 : group->size - 1);
         /* Every counter was taken and now some are back, so whole groups may fit again. */
         else if (group->recovered && before == 1)
             lane->size_limit = GROUP_LIMIT;
         group->recovered = false;
     }
     return lane->size_limit != before;
+}
+
+bool lane_tend(struct lane *lane, uint64_t now)
+{
+    if (lane->check_at && lane->check_at <= now) {
+        lane->check_at = 0;
+        lane_read(lane);
+    }
+    for_each_pointer(const struct group, group, lane->groups)
+        if (group->in_doubt && !lane->check_at)
+            lane->check_at = now + group->doubt_after + lane->turn;
+    return lane_reconsider(lane) || (lane->renew_at && lane->renew_at <= now);
 }
 
 int lane_growth(const struct lane *lane)
@@ -126,7 +143,8 @@ static unsigned open_next(struct lane *lane, unsigned first, struct round *round
     struct counter **candidates = (struct counter **)lane->wanted->pdata + first;
     struct open_request request = { .cpu = lane->cpu,
                                     .count = MIN(lane->wanted->len - first, GROUP_LIMIT),
-                                    .size_limit = lane->size_limit };
+                                    .size_limit = MIN(lane->size_limit,
+                                                      lane->quirks.group_limit ?: GROUP_LIMIT) };
     struct open_result result;
     struct counter *members[GROUP_LIMIT];
     int fds[GROUP_LIMIT];
@@ -167,10 +185,20 @@ void lane_reopen(struct lane *lane, struct round *round, const struct group_open
             group->split_after = split_after;
         if (lane->kind != LANE_SOFTWARE)
             group->starve_after = MAX(STARVE_FLOOR, STARVE_ROTATIONS * rotation);
+        group->doubt_after = split_after;
+        group->rivals = lane->groups->len - 1;
+        group->needs_restarts = lane->quirks.stops_together;
         group_enable(group);
     }
     for_each_pointer(struct group, group, old)
         group_read(group);
+    g_ptr_array_set_size(old, 0);
+    if (lane->quirks.stops_together)
+        lane_read(lane);
+    /* On one grid, so that all lanes share a wake-up. */
+    lane->renew_at = lane->quirks.wears_out && lane->groups->len
+                         ? (clock_now() / RENEWAL_PERIOD + 1) * RENEWAL_PERIOD
+                         : 0;
     lane->check_at = lane->kind == LANE_HARDWARE && lane->groups->len
                          ? clock_now() + split_after + lane->turn
                          : 0;
@@ -184,5 +212,5 @@ void lane_pause(struct lane *lane)
         if (counter_is_member(counter))
             counter->status = COUNTER_PAUSED;
     lane->size_limit = GROUP_LIMIT;
-    lane->check_at = 0;
+    lane->check_at = lane->renew_at = 0;
 }

@@ -17,7 +17,9 @@ struct lane {
     GPtrArray *groups;   /* struct group, as they are open now */
     unsigned size_limit; /* falls when a group that opened never runs */
     uint64_t check_at;   /* when to see whether new groups run; 0 once seen */
-    bool needs_reading;  /* even while nobody fetches */
+    uint64_t renew_at;   /* when to open it afresh; 0 for never */
+    bool is_uncore;
+    struct pmu_quirks quirks;
 };
 
 struct lane *lane_new(enum lane_kind kind);
@@ -25,6 +27,9 @@ void lane_free(struct lane *lane);
 
 /* Reads every group, whether or not it has been read in this round. */
 void lane_read(struct lane *lane);
+
+/* Reads or reopens it if that is due. Returns whether it must be reopened. */
+bool lane_tend(struct lane *lane, uint64_t now);
 
 /* Finds out at once whether its CPU has been offline since it was opened. */
 void lane_check_alive(struct lane *lane);

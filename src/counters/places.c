@@ -1,5 +1,6 @@
 #include "counters/places.h"
 
+#include "util/cpulist.h"
 #include "util/each.h"
 
 static void place_free(void *data)
@@ -63,12 +64,26 @@ static bool shares_its_die(const struct topology *topology, const struct pmu *pm
     return false;
 }
 
-/* A unit is named for its die, not its CPU: the kernel moves it when that CPU goes offline. */
-static struct place *get_unit(struct places *places, const struct topology *topology,
-                              const struct pmu *pmu, const struct cpu *cpu)
+static bool cpumask_tells_package(const struct plan *plan, const struct pmu *pmu)
 {
+    if (!g_str_has_prefix(pmu->name, "arm_cmn"))
+        return pmu_cpumask_is_local(pmu) || topology_covers_packages(plan->topology, pmu->cpus);
+
+    /* Every mesh names CPU 0 unless the firmware gives it a node. */
+    g_autoptr(GArray) joint = cpulist_new();
+    for_each_pointer(const struct pmu, mesh, plan->pmus->all)
+        if (mesh->cpus && g_str_has_prefix(mesh->name, "arm_cmn"))
+            g_array_append_vals(joint, mesh->cpus->data, mesh->cpus->len);
+    return topology_covers_packages(plan->topology, joint);
+}
+
+/* A unit is named for its die, not its CPU: the kernel moves it when that CPU goes offline. */
+static struct place *get_unit(struct places *places, const struct plan *plan, const struct pmu *pmu,
+                              const struct cpu *cpu)
+{
+    const struct topology *topology = plan->topology;
     const bool finer = shares_its_die(topology, pmu, cpu);
-    const bool located = pmu_cpumask_is_local(pmu) || topology_covers_packages(topology, pmu->cpus);
+    const bool located = cpumask_tells_package(plan, pmu);
     g_autoptr(GString) name = g_string_new(pmu->name);
 
     g_string_append_printf(name, "::package%d::die%d", cpu->package, cpu->die);
@@ -91,10 +106,10 @@ static struct place *get_unit(struct places *places, const struct topology *topo
     return place;
 }
 
-struct place *places_get(struct places *places, const struct topology *topology,
-                         const struct pmu *pmu, const struct cpu *cpu)
+struct place *places_get(struct places *places, const struct plan *plan, const struct pmu *pmu,
+                         const struct cpu *cpu)
 {
-    return pmu->kind == PMU_UNCORE ? get_unit(places, topology, pmu, cpu) : get_cpu(places, cpu);
+    return pmu->kind == PMU_UNCORE ? get_unit(places, plan, pmu, cpu) : get_cpu(places, cpu);
 }
 
 static void file_under(GHashTable *index, int key, struct place *place)

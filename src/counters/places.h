@@ -26,8 +26,8 @@ void places_init(struct places *places);
 void places_clear(struct places *places);
 
 /* Finds or makes the place that `pmu` counts for when it is opened on `cpu`. */
-struct place *places_get(struct places *places, const struct topology *topology,
-                         const struct pmu *pmu, const struct cpu *cpu);
+struct place *places_get(struct places *places, const struct plan *plan, const struct pmu *pmu,
+                         const struct cpu *cpu);
 
 /* Call after a round of places_get, before asking for a node's or a package's places. */
 void places_regroup(struct places *places);

@@ -56,11 +56,11 @@ static const struct verdict {
     const char *what;
     const char *why;
 } verdicts[] = {
-    { COUNTER_FAILED, EVENT_FAILED, "cannot be opened", NULL },
+    { COUNTER_FAILED, EVENT_FAILED, "cannot be counted", NULL },
     { COUNTER_STARVED, EVENT_STARVED, "gets no turn",
       "another program has pinned the hardware counters" },
     { COUNTER_PAUSED, EVENT_PAUSED, "paused", "'hwperf pause' has lent out the hardware counters" },
-    { COUNTER_STARTING, EVENT_STARTING, "waiting for its first turn", NULL },
+    { COUNTER_STARTING, EVENT_STARTING, "waiting for a turn", NULL },
     { COUNTER_COUNTING, EVENT_COUNTING, "counting", NULL },
     { COUNTER_UNSUPPORTED, EVENT_UNSUPPORTED, "not supported", NULL },
 };

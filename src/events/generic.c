@@ -17,8 +17,10 @@ static const struct {
 } named_events[] = {
     { "cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "Core clock cycles while not halted" },
     { "instructions", NULL, HARDWARE(INSTRUCTIONS), "Instructions retired" },
-    { "cache-references", NULL, HARDWARE(CACHE_REFERENCES), "Cache accesses, usually last-level" },
-    { "cache-misses", NULL, HARDWARE(CACHE_MISSES), "Cache misses, usually last-level" },
+    { "cache-references", NULL, HARDWARE(CACHE_REFERENCES),
+      "Cache accesses, at the level of cache-misses" },
+    { "cache-misses", NULL, HARDWARE(CACHE_MISSES),
+      "Cache misses; the level depends on the processor" },
     { "branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "Branches retired" },
     { "branch-misses", NULL, HARDWARE(BRANCH_MISSES), "Mispredicted branches" },
     { "bus-cycles", NULL, HARDWARE(BUS_CYCLES), "Bus clock cycles" },

@@ -157,16 +157,20 @@ GPtrArray *pmu_event_names(const struct pmus *pmus, const struct pmu *pmu)
 bool pmu_cpumask_is_local(const struct pmu *pmu)
 {
     static const char *const local[] = {
-        "uncore_", "power",     "cstate_",    "amd_df",  "amd_l3",  "amd_umc", "Nest_",
-        "nest_",   "hisi_sccl", "nvidia_scf", "arm_cmn", "ampere_", NULL,
+        "uncore_", "power", "cstate_",   "amd_df",     "amd_l3",  "amd_umc",
+        "Nest_",   "nest_", "hisi_sccl", "nvidia_scf", "ampere_", NULL,
     };
 
     return starts_with_any(pmu->name, local);
 }
 
-bool pmu_needs_reading(const struct pmu *pmu)
+struct pmu_quirks pmu_quirks(const struct pmu *pmu)
 {
-    return pmu->kind == PMU_UNCORE && g_str_has_prefix(pmu->name, "amd_");
+    return (struct pmu_quirks){
+        .wears_out = pmu->kind == PMU_UNCORE && g_str_has_prefix(pmu->name, "amd_"),
+        .stops_together = g_str_has_prefix(pmu->name, "ali_drw_"),
+        .group_limit = g_str_equal(pmu->name, "hv_24x7") ? 32 : 0,
+    };
 }
 
 bool pmu_name_is_plausible(const char *name)

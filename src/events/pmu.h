@@ -51,8 +51,14 @@ GPtrArray *pmu_event_names(const struct pmus *pmus, const struct pmu *pmu);
  */
 bool pmu_cpumask_is_local(const struct pmu *pmu);
 
-/* Whether its counters saturate or wrap unnoticed unless they are read now and then. */
-bool pmu_needs_reading(const struct pmu *pmu);
+/* What some drivers need that perf_event does not ask for. */
+struct pmu_quirks {
+    bool wears_out; /* its counters saturate, or wrap unnoticed, unless opened afresh at times */
+    bool stops_together;  /* closing any event, anyone's, stops all the others */
+    unsigned group_limit; /* a larger group opens but cannot be read; 0 for none */
+};
+
+struct pmu_quirks pmu_quirks(const struct pmu *pmu);
 
 /* Whether some other Linux machine could have a PMU of this name. */
 bool pmu_name_is_plausible(const char *name);

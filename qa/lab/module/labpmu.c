@@ -43,7 +43,7 @@ struct lab_pmu {
     struct list_head link;
     char name[48];
     enum lab_scope scope;
-    bool registered, partial, no_groups;
+    bool registered, partial, no_groups, any_group;
     int absent;             /* the socket that lacks this box, or -1 */
     struct cpumask reach;   /* the CPUs that it exists on */
     struct cpumask owners;  /* for uncore, one online CPU of each domain */
@@ -202,7 +202,7 @@ static int check_group(struct lab_pmu *lab, struct perf_event *event)
     struct perf_event *leader = event->group_leader, *sibling;
     unsigned int n = 1;
 
-    if (leader == event)
+    if (leader == event || lab->any_group)
         return 0;
     if (lab->no_groups)
         return -EINVAL;
@@ -384,8 +384,9 @@ static int apply(struct lab_pmu *lab, char *key, char *a, char *b)
         return add_file(&lab->interface, a, b);
     if (!strcmp(key, "rate") || !strcmp(key, "gauge"))
         return add_rate(lab, a, b, *key == 'g');
-    if (!strcmp(key, "nogroups")) {
-        lab->no_groups = true;
+    if (!strcmp(key, "nogroups") || !strcmp(key, "anygroup")) {
+        lab->no_groups = *key == 'n';
+        lab->any_group = *key == 'a';
         return 0;
     }
     if (a && !strcmp(key, "absent"))
