@@ -66,15 +66,15 @@ mark() {
     records "$PRIVATE/events" >"$PRIVATE/records"
     within 2 500 "$(grep -c "^hot $pid $pid 0 [^ ]* 100 " "$PRIVATE/records")"
     within 3 500 "$(grep -cE "^hot .* (hot:fault|\[kernel\]:[a-z_].*) 100 25$" "$PRIVATE/records")"
-    (($(weight command hot) == 100 * $(grep -c '^hot ' "$PRIVATE/records")))
+    eventually 20 value_is hwperf.sample.command hot "$(grep -c '^hot ' "$PRIVATE/records")00"
     value_is hwperf.sample.stack '[unknown]' ''
 }
 
 @test "in frequency mode, a sample weighs its period" {
     sampling_up 'event = page-faults' 'frequency = 5000'
     chrt -f 1 taskset -c 0 "$HOT" faults 200000
-    eventually 20 weighs_at_least command hot 100000
-    within 25 200000 "$(weight command hot)"
+    eventually 20 weighs_at_least command hot 180000
+    within 10 200000 "$(weight command hot)"
 }
 
 @test "a slow client is told exactly what a fast one got instead" {
@@ -182,6 +182,18 @@ mark() {
     sampling_is 3 "*hwperf.conf:4: unknown event 'cpu-clok'*cpu-clock*"
     value_is hwperf.sample.function hot:spin ''
     eventually 20 has_no_sampler
+}
+
+@test "without root, it samples if the kernel allows, and else names the setting" {
+    sample 'event = cpu-clock'
+    install -t "$PRIVATE" "$AGENT_BUILD"/{pmdahwperf,hwperf-sampler}
+    chown pcp "$PRIVATE/log"
+    AGENT_BUILD=$PRIVATE pcp_up "$(command -v setpriv)" --reuid pcp --regid pcp --clear-groups
+    if (($(</proc/sys/kernel/perf_event_paranoid) > 0)); then
+        sampling_is 3 '*perf_event_paranoid*'
+    else
+        sampling_is 0
+    fi
 }
 
 @test "hwperf check says what would be sampled, or what is wrong" {

@@ -70,9 +70,18 @@ nothing_is_named() {
     }
     unseen overwrite
     took function 'again:\[unknown\]' 100
-    nothing_is_named 'wrong|new_name|before:in_after|after:in_before'
+    nothing_is_named '^(early:wrong|again:new_name|before:in_after|after:in_before)'
     "$PRIVATE/again" spin 50
     took function again:new_name 50
+
+    variant piped in_piped
+    leave_fifo() {
+        "$PRIVATE/piped" spin 50
+        rm "$PRIVATE/piped"
+        mkfifo "$PRIVATE/piped"
+    }
+    unseen leave_fifo
+    took function 'piped:\[unknown\]' 50
 }
 
 @test "an exec that the kernel had no room to tell of gives no wrong name" {
@@ -91,7 +100,7 @@ nothing_is_named() {
     }
     unseen flood
     took function after:in_after 50
-    nothing_is_named in_before
+    nothing_is_named '^(before|after):in_before'
 }
 
 @test "a container's programs and JIT maps are found inside it" {
@@ -116,7 +125,7 @@ SCRIPT
     took function brief:contained 100
     took function lasting:contained 100
     took function '\[jit\]:in_the_box' 50
-    kill -KILL "$box"
+    { kill -KILL "$box" && pcp_stop "$box"; } 2>/dev/null
 }
 
 @test "a JIT map is followed as it changes, and refused unless it is the process's own" {
@@ -142,7 +151,7 @@ SCRIPT
     touch -d '1 hour ago' "$PRIVATE/secret"
     install -p -o 4000 "$PRIVATE/secret" "$PRIVATE/stale" && mv "$PRIVATE/stale" "$map"
     goes_on_unnamed
-    nothing_is_named secret
+    nothing_is_named '^\[jit\]:secret'
 
     install -o 4000 /dev/null "$map"
     printf 'nonsense\n%s first\n' "$range" | dd of="$map" conv=nocreat status=none

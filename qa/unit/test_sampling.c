@@ -219,13 +219,15 @@ static const char *kernel_name(const struct table *table, uint64_t address)
 
 static void kernel_symbols_end_where_their_code_must(void **state)
 {
-    struct table *table = kernel_symbols("0000000000000000 A fixed_percpu_data\n"
-                                         "0000000000100000 T _stext\n"
-                                         "0000000000100000 T first\n"
-                                         "0000000000120000 T _etext\n"
-                                         "0000000000130000 D data\n"
-                                         "0000000000300000 t bpf_prog_1\t[bpf]\n"
-                                         "0000000000200000 t last\t[ext4]\n");
+    char text[] = "0000000000000000 A fixed_percpu_data\n"
+                  "0000000000100000 T _stext\n"
+                  "0000000000100000 T first\n"
+                  "0000000000120000 T _etext\n"
+                  "0000000000130000 D data\n"
+                  "0000000000300000 t bpf_prog_1\t[bpf]\n"
+                  "0000000000200000 t last\t[ext4]\n";
+    FILE *file = fmemopen(text, strlen(text), "r");
+    struct table *table = kernel_symbols(file);
 
     (void)state;
     assert_string_equal(kernel_name(table, 0x11ffff), "first");
@@ -235,6 +237,7 @@ static void kernel_symbols_end_where_their_code_must(void **state)
     assert_string_equal(kernel_name(table, 0x280000), "nothing");
     assert_string_equal(kernel_name(table, 0x300000), "nothing");
     table_free(table);
+    fclose(file);
 
     const uint64_t digest = kernel_modules_digest("ext4 99 1 - Live 0xffffffffc0000000");
     assert_int_equal(digest, kernel_modules_digest("ext4 99 2 - Live 0xffffffffc0000000"));

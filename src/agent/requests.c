@@ -31,8 +31,9 @@ static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
 
 static int on_attribute(int client, int attribute, const char *value, int size, pmdaExt *pmda)
 {
-    (void)pmda;
-    sample_metrics_note_client(served->selves[SOURCE_SAMPLING], client, attribute, value, size);
+    /* Over TCP, whoever connected to us first could call itself pmcd. */
+    if (pmda->e_io != pmdaInet && pmda->e_io != pmdaIPv6)
+        sample_metrics_note_client(served->selves[SOURCE_SAMPLING], client, attribute, value, size);
     return 0;
 }
 

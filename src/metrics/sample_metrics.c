@@ -117,6 +117,12 @@ static size_t add_record(const struct sample_metrics *self, const struct record 
     return RECORD_OVERHEAD + strlen(record->command) + strlen(record->function);
 }
 
+static void forget_reader(const struct sample_metrics *self, int client)
+{
+    records_forget(self->records, client);
+    session_want_records(self->session, records_have_readers(self->records));
+}
+
 static int fetch_records(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
 {
     const struct sample_metrics *self = data;
@@ -127,7 +133,7 @@ static int fetch_records(void *data, unsigned argument, unsigned instance, pmAto
     if (!is_working(self) || !options->records)
         return PMDA_FETCH_NOVALUES;
     if (!clients_is_trusted(self->clients, client, options->group)) {
-        records_forget(self->records, client);
+        forget_reader(self, client);
         return PM_ERR_PERMISSION;
     }
 
@@ -135,6 +141,7 @@ static int fetch_records(void *data, unsigned argument, unsigned instance, pmAto
     const struct record *record = records_next(self->records, client);
     struct timeval time =
         timeval_of(record ? record->overflow.time : (uint64_t)g_get_real_time() * MICROSECOND);
+    session_want_records(self->session, true);
     pmdaEventResetArray(self->delivery);
     if (missed)
         pmdaEventAddMissedRecord(self->delivery, &time, (int)MIN(missed, INT_MAX));
@@ -300,7 +307,7 @@ void sample_metrics_note_client(void *self, int client, int attribute, const cha
 void sample_metrics_forget_client(void *self, int client)
 {
     clients_forget(((struct sample_metrics *)self)->clients, client);
-    records_forget(((struct sample_metrics *)self)->records, client);
+    forget_reader(self, client);
 }
 
 const struct source sampling_source = {

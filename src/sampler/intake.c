@@ -10,7 +10,8 @@
 
 /* Past this, records stay in the kernel's buffers, and the kernel counts what it loses. */
 #define QUEUE_LIMIT ((size_t)64 << 20)
-#define QUEUE_KEPT ((size_t)4 << 20) /* a queue that grew beyond this gives its memory back */
+#define BACKLOG ((size_t)1 << 20)
+#define QUEUE_KEPT (4 * BACKLOG) /* a queue that grew beyond this gives its memory back */
 #define LONGEST_CHANGE (sizeof(struct map_record) + PATH_MAX + sizeof(uint64_t))
 
 struct lane {
@@ -243,6 +244,11 @@ void intake_collect(struct intake *intake)
 {
     if (intake->incoming.records->len <= QUEUE_LIMIT)
         collect(intake);
+}
+
+bool intake_has_backlog(const struct intake *intake)
+{
+    return intake->incoming.records->len > BACKLOG;
 }
 
 void intake_close(struct intake *intake)

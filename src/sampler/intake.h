@@ -36,6 +36,9 @@ void intake_close(struct intake *intake);
 /* Only copies, so it is quick, and a handler may call it. */
 void intake_collect(struct intake *intake);
 
+/* Whether so much has been collected that it should be delivered now. */
+bool intake_has_backlog(const struct intake *intake);
+
 /* Queues records of changes that did not come from the kernel. */
 void intake_add_changes(struct intake *intake, GBytes *records);
 

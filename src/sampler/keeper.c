@@ -81,17 +81,22 @@ static void find_file(const struct errand *errand, struct errand_result *result)
 static void read_kernel(const struct errand *errand, struct errand_result *result)
 {
     g_autofree char *modules = file_text("/proc/modules");
-    g_autofree char *kallsyms = NULL;
+    char buffer[BUFSIZ]; /* stdio would read /proc a kilobyte at a time */
 
     result->reply.stamp =
         (struct stamp){ .size = 1, .changed = kernel_modules_digest(modules ?: "") };
-    if (stamp_equal(&result->reply.stamp, &errand->known) ||
-        !g_file_get_contents("/proc/kallsyms", &kallsyms, NULL, NULL))
+    if (stamp_equal(&result->reply.stamp, &errand->known))
         return;
+
+    FILE *kallsyms = fopen("/proc/kallsyms", "re");
+    if (!kallsyms)
+        return;
+    setvbuf(kallsyms, buffer, _IOFBF, sizeof(buffer));
 
     struct table *table = kernel_symbols(kallsyms);
     attach_bytes(result, table_bytes(table));
     table_free(table);
+    fclose(kallsyms);
 }
 
 static void read_jit_map(const struct errand *errand, struct errand_result *result)

@@ -1,6 +1,7 @@
 #include "sampler/namer.h"
 
 #include "sampler/labels.h"
+#include "sampling/hash.h"
 #include "sampling/news.h"
 #include "symbols/demangle.h"
 #include "symbols/table.h"
@@ -15,6 +16,7 @@
 #define SIGHTING_LIMIT 16384
 #define TABLES_LIMIT TABLE_SIZE_LIMIT /* bytes in all, with the labels made from them */
 #define LABEL_OVERHEAD 48
+#define ANSWER_BITS 13
 
 struct module {
     char *label;
@@ -31,6 +33,12 @@ struct sighting {
     uint64_t from, until;
 };
 
+struct answer {
+    const struct module *module;
+    uint64_t place;
+    const char *label;
+};
+
 struct namer {
     struct errands *errands;
     struct processes *processes;
@@ -43,6 +51,8 @@ struct namer {
     struct stamp kernel_stamp;
     bool kernel_is_current;
     GStringChunk *jit_labels; /* a JIT's own may go before the batch ends; or NULL */
+    struct answer
+        answers[1 << ANSWER_BITS]; /* the same few return addresses come up all the time */
 };
 
 /* Takes over `bytes`, which may be NULL. */
@@ -106,7 +116,7 @@ static char *label_symbol(const struct namer *namer, const struct module *module
     return label_function(module->label, plain, strnlen(plain, SYMBOL_LIMIT + strlen("...")));
 }
 
-static const char *name_in(struct namer *namer, struct module *module, uint64_t place)
+static const char *look_up(struct namer *namer, struct module *module, uint64_t place)
 {
     const uint32_t index = module->table ? table_find(module->table, place) : NO_SYMBOL;
 
@@ -125,6 +135,16 @@ static const char *name_in(struct namer *namer, struct module *module, uint64_t 
     return label;
 }
 
+static const char *name_in(struct namer *namer, struct module *module, uint64_t place)
+{
+    struct answer *answer =
+        &namer->answers[hash_bytes(&place, sizeof(place), (uintptr_t)module) >> (32 - ANSWER_BITS)];
+
+    if (answer->module != module || answer->place != place)
+        *answer = (struct answer){ module, place, look_up(namer, module, place) };
+    return answer->label;
+}
+
 const char *namer_kernel(struct namer *namer, uint64_t address)
 {
     if (!namer->kernel_is_current) {
@@ -134,6 +154,7 @@ const char *namer_kernel(struct namer *namer, uint64_t address)
 
         if (!reply.error && !stamp_equal(&reply.stamp, &namer->kernel_stamp)) {
             module_free(namer->kernel);
+            memset(namer->answers, 0, sizeof(namer->answers));
             namer->kernel = module_new(KERNEL_MODULE, bytes);
             namer->kernel_stamp = reply.stamp;
         }
@@ -301,6 +322,7 @@ void namer_tidy(struct namer *namer)
     for (unsigned idle_sweeps = IDLE_SWEEPS; is_full(namer) && idle_sweeps--;)
         drop_modules(namer, idle_sweeps);
     g_hash_table_remove_all(namer->sightings);
+    memset(namer->answers, 0, sizeof(namer->answers));
     namer->epoch++;
     namer->sweep_at = now + SWEEP_PERIOD;
 }

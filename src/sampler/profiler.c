@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* A program's files are easiest to find while it still runs, so samples do not wait for a fetch. */
-#define TICK_MILLISECONDS 200
+#define TICK (250 * MILLISECOND)
 #define CENSUS_REST_FACTOR 10 /* under a storm of forks, censuses get a tenth of our time */
 
 struct profiler {
@@ -19,7 +19,9 @@ struct profiler {
     struct processes processes;
     struct namer *namer;
     struct sums *sums;
+    uint64_t drain_at;
     uint64_t census_at; /* not before */
+    bool tells_records;
     bool stopped;
     struct news_writer writer;
 };
@@ -70,7 +72,8 @@ static void on_sample(void *data, const struct sample *sample)
 {
     struct profiler *profiler = data;
 
-    sums_add(profiler->sums, sample, processes_find(&profiler->processes, sample->fields.pid));
+    sums_add(profiler->sums, sample, processes_find(&profiler->processes, sample->fields.pid),
+             profiler->tells_records);
 }
 
 static void drain(struct profiler *profiler)
@@ -83,8 +86,10 @@ static void drain(struct profiler *profiler)
     if (losses.lost || losses.throttled)
         news_put(&profiler->writer, &(struct news){ .kind = NEWS_LOSSES,
                                                     .losses = { losses.lost, losses.throttled } });
+    news_flush(&profiler->writer);
     namer_tidy(profiler->namer);
     processes_sweep(&profiler->processes, time);
+    profiler->drain_at = clock_now() + TICK;
 }
 
 static bool start(struct profiler *profiler, const struct sampling_plan *plan, GError **error)
@@ -103,30 +108,52 @@ static bool start(struct profiler *profiler, const struct sampling_plan *plan, G
     return true;
 }
 
+/* A watermark only empties the buffers: naming is much cheaper for many samples at a time. */
+static void wait_and_collect(struct profiler *profiler)
+{
+    const uint64_t left = profiler->drain_at - MIN(profiler->drain_at, clock_now());
+    struct epoll_event ready[64];
+
+    epoll_wait(profiler->epoll, ready, G_N_ELEMENTS(ready), (int)(left / MILLISECOND) + 1);
+    intake_collect(profiler->intake);
+}
+
+/* Returns whether one of them is to drain. */
+static bool take_orders(struct profiler *profiler)
+{
+    bool to_drain = false;
+    ssize_t length;
+
+    for (char order; (length = recv(profiler->writer.socket, &order, 1, MSG_DONTWAIT)) == 1;) {
+        if (order == ORDER_DRAIN)
+            to_drain = true;
+        else
+            profiler->tells_records = order == ORDER_RECORDS_ON;
+    }
+    if (length == 0 || errno != EAGAIN)
+        stop(profiler);
+    return to_drain;
+}
+
 static void serve(struct profiler *profiler)
 {
     const int channel = profiler->writer.socket;
 
     epoll_ctl(profiler->epoll, EPOLL_CTL_ADD, channel, &(struct epoll_event){ .events = EPOLLIN });
     while (!profiler->stopped) {
-        struct epoll_event ready[64];
-        char order = 0;
+        wait_and_collect(profiler);
 
-        epoll_wait(profiler->epoll, ready, G_N_ELEMENTS(ready), TICK_MILLISECONDS);
-
-        const ssize_t length = recv(channel, &order, 1, MSG_DONTWAIT);
-        if (length == 0 || (length < 0 && errno != EAGAIN))
-            stop(profiler);
+        const bool is_awaited = take_orders(profiler);
+        if (!is_awaited && clock_now() < profiler->drain_at &&
+            !intake_has_backlog(profiler->intake))
+            continue;
         drain(profiler);
-        if (order == ORDER_DRAIN)
+        if (is_awaited)
             tell(profiler, NEWS_DRAINED, NULL);
-        news_flush(&profiler->writer);
         if (profiler->processes.blind && clock_now() >= profiler->census_at)
             take_census(profiler);
     }
-    /* It may have been stopped in the middle of a batch. */
     drain(profiler);
-    news_flush(&profiler->writer);
 }
 
 void profiler_run(const struct plan *plan, int channel, int keeper)

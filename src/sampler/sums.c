@@ -1,6 +1,7 @@
 #include "sampler/sums.h"
 
 #include "sampler/labels.h"
+#include "sampling/hash.h"
 
 #include <string.h>
 
@@ -18,7 +19,7 @@ struct key {
 
 struct sum {
     uint64_t samples, weight;
-    char *command; /* a label */
+    const char *command; /* a label */
     char key[];
 };
 
@@ -27,6 +28,7 @@ struct sums {
     struct namer *namer;
     struct news_writer *writer;
     GHashTable *by_key;
+    GHashTable *commands; /* labels by name */
     uint64_t wall_offset; /* from the samples' clock to the time of day */
 };
 
@@ -37,27 +39,13 @@ static size_t key_size(const struct key *key)
 
 static unsigned hash_key(const void *key)
 {
-    const size_t size = key_size(key);
-    uint64_t hash = 0;
-
-    for (size_t offset = 0; offset < size; offset += sizeof(uintptr_t)) {
-        uintptr_t word;
-
-        memcpy(&word, (const char *)key + offset, sizeof(word));
-        hash = (hash ^ hash >> 32 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    }
-    return (unsigned)(hash >> 32);
+    /* The program's own address is as random as a seed needs to be. */
+    return hash_bytes(key, key_size(key), (uintptr_t)hash_key);
 }
 
 static gboolean equal_keys(const void *left, const void *right)
 {
     return key_size(left) == key_size(right) && memcmp(left, right, key_size(left)) == 0;
-}
-
-static void sum_free(void *sum)
-{
-    g_free(((struct sum *)sum)->command);
-    g_free(sum);
 }
 
 /* It follows only steps of the clock, so that jitter cannot put records out of order. */
@@ -77,8 +65,12 @@ struct sums *sums_new(const struct sampling_options *options, struct namer *name
 {
     struct sums *sums = g_new(struct sums, 1);
 
-    *sums = (struct sums){ options, namer, writer,
-                           g_hash_table_new_full(hash_key, equal_keys, NULL, sum_free), 0 };
+    *sums = (struct sums){ options,
+                           namer,
+                           writer,
+                           g_hash_table_new_full(hash_key, equal_keys, NULL, g_free),
+                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                           0 };
     set_wall_offset(sums);
     return sums;
 }
@@ -86,6 +78,7 @@ struct sums *sums_new(const struct sampling_options *options, struct namer *name
 void sums_free(struct sums *sums)
 {
     g_hash_table_unref(sums->by_key);
+    g_hash_table_unref(sums->commands);
     g_free(sums);
 }
 
@@ -128,12 +121,22 @@ static void add_callers(const struct sums *sums, const struct sample *sample,
             const char *name = name_frame(sums, sample, process, mode, address - is_return);
 
             /* Code without frame pointers leaves runs of addresses that mean nothing. */
-            if (!g_str_equal(name, UNKNOWN_NAME) ||
-                !g_str_equal(key->frames[key->depth - 1], UNKNOWN_NAME))
+            if (name != key->frames[key->depth - 1] || !g_str_equal(name, UNKNOWN_NAME))
                 key->frames[key->depth++] = name;
         }
         is_return = true;
     }
+}
+
+static const char *label_command(struct sums *sums, const char *command)
+{
+    char *label = g_hash_table_lookup(sums->commands, command);
+
+    if (!label) {
+        label = *command ? label_of(command, strlen(command)) : g_strdup(UNKNOWN_NAME);
+        g_hash_table_insert(sums->commands, g_strdup(command), label);
+    }
+    return label;
 }
 
 static struct sum *sum_for(struct sums *sums, const struct key *key)
@@ -143,13 +146,12 @@ static struct sum *sum_for(struct sums *sums, const struct key *key)
     if (sum)
         return sum;
     sum = g_malloc(sizeof(*sum) + key_size(key));
-    *sum = (struct sum){ .command = *key->command ? label_of(key->command, strlen(key->command))
-                                                  : g_strdup(UNKNOWN_NAME) };
+    *sum = (struct sum){ .command = label_command(sums, key->command) };
     g_hash_table_insert(sums->by_key, memcpy(sum->key, key, key_size(key)), sum);
     return sum;
 }
 
-void sums_add(struct sums *sums, const struct sample *sample, struct process *process)
+void sums_add(struct sums *sums, const struct sample *sample, struct process *process, bool tell)
 {
     const struct ring_sample *fields = &sample->fields;
     const bool is_idle = !fields->pid && sample->mode == PERF_RECORD_MISC_KERNEL;
@@ -164,7 +166,7 @@ void sums_add(struct sums *sums, const struct sample *sample, struct process *pr
     struct sum *sum = sum_for(sums, &key);
     sum->samples++;
     sum->weight += fields->period;
-    if (sums->options->records)
+    if (tell)
         news_put(sums->writer,
                  &(struct news){ .kind = NEWS_RECORD,
                                  .overflow = { fields->time + sums->wall_offset, fields->address,
@@ -212,5 +214,6 @@ void sums_flush(struct sums *sums)
                                                .texts = { sum->command, key->frames[0], stack } });
     }
     g_hash_table_remove_all(sums->by_key);
+    g_hash_table_remove_all(sums->commands);
     set_wall_offset(sums);
 }

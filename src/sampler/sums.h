@@ -11,8 +11,8 @@ struct sums *sums_new(const struct sampling_options *options, struct namer *name
                       struct news_writer *writer);
 void sums_free(struct sums *sums);
 
-/* Tells of the overflow at once. `process` may be NULL. */
-void sums_add(struct sums *sums, const struct sample *sample, struct process *process);
+/* `process` may be NULL. With `tell`, it tells of the overflow at once. */
+void sums_add(struct sums *sums, const struct sample *sample, struct process *process, bool tell);
 
 /* Tells the sums and forgets them, as it must before namer_tidy. */
 void sums_flush(struct sums *sums);

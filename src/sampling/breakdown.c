@@ -1,5 +1,6 @@
 #include "sampling/breakdown.h"
 
+#include "sampling/hash.h"
 #include "sampling/news.h"
 #include "util/clock.h"
 
@@ -11,9 +12,14 @@ enum { NUMBER_OTHER, NUMBER_UNKNOWN, FIRST_NUMBER };
 #define CANDIDATES 16 /* for eviction: those that were seen longest ago */
 #define DISPLACING_FACTOR 16
 
+struct name {
+    const char *text;
+    unsigned hash;
+};
+
 struct share {
+    struct name name;
     GList link; /* in by_age */
-    char *name;
     unsigned number;
     uint64_t value;
     uint64_t at_round, at_previous_round; /* its value when they began */
@@ -31,7 +37,8 @@ struct breakdown {
     enum domain_id domain;
     unsigned limit;
     uint64_t idle;
-    GTree *by_name; /* not a hash table: other users choose the names */
+    GHashTable *by_name; /* a set of shares */
+    uint64_t seed;
     GQueue by_age;
     struct share other, unknown;
     uint64_t evicted;
@@ -40,9 +47,14 @@ struct breakdown {
     struct contender contenders[CONTENDERS];
 };
 
-static int compare_names(const void *left, const void *right)
+static unsigned hash_name(const void *name)
 {
-    return strcmp(left, right);
+    return ((const struct name *)name)->hash;
+}
+
+static gboolean equal_names(const void *left, const void *right)
+{
+    return g_str_equal(((const struct name *)left)->text, ((const struct name *)right)->text);
 }
 
 struct breakdown *breakdown_new(struct domains *domains, enum domain_id domain)
@@ -51,7 +63,8 @@ struct breakdown *breakdown_new(struct domains *domains, enum domain_id domain)
 
     breakdown->domains = domains;
     breakdown->domain = domain;
-    breakdown->by_name = g_tree_new(compare_names);
+    breakdown->by_name = g_hash_table_new(hash_name, equal_names);
+    breakdown->seed = (uint64_t)g_random_int() << 32 | g_random_int();
     /* A client that outlives the agent must not take a new name for one that it knows. */
     breakdown->next_number = (unsigned)g_random_int_range(FIRST_NUMBER, INT_MAX / 2);
     domain_add(domains, domain, NUMBER_OTHER, OTHER_NAME, NO_LABELS, &breakdown->other);
@@ -63,9 +76,8 @@ static void evict(struct breakdown *breakdown, struct share *share)
 {
     breakdown->evicted += share->value;
     domain_remove(breakdown->domains, breakdown->domain, share->number);
-    g_tree_remove(breakdown->by_name, share->name);
+    g_hash_table_remove(breakdown->by_name, share);
     g_queue_unlink(&breakdown->by_age, &share->link);
-    g_free(share->name);
     g_free(share);
 }
 
@@ -75,7 +87,7 @@ void breakdown_free(struct breakdown *breakdown)
         return;
     breakdown_set_bounds(breakdown, 0, 0);
     domain_empty(breakdown->domains, breakdown->domain);
-    g_tree_destroy(breakdown->by_name);
+    g_hash_table_unref(breakdown->by_name);
     g_free(breakdown);
 }
 
@@ -89,17 +101,19 @@ void breakdown_set_bounds(struct breakdown *breakdown, unsigned limit, uint64_t 
         evict(breakdown, g_queue_peek_head(&breakdown->by_age));
 }
 
-static struct share *admit(struct breakdown *breakdown, const char *name)
+static struct share *admit(struct breakdown *breakdown, struct name name)
 {
-    struct share *share = g_new(struct share, 1);
+    const size_t size = strlen(name.text) + 1;
+    struct share *share = g_malloc(sizeof(*share) + size);
 
-    *share = (struct share){ .link.data = share, .name = g_strdup(name) };
+    *share = (struct share){ .link.data = share,
+                             .name = { memcpy(share + 1, name.text, size), name.hash } };
     do {
         share->number = breakdown->next_number;
         breakdown->next_number = share->number == INT_MAX ? FIRST_NUMBER : share->number + 1;
     } while (domain_subject(breakdown->domains, breakdown->domain, share->number));
-    domain_add(breakdown->domains, breakdown->domain, share->number, name, NO_LABELS, share);
-    g_tree_insert(breakdown->by_name, share->name, share);
+    domain_add(breakdown->domains, breakdown->domain, share->number, name.text, NO_LABELS, share);
+    g_hash_table_add(breakdown->by_name, share);
     return share;
 }
 
@@ -117,9 +131,8 @@ static void end_round(struct breakdown *breakdown, uint64_t now)
 }
 
 /* Returns a lower bound on what the name has weighed in this round. */
-static uint64_t contend(struct breakdown *breakdown, const char *name, uint64_t weight)
+static uint64_t contend(struct breakdown *breakdown, unsigned hash, uint64_t weight)
 {
-    const unsigned hash = g_str_hash(name);
     struct contender *contender = &breakdown->contenders[hash % CONTENDERS];
 
     if (contender->hash == hash)
@@ -132,12 +145,12 @@ static uint64_t contend(struct breakdown *breakdown, const char *name, uint64_t 
 }
 
 /* Names that get a sample now and then must not keep a hot one out, so they count as idle too. */
-static bool make_room(struct breakdown *breakdown, const char *name, uint64_t weight, uint64_t now)
+static bool make_room(struct breakdown *breakdown, unsigned hash, uint64_t weight, uint64_t now)
 {
     if (breakdown->by_age.length < breakdown->limit)
         return true;
 
-    const uint64_t claim = contend(breakdown, name, weight) / DISPLACING_FACTOR;
+    const uint64_t claim = contend(breakdown, hash, weight) / DISPLACING_FACTOR;
     const GList *link = breakdown->by_age.head;
     for (unsigned i = 0; link && i < CANDIDATES; i++, link = link->next) {
         struct share *share = link->data;
@@ -161,11 +174,12 @@ void breakdown_add(struct breakdown *breakdown, const char *name, uint64_t weigh
     if (now >= breakdown->round_end)
         end_round(breakdown, now);
 
-    struct share *share = g_tree_lookup(breakdown->by_name, name);
+    const struct name key = { name, hash_bytes(name, strlen(name), breakdown->seed) };
+    struct share *share = g_hash_table_lookup(breakdown->by_name, &key);
     if (share) {
         g_queue_unlink(&breakdown->by_age, &share->link);
-    } else if (make_room(breakdown, name, weight, now)) {
-        share = admit(breakdown, name);
+    } else if (make_room(breakdown, key.hash, weight, now)) {
+        share = admit(breakdown, key);
     } else {
         breakdown->other.value += weight;
         return;

@@ -10,7 +10,7 @@
 #define SAMPLER_PLAN 4
 
 /* An order is one byte. Shutting down the socket for writing stops the profiler. */
-enum order { ORDER_START = 1, ORDER_DRAIN };
+enum order { ORDER_START = 1, ORDER_DRAIN, ORDER_RECORDS_ON, ORDER_RECORDS_OFF };
 
 #define UNKNOWN_NAME "[unknown]"
 #define STACK_NAME_LIMIT 8192

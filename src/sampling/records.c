@@ -46,9 +46,14 @@ void records_set_limit(struct records *records, unsigned limit)
     records->limit = limit;
 }
 
+bool records_have_readers(const struct records *records)
+{
+    return records->limit && g_hash_table_size(records->cursors);
+}
+
 void records_add(struct records *records, const struct record *record)
 {
-    if (!records->limit || !g_hash_table_size(records->cursors))
+    if (!records_have_readers(records))
         return;
     if (!records->ring)
         records->ring = g_new(struct record *, records->limit);

@@ -33,3 +33,4 @@ uint64_t records_missed(struct records *records, int client);
 const struct record *records_next(struct records *records, int client);
 
 void records_forget(struct records *records, int client);
+bool records_have_readers(const struct records *records);

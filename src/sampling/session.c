@@ -25,6 +25,7 @@ struct session {
     int next_channel;   /* to a profiler that waits for its turn, or -1 */
     enum phase phase;
     bool draining;
+    bool wants_records;
     char *failure; /* until a profiler has started again */
     uint64_t failed_at, retry_delay;
 };
@@ -45,10 +46,9 @@ static void expect_answer(struct session *session, bool expected)
                    expected ? clock_now() + STUCK_AFTER : NEVER);
 }
 
-static void give_order(struct session *session, enum order order)
+static void give_order(const struct session *session, enum order order)
 {
     send(session->channel.fd, &(char){ (char)order }, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-    expect_answer(session, true);
 }
 
 /* Only a new plan brings a new profiler. */
@@ -83,6 +83,9 @@ static void start_next(struct session *session)
     session->phase = PHASE_STARTING;
     loop_watch(session->agent->loop, &session->channel);
     give_order(session, ORDER_START);
+    if (session->wants_records)
+        give_order(session, ORDER_RECORDS_ON);
+    expect_answer(session, true);
 }
 
 static void hang_up(struct session *session, const char *cause)
@@ -220,8 +223,17 @@ void session_drain(struct session *session)
         return;
     session->draining = true;
     give_order(session, ORDER_DRAIN);
+    expect_answer(session, true);
     while (session->draining && hear_before(session, deadline))
         continue;
+}
+
+void session_want_records(struct session *session, bool wanted)
+{
+    if (wanted != session->wants_records &&
+        (session->phase == PHASE_STARTING || session->phase == PHASE_RUNNING))
+        give_order(session, wanted ? ORDER_RECORDS_ON : ORDER_RECORDS_OFF);
+    session->wants_records = wanted;
 }
 
 static enum source_state say(enum source_state state, const char *text, GString *reason)

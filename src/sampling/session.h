@@ -21,5 +21,8 @@ void session_pause(struct session *session);
  */
 void session_drain(struct session *session);
 
+/* Whether overflows are told one by one. Unless they are, no address reaches this process. */
+void session_want_records(struct session *session, bool wanted);
+
 /* `reason` may be NULL. */
 enum source_state session_state(const struct session *session, GString *reason);

@@ -1,91 +1,93 @@
 #include "symbols/kernel.h"
 
+#include "util/each.h"
+
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* A line is "ADDRESS TYPE NAME", and for a module "\t[MODULE]". */
-struct line {
+#define NO_FUNCTION UINT32_MAX
+
+/* Whatever has an address ends the function before it. */
+struct mark {
     uint64_t address;
-    const char *name;
-    uint16_t length; /* with the module */
-    uint16_t bare_length;
-    char type;
+    uint32_t name;       /* an offset into the names, or NO_FUNCTION */
+    uint32_t owner : 31; /* a hash of the module's name */
+    uint32_t is_local : 1;
 };
 
-static GArray *parse_lines(const char *text)
+static bool is_function(char type, const char *name, const char *module)
 {
-    GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct line));
-
-    for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
-        struct line line = { 0 };
-
-        for (; g_ascii_isxdigit(*text); text++)
-            line.address = line.address << 4 | (unsigned)g_ascii_xdigit_value(*text);
-        /* Without privilege, every address reads as zero. */
-        if (!line.address || end - text <= (ptrdiff_t)strlen(" T "))
-            continue;
-        line.type = text[1];
-        line.name = text + strlen(" T ");
-        line.length = (uint16_t)(end - line.name);
-        line.bare_length =
-            (uint16_t)((const char *)(memchr(line.name, '\t', line.length) ?: end) - line.name);
-        g_array_append_val(lines, line);
-    }
-    return lines;
+    /* BPF programs come and go unannounced, and lie among others that have no symbol. */
+    return strchr("TtWw", type) && !g_str_equal(name, "_etext") &&
+           !g_str_equal(name, "_einittext") && !g_str_equal(module, "\t[bpf]");
 }
 
-static int compare_lines(const void *first, const void *second)
+/* A line is "ADDRESS TYPE NAME", and for a module "\t[MODULE]". */
+static void add_line(GArray *marks, GString *names, char *line)
 {
-    const struct line *left = first, *right = second;
+    char *rest = NULL;
+    struct mark mark = { .address = strtoull(line, &rest, 16), .name = NO_FUNCTION };
+
+    /* Without privilege, every address reads as zero. */
+    if (!mark.address || strnlen(rest, strlen(" T x")) < strlen(" T x"))
+        return;
+
+    char *name = rest + strlen(" T ");
+    /* The padding before each function, which never runs. */
+    if (strncmp(name, "__pfx_", strlen("__pfx_")) == 0)
+        return;
+    *strchrnul(name, '\n') = '\0';
+
+    const char *module = strchrnul(name, '\t');
+    mark.owner = g_str_hash(module) & INT32_MAX;
+    mark.is_local = rest[1] != 'T';
+    if (is_function(rest[1], name, module)) {
+        mark.name = (uint32_t)names->len;
+        g_string_append_len(names, name, (gssize)strlen(name) + 1);
+    }
+    g_array_append_val(marks, mark);
+}
+
+static int compare_marks(const void *first, const void *second)
+{
+    const struct mark *left = first, *right = second;
 
     return (left->address > right->address) - (left->address < right->address);
 }
 
-static bool belongs_to(const struct line *line, const char *module, size_t length)
-{
-    return (size_t)(line->length - line->bare_length) == length &&
-           memcmp(line->name + line->bare_length, module, length) == 0;
-}
-
-static bool is_function(const struct line *line)
-{
-    /* Padding before a function, and marks at the ends of sections. */
-    static const char *const marks[] = { "__pfx_", "_etext\n", "_einittext\n" };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
-        if (strncmp(line->name, marks[i], strlen(marks[i])) == 0)
-            return false;
-    /* BPF programs come and go unannounced, and lie among others that have no symbol. */
-    return strchr("TtWw", line->type) && !belongs_to(line, "\t[bpf]", strlen("\t[bpf]"));
-}
-
-struct table *kernel_symbols(const char *kallsyms)
+/* Sizes are not given. Past a module's last page may lie anything. */
+static uint64_t size_of(const struct mark *mark, const struct mark *end)
 {
     const uint64_t page = (uint64_t)getpagesize();
-    g_autoptr(GArray) lines = parse_lines(kallsyms);
+    const uint64_t rest_of_page = page - mark->address % page;
+    const struct mark *next = mark;
+
+    while (next < end && next->address == mark->address)
+        next++;
+    if (next == end)
+        return rest_of_page;
+    return MIN(next->address - mark->address,
+               next->owner == mark->owner ? UINT64_MAX : rest_of_page);
+}
+
+struct table *kernel_symbols(FILE *kallsyms)
+{
+    g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
+    g_autoptr(GString) names = g_string_new(NULL);
     struct table_builder *builder = table_builder_new();
+    g_autofree char *line = NULL;
+    size_t room = 0;
 
-    g_array_sort(lines, compare_lines);
-    for (unsigned i = 0, later = 0; i < lines->len; i++) {
-        const struct line *line = &g_array_index(lines, struct line, i);
-        /* Sizes are not given. Past a module's last page may lie anything. */
-        uint64_t size = page - line->address % page;
-
-        while (later < lines->len &&
-               g_array_index(lines, struct line, later).address <= line->address)
-            later++;
-        if (later < lines->len) {
-            const struct line *next = &g_array_index(lines, struct line, later);
-            const uint64_t gap = next->address - line->address;
-
-            if (gap < size || belongs_to(next, line->name + line->bare_length,
-                                         (size_t)(line->length - line->bare_length)))
-                size = gap;
-        }
-        if (is_function(line))
-            table_builder_add(builder, line->address, size, line->name, line->length,
-                              line->type != 'T');
-    }
+    while (getline(&line, &room, kallsyms) > 0)
+        add_line(marks, names, line);
+    g_array_sort(marks, compare_marks);
+    for_each_item(const struct mark, mark, marks)
+        if (mark->name != NO_FUNCTION)
+            table_builder_add(builder, mark->address,
+                              size_of(mark, &g_array_index(marks, struct mark, marks->len)),
+                              names->str + mark->name, strlen(names->str + mark->name),
+                              mark->is_local);
     return table_builder_end(builder);
 }
 
