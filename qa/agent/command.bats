@@ -30,6 +30,13 @@ setup() {
     [[ $stderr == *"$CONF:11: '70' is not a rate"* ]]
 }
 
+@test "check reads a draft that the agent would refuse, and says both" {
+    printf '[events]\na = page-fautls\n' >"$PRIVATE/draft"
+    chown nobody "$PRIVATE/draft"
+    run -1 "$hwperf" check "$PRIVATE/draft"
+    [[ $output == *"chown root"*"draft:2: "*"'page-faults'?"* ]]
+}
+
 @test "check passes an event that only this machine lacks" {
     printf '[events]\nreads = knl_unc_imc0::UNC_M_CAS_COUNT:RD\nlinks = uncore_upi/event=2/\n' >"$CONF"
     run -0 "$hwperf" check

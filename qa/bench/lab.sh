@@ -31,6 +31,7 @@ echo 1 >/sys/kernel/tracing/events/kprobes/reads/enable
 theirs=$(hwperf pause -- bash -c "$(declare -f cross_cpu_reads); cross_cpu_reads ${THEIR_METRICS[*]}")
 kill "$THEIRS"
 eventually 60 value_is hwperf.event.state d 0
+sleep 3 # the agent reads new groups once by itself
 echo "  interrupts for a fetch of 4 events: hwperf $(cross_cpu_reads hwperf.percpu.{a,b,c,d}), perfevent $theirs"
 echo 0 >/sys/kernel/tracing/events/kprobes/reads/enable
 pcp_down
@@ -43,4 +44,8 @@ awk -v agent="$(agent_pid)" 'BEGIN {
     "cat /proc/" agent "/stat /proc/$(pgrep -P " agent ")/stat | tr \"\\n\" \" \"" | getline
     printf "  CPU time from start to 32 events counting: %d ms\n", ($14 + $15 + $66 + $67 + $68 + $69) * 10 }'
 fetches -n 100 hwperf.percpu.e{1..32} | awk '{ printf "  a value in a fetch of 32 events: %.1f us\n", $2 / $1 }'
+perf record -q -e cpu-clock -o /tmp/profile -p "$(agent_pid)" -- fetches -n $((20000 / cpus)) hwperf.percpu.e{1..32} >/dev/null
+perf report -i /tmp/profile --stdio -q --sort symbol 2>/dev/null |
+    awk '/smp_call_function|generic_exec_single|send_IPI|apic_mem_write/ { share += $1 }
+        END { printf "  share of the agent'"'"'s time in emulated interrupts: %.0f%%\n", share }'
 pcp_down

@@ -31,7 +31,7 @@ static struct plan *make_plan(const char *root, const char *path, GError **error
 {
     g_autofree char *usual =
         g_strconcat(root, pmGetConfig("PCP_SYSCONF_DIR"), "/" CONFIG_NAME, NULL);
-    struct config *config = config_load(path ?: usual);
+    struct config *config = path ? config_load_draft(path) : config_load(usual);
     struct plan *plan = NULL;
 
     if (path && !config->found)

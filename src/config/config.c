@@ -255,7 +255,7 @@ static bool check_writers(const char *path, const struct stat *info, GError **er
     return true;
 }
 
-struct config *config_load(const char *path)
+static struct config *load(const char *path, bool is_draft)
 {
     g_autofree char *directory = g_path_get_dirname(path);
     g_autoptr(GError) error = NULL;
@@ -266,12 +266,23 @@ struct config *config_load(const char *path)
         (stat(directory, &info) != 0 || check_writers(directory, &info, &error)))
         return config_parse(path, text);
 
-    struct config *config = defaults(path);
+    struct config *config = text && is_draft ? config_parse(path, text) : defaults(path);
+    g_free(config->fingerprint);
     config->fingerprint = g_utf8_make_valid(error->message, -1);
     config->found = config->broken = error->code != ERROR_UNSUPPORTED;
     if (config->broken)
         g_ptr_array_add(config->problems, g_strdup(config->fingerprint));
     return config;
+}
+
+struct config *config_load(const char *path)
+{
+    return load(path, false);
+}
+
+struct config *config_load_draft(const char *path)
+{
+    return load(path, true);
 }
 
 void config_free(struct config *config)

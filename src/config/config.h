@@ -36,6 +36,8 @@ struct config {
 
 /* Never NULL: what is wrong goes in `problems`, and the lines that are right still apply. */
 struct config *config_load(const char *path);
+/* The same, but a file that the agent would refuse for its permissions is read all the same. */
+struct config *config_load_draft(const char *path);
 struct config *config_parse(const char *path, const GString *text);
 void config_free(struct config *config);
 
