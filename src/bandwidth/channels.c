@@ -3,6 +3,8 @@
 #include "util/cpulist.h"
 #include "util/each.h"
 
+#include <fnmatch.h>
+
 static void channel_free(void *data)
 {
     struct channel *channel = data;
@@ -84,7 +86,7 @@ static bool apply(const struct plan *plan, const struct assignment *assignment,
     bool any = false;
 
     for_each_pointer(struct channel, channel, channels) {
-        if (!g_pattern_match_simple(assignment->pattern, channel->name))
+        if (fnmatch(assignment->pattern, channel->name, 0) != 0)
             continue;
         if (channel->assigned && channel->node != assignment->node)
             return fail(error, ERROR_INVALID, "%s already belongs to node%d", channel->name,

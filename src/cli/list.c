@@ -6,6 +6,7 @@
 #include "util/each.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,16 +15,14 @@
 struct listing {
     struct pmus *pmus;
     struct resolver *resolver;
-    GPatternSpec *pattern;
+    const char *pattern;
     unsigned shown;
     bool unverified;
 };
 
 static bool matches(const struct listing *listing, const char *text)
 {
-    g_autofree char *lower = g_ascii_strdown(text, -1);
-
-    return g_pattern_spec_match_string(listing->pattern, lower);
+    return fnmatch(listing->pattern, text, FNM_CASEFOLD) == 0;
 }
 
 /* Only opening an event tells whether the PMU has it. */
@@ -75,11 +74,10 @@ int command_list(int argc, char **argv)
     if (!command_parse(&argc, &argv, NULL, 1))
         return EXIT_USAGE;
 
-    g_autofree char *typed = g_ascii_strdown(argc > 1 ? argv[1] : "", -1);
+    const char *typed = argc > 1 ? argv[1] : "";
     g_autofree char *glob =
         strpbrk(typed, "*?") ? g_strdup(typed) : g_strconcat("*", typed, "*", NULL);
-    g_autoptr(GPatternSpec) pattern = g_pattern_spec_new(glob);
-    struct listing listing = { .pmus = pmus_scan(""), .pattern = pattern };
+    struct listing listing = { .pmus = pmus_scan(""), .pattern = glob };
 
     listing.resolver = resolver_new(listing.pmus);
     resolver_list(listing.resolver, show, &listing);

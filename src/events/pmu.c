@@ -4,6 +4,7 @@
 #include "util/each.h"
 #include "util/files.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define SLOWEST_TICK_MS 10
@@ -125,7 +126,7 @@ static bool is_named(const char *own_name, const char *name)
 {
     g_autofree char *family = pmu_family(own_name);
 
-    return g_pattern_match_simple(name, own_name) || g_str_equal(family, name);
+    return fnmatch(name, own_name, 0) == 0 || g_str_equal(family, name);
 }
 
 GPtrArray *pmus_named(const struct pmus *pmus, const char *name)
