@@ -74,6 +74,9 @@ static struct layout *fresh_memory(void)
     memory->name_count = memory->row_count = 0;
     memset(memory->names, 0, WINDOW);
     memset(memory->rows, 0, WINDOW);
+    /* The reader stops at an empty name. */
+    for (unsigned i = 0; i < WINDOW / LAYOUT_TEXT_SIZE; i++)
+        *memory->names[i] = (char)('a' + i);
     return memory;
 }
 

@@ -8,6 +8,8 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <cmocka.h>
 
@@ -15,6 +17,7 @@
 #define CYCLES 0 /* its id among the presets */
 #define NO_VALUE UINT64_MAX
 #define OTHER_USER 54321
+#define SEALS (F_SEAL_SHRINK | F_SEAL_FUTURE_WRITE)
 
 static struct domains domains;
 static struct ledger *ledger;
@@ -247,14 +250,75 @@ static void memory_offered_again_and_again_is_put_off(void **state)
     assert_true(account_charge(account, 1 << 16, now + 5 * SECOND));
 }
 
-static bool maps(size_t size, int seals)
+static void restarted_agent_gives_no_region_an_old_number(void **state)
 {
+    run_once(0, "before");
+
+    const unsigned number = find("root/p/before")->number;
+    tear_down(state);
+    set_up(state);
+    run_once(0, "after");
+    assert_int_not_equal(find("root/p/after")->number, number);
+}
+
+/* Its header is valid, and claims names and rows that were never written. */
+static int hollow_memfd(size_t size, int seals)
+{
+    const uint64_t version = LAYOUT_VERSION;
+    const uint64_t counts[] = { 100, 400 };
     const int fd = memfd_create("test", MFD_ALLOW_SEALING);
 
     assert_int_equal(ftruncate(fd, (off_t)size), 0);
+    assert_true(pwrite(fd, &version, sizeof(version), 0) > 0);
+    assert_true(pwrite(fd, counts, sizeof(counts), offsetof(struct layout, name_count)) > 0);
     assert_int_equal(fcntl(fd, F_ADD_SEALS, seals), 0);
+    return fd;
+}
 
+static off_t allocated(int fd)
+{
+    struct stat file;
+
+    assert_int_equal(fstat(fd, &file), 0);
+    return file.st_blocks * S_BLKSIZE;
+}
+
+static void pages_that_the_client_never_wrote_are_not_filled_in(void **state)
+{
+    const int fd = hollow_memfd(sizeof(struct layout), SEALS);
+    const off_t before = allocated(fd);
+    struct client client = { (void *)layout_map(fd, NULL), account_open(ledger, 0, now) };
+
+    (void)state;
+    client.reader = reader_new(client.memory, client.account, NULL);
+    leave(client);
+    assert_int_equal(ledger_refusals(ledger), 0);
+    /* Only the page of the first row. */
+    assert_in_range(allocated(fd) - before, 0, getpagesize());
+    close(fd);
+}
+
+static void children_of_the_agent_lack_the_memory(void **state)
+{
+    const int fd = hollow_memfd(sizeof(struct layout), SEALS);
     const struct layout *memory = layout_map(fd, NULL);
+    int status = -1;
+
+    (void)state;
+    assert_int_equal(msync((void *)memory, 1, MS_ASYNC), 0);
+    if (fork() == 0)
+        _exit(msync((void *)memory, 1, MS_ASYNC) == 0);
+    wait(&status);
+    assert_int_equal(status, 0);
+    layout_unmap(memory);
+    close(fd);
+}
+
+static bool maps(size_t size, int seals)
+{
+    const int fd = hollow_memfd(size, seals);
+    const struct layout *memory = layout_map(fd, NULL);
+
     close(fd);
     if (memory)
         layout_unmap(memory);
@@ -264,9 +328,10 @@ static bool maps(size_t size, int seals)
 static void only_memory_that_cannot_shrink_is_mapped(void **state)
 {
     (void)state;
-    assert_true(maps(sizeof(struct layout), F_SEAL_SHRINK));
-    assert_false(maps(sizeof(struct layout), F_SEAL_GROW));
-    assert_false(maps(sizeof(struct layout) - 1, F_SEAL_SHRINK));
+    assert_true(maps(sizeof(struct layout), SEALS));
+    assert_false(maps(sizeof(struct layout), F_SEAL_SHRINK));
+    assert_false(maps(sizeof(struct layout), F_SEAL_FUTURE_WRITE));
+    assert_false(maps(sizeof(struct layout) - 1, SEALS));
     assert_null(layout_map(-1, NULL));
 }
 
@@ -308,6 +373,9 @@ int main(void)
         LEDGER_TEST(running_regions_are_never_evicted),
         LEDGER_TEST(process_past_the_memory_limit_has_no_values),
         LEDGER_TEST(memory_offered_again_and_again_is_put_off),
+        LEDGER_TEST(restarted_agent_gives_no_region_an_old_number),
+        LEDGER_TEST(pages_that_the_client_never_wrote_are_not_filled_in),
+        cmocka_unit_test(children_of_the_agent_lack_the_memory),
         cmocka_unit_test(only_memory_that_cannot_shrink_is_mapped),
         cmocka_unit_test(every_core_and_software_preset_has_its_metrics),
         cmocka_unit_test(layout_is_that_of_its_version),

@@ -1,5 +1,5 @@
 /*
- * The memory that an application shares with the agent: a memfd that cannot shrink, attached to a
+ * The memory that an application shares with the agent: a sealed memfd, attached to a
  * GREETING_REGIONS. Only the application writes. Names and rows are appended, then published by
  * raising their count. A row belongs to one thread at a time and each of its sums only grows, so
  * neither side needs a lock.

@@ -76,6 +76,8 @@ struct ledger *ledger_new(struct domains *domains, struct ledger_limits limits)
         .limits = limits,
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, account_free),
         .regions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, region_free),
+        /* A client that outlives the agent must not find another region under its number. */
+        .next_number = g_random_int(),
     };
     return ledger;
 }

@@ -15,6 +15,13 @@
 #define RETRY_AFTER (10 * SECOND)
 #define LARGEST_SCALE 1e12
 
+/*
+ * Reading a page that the client never wrote allocates it, at the agent's cost, for as long as the
+ * client keeps the file. So reading stops at the first empty name or row, and the second seal
+ * keeps holes from being punched in what was written.
+ */
+#define NEEDED_SEALS (F_SEAL_SHRINK | F_SEAL_FUTURE_WRITE)
+
 struct column {
     char *spec; /* encoded */
     unsigned preset;
@@ -46,13 +53,12 @@ struct reader {
 
 const struct layout *layout_map(int fd, GError **error)
 {
-    /* First, since it cannot block. Huge pages can be sealed too, but fault if the pool is empty.
-     */
+    /* First, since it cannot block. Huge pages can be sealed too, but reading them may fault. */
     const int seals = fcntl(fd, F_GET_SEALS);
     struct statfs filesystem;
     struct stat file;
 
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &filesystem) != 0 ||
+    if (seals < 0 || (seals & NEEDED_SEALS) != NEEDED_SEALS || fstatfs(fd, &filesystem) != 0 ||
         filesystem.f_type != TMPFS_MAGIC || fstat(fd, &file) != 0 ||
         file.st_size != sizeof(struct layout)) {
         (void)fail(error, ERROR_INVALID, "regions need a sealed memfd of %zu bytes",
@@ -60,11 +66,15 @@ const struct layout *layout_map(int fd, GError **error)
         return NULL;
     }
 
-    const void *memory = mmap(NULL, sizeof(struct layout), PROT_READ, MAP_SHARED, fd, 0);
-    if (memory != MAP_FAILED)
-        return memory;
-    (void)fail(error, ERROR_FAILED, "cannot map the regions: %s", g_strerror(errno));
-    return NULL;
+    void *memory = mmap(NULL, sizeof(struct layout), PROT_READ, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED) {
+        (void)fail(error, ERROR_FAILED, "cannot map the regions: %s", g_strerror(errno));
+        return NULL;
+    }
+    /* A child of the agent would keep it after the client has gone; a core dump would fill it. */
+    madvise(memory, sizeof(struct layout), MADV_DONTFORK);
+    madvise(memory, sizeof(struct layout), MADV_DONTDUMP);
+    return memory;
 }
 
 void layout_unmap(const struct layout *memory)
@@ -199,7 +209,7 @@ static bool grow(struct reader *reader, uint64_t now)
         return false;
     reader->charged = bytes;
     g_array_set_size(reader->seen, (unsigned)rows);
-    while (reader->holdings->len < names) {
+    while (reader->holdings->len < names && *reader->memory->names[reader->holdings->len]) {
         g_ptr_array_add(reader->holdings, g_malloc0(holding_size));
         fill(reader, reader->holdings->len - 1, now);
     }
@@ -284,6 +294,8 @@ void reader_update(struct reader *reader, uint64_t now)
         struct row *seen = (void *)(reader->seen->data + at);
         const struct row *shared = (const void *)(reader->memory->rows + at);
 
+        if (!shared_load(shared->region))
+            break;
         if (retrying || !seen->region || shared_load(shared->calls) > seen->calls ||
             shared_load(shared->mismatches) > seen->mismatches)
             add_row(reader, seen, shared);
