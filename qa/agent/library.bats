@@ -11,7 +11,7 @@ load ../library/library
 }
 
 @test "threads that exit keep their sums, free their descriptors, and end what they left open" {
-    "$SUBJECT" churn
+    (ulimit -n 48 && "$SUBJECT" churn)
     faults_are closed 4000 4000
     faults_are open 2000 2000
     says '200 200 0' '"\(.processes[0].threads) \(region("open").mismatches) \(region("closed").mismatches)"'
@@ -108,9 +108,29 @@ load ../library/library
 }
 
 @test "a host that closes every descriptor keeps its new files, and gets its report" {
-    HWPERF_SOCKET=none "$SANITIZED_SUBJECT" closes-everything own
+    HWPERF_SOCKET=none timeout 30 "$SANITIZED_SUBJECT" closes-everything own
     [[ ! -s own ]]
     says '2 null' 'region("after") | "\(.calls) \(.inclusive["page-faults"])"'
+}
+
+@test "a host that locks its memory does not pay for sums that are not used" {
+    HWPERF_SOCKET=none "$SUBJECT" locks-memory
+    says 1 'region("work").calls'
+}
+
+@test "a report to standard output and the host's output do not overwrite each other" {
+    HWPERF_REPORT=/dev/stdout "$SUBJECT" prints >both
+    [[ $(tail -n 1 both) == "the host's own line" ]]
+    says 1 'region("work").calls' <(head -n -1 both)
+}
+
+@test "a plugin can use regions while it is loaded, as another thread starts the library, and be closed" {
+    cc -o loader "$PROJECT/qa/library/plugin/loader.c"
+    cc -shared -fPIC -o plugin.so "$PROJECT/qa/library/plugin/plugin.c" -I "$PROJECT/src/lib" \
+        -L "$PROJECT/build" -lhwperf -pthread
+    # This spelling needs libpfm, and so the dynamic linker.
+    LD_LIBRARY_PATH=$PROJECT/build HWPERF_EVENTS=perf::PAGE-FAULTS timeout 30 ./loader ./plugin.so
+    says 'constructor 1 1,thread 1 1' '[.regions[] | "\(.name) \(.calls) \(.counted[] | round)"] | sort | join(",")'
 }
 
 @test "the process ends with the host's last thread" {

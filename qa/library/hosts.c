@@ -8,12 +8,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #define DEEPEST 65536
 #define MOST_NAMES 16384
+#define NEW_FILES 600
 
 static void limits(void)
 {
@@ -38,23 +42,41 @@ static void first_thread_exits(void)
     pthread_exit(NULL);
 }
 
-/* As a daemon does. Its new files take the numbers that the library had. */
+/* As a daemon does. Reading its first new files would block, and later ones take every number. */
 static void closes_everything(void)
 {
     struct stat file;
 
     region_with_faults("before", 10);
     closefrom(STDERR_FILENO + 1);
-    region_with_faults("after", 10);
     for (int i = 0; i < 20; i++)
+        EXPECT(eventfd(0, 0) >= 0);
+    region_with_faults("after", 10);
+    for (int i = 20; i < NEW_FILES; i++)
         EXPECT(open(argument, O_RDWR | O_CREAT, 0600) >= 0);
     region_with_faults("after", 10);
     if (fork() == 0) {
-        for (int fd = STDERR_FILENO + 1; fd <= STDERR_FILENO + 20; fd++)
+        for (int fd = STDERR_FILENO + 1; fd <= STDERR_FILENO + NEW_FILES; fd++)
             EXPECT(fstat(fd, &file) == 0);
         exit(EXIT_SUCCESS);
     }
     wait_for_child();
+}
+
+static void locks_memory(void)
+{
+    struct rusage usage;
+
+    EXPECT(mlockall(MCL_FUTURE) == 0);
+    region_with_faults("work", 0);
+    EXPECT(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 48 << 10);
+}
+
+/* Its line stays in the buffer until after the library's destructor. */
+static void prints(void)
+{
+    puts("the host's own line");
+    region_with_faults("work", 0);
 }
 
 static pthread_barrier_t crowded;
@@ -158,6 +180,8 @@ const struct scenario host_scenarios[] = {
     { "limits", limits },
     { "first-thread-exits", first_thread_exits },
     { "closes-everything", closes_everything },
+    { "locks-memory", locks_memory },
+    { "prints", prints },
     { "crowd", crowd },
     { "keeps-state", keeps_state },
     { "interrupted", interrupted },

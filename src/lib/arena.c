@@ -13,12 +13,20 @@
 
 static void *map(int flags, int fd)
 {
-    void *memory = mmap(NULL, sizeof(struct layout), PROT_READ | PROT_WRITE, flags, fd, 0);
+    const size_t page = (size_t)getpagesize();
+    void *first = mmap(NULL, page, PROT_READ | PROT_WRITE, flags, fd, 0);
 
-    /* A core dump would fill in every page that was never used. */
+    if (first == MAP_FAILED)
+        return NULL;
+    /* mlockall, or a core dump, would fill in every page. The rest inherits these two. */
+    munlock(first, page);
+    madvise(first, page, MADV_DONTDUMP);
+
+    void *memory = mremap(first, page, sizeof(struct layout), MREMAP_MAYMOVE);
     if (memory != MAP_FAILED)
-        madvise(memory, sizeof(struct layout), MADV_DONTDUMP);
-    return memory == MAP_FAILED ? NULL : memory;
+        return memory;
+    munmap(first, page);
+    return NULL;
 }
 
 static void *map_shared(int fd)

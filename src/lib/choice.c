@@ -128,6 +128,9 @@ static const char *explanation(int cause)
         return "the PMU cannot do this with the event, such as sample it";
     case EINVAL:
         return "the kernel rejects this encoding";
+    case EACCES:
+        return "the kernel refuses it: see kernel.perf_event_paranoid, and give up privileges "
+               "before the library starts";
     case EMFILE:
         return "too few file descriptors for every thread; raise 'ulimit -n'";
     case EAGAIN:

@@ -15,7 +15,7 @@ struct choice {
     uint64_t period;    /* if it is sampled */
 };
 
-/* A faulty SPEC gives a problem that is ERROR_INVALID. */
+/* A faulty SPEC gives a problem that is ERROR_INVALID. It may lend the lock meanwhile. */
 void choice_init(struct choice *choice, const char *spec);
 void choice_clear(struct choice *choice);
 

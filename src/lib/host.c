@@ -6,9 +6,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+/*
+ * A daemon closes every descriptor, and its next files take the lowest numbers. Reading one of
+ * those for a counter would take the host's data, or block.
+ */
+#define OUT_OF_THE_WAY 512
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static int saved_errno;
-static int saved_cancel_state;
+static THREAD_LOCAL int saved_errno;
+static THREAD_LOCAL int saved_cancel_state;
 static GArray *kept; /* a bool for each descriptor number */
 
 THREAD_LOCAL unsigned host_lock_depth;
@@ -31,6 +37,16 @@ void host_unlock(void)
         pthread_mutex_unlock(&mutex);
     }
     host_lock_depth--;
+}
+
+void host_lend_lock(void)
+{
+    pthread_mutex_unlock(&mutex);
+}
+
+void host_reclaim_lock(void)
+{
+    pthread_mutex_lock(&mutex);
 }
 
 PUBLIC const char *hwperf_error(void)
@@ -59,22 +75,32 @@ int complain_of_reentry(void)
     return complain(HWPERF_BUSY, "called from a signal handler or allocator inside libhwperf");
 }
 
-int descriptor_keep(int fd)
+/* A copy numbered from `lowest` and below `end`, or -1. */
+static int copy_between(int fd, rlim_t lowest, rlim_t end)
+{
+    const int copy = fcntl(fd, F_DUPFD_CLOEXEC, (int)lowest);
+
+    if (copy < 0 || (rlim_t)copy < end)
+        return copy;
+    close(copy);
+    return -1;
+}
+
+int descriptor_keep(int given)
 {
     struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
-    /* A host that has closed its standard output may still write to it. */
-    if (fd >= 0 && fd <= STDERR_FILENO) {
-        const int low = fd;
-
-        fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        close(low);
-    }
-    if (fd < 0)
+    if (given < 0)
         return -1;
     getrlimit(RLIMIT_NOFILE, &limit);
-    if ((rlim_t)fd >= limit.rlim_cur / 4 * 3) {
-        close(fd);
+
+    const rlim_t end = limit.rlim_cur / 4 * 3;
+    int fd = copy_between(given, MIN(limit.rlim_cur / 2, OUT_OF_THE_WAY), end);
+    /* A host that has closed its standard output may still write to it. */
+    if (fd < 0)
+        fd = copy_between(given, STDERR_FILENO + 1, end);
+    close(given);
+    if (fd < 0) {
         errno = EMFILE;
         return -1;
     }

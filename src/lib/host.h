@@ -21,6 +21,10 @@
 void host_lock(void);
 void host_unlock(void);
 
+/* Between these, other threads can have the lock. This one still counts as inside the library. */
+void host_lend_lock(void);
+void host_reclaim_lock(void);
+
 extern THREAD_LOCAL unsigned host_lock_depth;
 
 static inline bool host_is_locked_here(void)
@@ -36,7 +40,7 @@ int complain_of_reentry(void);
 /* The rest needs the lock. */
 
 /*
- * Takes over a new descriptor. Returns it or another for the same file, or -1 with errno set: when
+ * Takes over a new descriptor. Returns another for the same file, or -1 with errno set: when
  * given -1, and when the host would be left with less than a quarter of its descriptors.
  */
 int descriptor_keep(int fd);

@@ -33,6 +33,7 @@ static THREAD_LOCAL struct notifier *_Atomic active;
 static THREAD_LOCAL bool delivering;
 static struct sigaction hosts_action;
 static pthread_key_t thread_end;
+static bool hooked;
 
 static void deliver_from(const struct notifier *notifier, struct tap *tap)
 {
@@ -73,8 +74,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (notifier)
         deliver(notifier);
     errno = saved_errno;
-    /* Urgent data on a socket comes as SI_KERNEL, and a sender's signal with a code of 0 or less.
-     */
+    /* Urgent data on a socket comes as SI_KERNEL, and a sent signal with a code of 0 or less. */
     if (info->si_code >= POLL_IN && info->si_code <= POLL_HUP)
         return;
     if (hosts_action.sa_handler == SIG_DFL || hosts_action.sa_handler == SIG_IGN)
@@ -116,6 +116,13 @@ static void on_fork(void)
     g_free(notifier);
 }
 
+/* Not under the lock: before glibc 2.36, a fork holds up pthread_atfork while it waits for ours. */
+__attribute__((constructor)) static void on_load(void)
+{
+    hooked = pthread_key_create(&thread_end, on_thread_end) == 0 &&
+             pthread_atfork(NULL, NULL, on_fork) == 0;
+}
+
 static bool install(GError **error)
 {
     static bool installed;
@@ -124,9 +131,7 @@ static bool install(GError **error)
 
     if (installed)
         return true;
-    installed = pthread_key_create(&thread_end, on_thread_end) == 0 &&
-                pthread_atfork(NULL, NULL, on_fork) == 0 &&
-                sigaction(OVERFLOW_SIGNAL, NULL, &hosts_action) == 0 &&
+    installed = hooked && sigaction(OVERFLOW_SIGNAL, NULL, &hosts_action) == 0 &&
                 sigaction(OVERFLOW_SIGNAL, &action, NULL) == 0;
     return installed || fail(error, ERROR_FAILED, "cannot install the signal handler");
 }

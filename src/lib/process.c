@@ -103,12 +103,23 @@ __attribute__((destructor)) static void on_process_exit(void)
     host_unlock();
 }
 
-static bool start(const struct hwperf_options *options, GError **error)
+/* False if the settings were chosen earlier, or by another thread while the lock was lent. */
+static bool choose(const struct hwperf_options *options)
+{
+    struct setup *ours = setup ? NULL : setup_new(options);
+
+    if (setup)
+        g_clear_pointer(&ours, setup_free);
+    else
+        setup = ours;
+    return ours != NULL;
+}
+
+static bool start(GError **error)
 {
     g_autofree struct process *process = g_new0(struct process, 1);
 
     on_load();
-    setup = setup ?: setup_new(options);
     if (!hooked || !arena_init(&process->arena, setup))
         return false;
     process->setup = setup;
@@ -144,9 +155,9 @@ PUBLIC int hwperf_init_sized(const struct hwperf_options *options, size_t size)
     if (options)
         memcpy(&known, options, MIN(size, sizeof(known)));
     host_lock();
-    if (setup)
+    if (!choose(&known))
         status = complain(HWPERF_BUSY, "libhwperf has started already");
-    else if (!start(&known, &error))
+    else if (!start(&error))
         status = complain_of_memory();
     else if (error || (error = setup_fault(setup)))
         status = complain_of(error);
@@ -203,7 +214,8 @@ int process_attach(void)
     if (host_is_locked_here())
         return complain_of_reentry();
     host_lock();
-    if (this_process || start(&(struct hwperf_options){ 0 }, NULL))
+    choose(&(struct hwperf_options){ 0 });
+    if (this_process || start(NULL))
         attach(this_process);
     host_unlock();
     return this_thread ? HWPERF_OK : complain_of_memory();

@@ -15,13 +15,25 @@
 #define MODE 0666
 #define NAMES_TO_TRY 1000
 
+/* The host's descriptor that `path` names, or -1. */
+static int descriptor_named(const char *path)
+{
+    static const char directory[] = "/dev/fd/";
+    uint64_t number = 0;
+
+    if (g_str_has_prefix(path, directory) && number_parse(path + strlen(directory), &number))
+        return (int)MIN(number, INT_MAX);
+    return g_str_equal(path, "/dev/stdout")   ? STDOUT_FILENO
+           : g_str_equal(path, "/dev/stderr") ? STDERR_FILENO
+                                              : -1;
+}
+
 /* Such a name may stand for a file that the host is writing too. */
 static bool is_stream(const char *path)
 {
     struct stat info;
 
-    return g_str_has_prefix(path, "/dev/std") || g_str_has_prefix(path, "/dev/fd/") ||
-           g_str_has_prefix(path, "/proc/") ||
+    return descriptor_named(path) >= 0 || g_str_has_prefix(path, "/proc/") ||
            (stat(path, &info) == 0 && (S_ISCHR(info.st_mode) || S_ISFIFO(info.st_mode)));
 }
 
@@ -95,6 +107,10 @@ bool report_file_claim(struct report_file *file, const char *path, const struct 
 
 int report_file_create(const char *path)
 {
+    /* Opened anew it would have its own offset, and the host's output would overwrite ours. */
+    if (descriptor_named(path) >= 0)
+        return fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
     const int fd = open(path, FLAGS | (is_stream(path) ? O_APPEND : O_TRUNC), MODE);
 
     if (fd >= 0)

@@ -93,7 +93,7 @@ struct setup *setup_new(const struct hwperf_options *options)
     struct setup *setup = g_new0(struct setup, 1);
     const char *report = text_setting("HWPERF_REPORT", options->report);
 
-    setup->complaints = g_ptr_array_new();
+    setup->complaints = g_ptr_array_new_with_free_func(g_free);
     setup->warmup = number_setting(setup, "HWPERF_WARMUP", UINT64_MAX, options->warmup);
     setup->jitter = number_setting(setup, "HWPERF_JITTER", 1, options->jitter);
     setup->keep_calls = number_setting(setup, "HWPERF_KEEP_CALLS", 1, options->keep_calls);
@@ -106,6 +106,18 @@ struct setup *setup_new(const struct hwperf_options *options)
     add_each(setup, text_setting("HWPERF_SAMPLE", options->sample), add_sampled);
     setup->groups = meter_plan(setup->counted, setup->counted_count);
     return setup;
+}
+
+void setup_free(struct setup *setup)
+{
+    for (unsigned i = 0; i < setup->counted_count; i++)
+        choice_clear(&setup->counted[i]);
+    for (unsigned i = 0; i < setup->sampled_count; i++)
+        choice_clear(&setup->sampled[i]);
+    g_ptr_array_unref(setup->groups);
+    g_ptr_array_unref(setup->complaints);
+    g_free(setup->report);
+    g_free(setup);
 }
 
 static void find_fault(const struct choice *list, unsigned count, GError **fault)

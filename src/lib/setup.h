@@ -20,8 +20,9 @@ struct setup {
     GPtrArray *complaints; /* the text of each faulty setting */
 };
 
-/* Under the lock. It lasts as long as the process. */
+/* Under the lock, which the first may lend meanwhile. */
 struct setup *setup_new(const struct hwperf_options *options);
+void setup_free(struct setup *setup);
 
 /* The first faulty setting or event, or NULL. The caller frees it. */
 GError *setup_fault(const struct setup *setup);
