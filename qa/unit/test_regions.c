@@ -105,7 +105,7 @@ static const struct region_total *find(const char *name)
 
     for (int i = 0; i < domain->it_numinst; i++)
         if (g_str_equal(domain->it_set[i].i_name, name))
-            return domain_subject(&domains, DOMAIN_REGION, (unsigned)domain->it_set[i].i_inst);
+            return ledger_region(ledger, (unsigned)domain->it_set[i].i_inst);
     return NULL;
 }
 

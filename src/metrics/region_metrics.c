@@ -95,7 +95,7 @@ static int on_instance(pmInDom indom, int number, char *name, pmInResult **resul
 
 static const struct region_total *region_at(const struct region_metrics *self, unsigned instance)
 {
-    return domain_subject(&self->agent->domains, DOMAIN_REGION, instance);
+    return ledger_region(self->ledger, instance);
 }
 
 static int fetch_sum(void *self, unsigned offset, unsigned instance, pmAtomValue *value)
@@ -114,9 +114,11 @@ static int fetch_state(void *self, unsigned wants_level, unsigned instance, pmAt
     return PMDA_FETCH_STATIC;
 }
 
-static int fetch_preset(void *self, unsigned argument, unsigned instance, pmAtomValue *value)
+static int fetch_preset(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
 {
-    const struct event_total *event = region_at(self, instance)->presets[argument / EXTENT_COUNT];
+    const struct region_metrics *self = data;
+    const struct event_total *event =
+        ledger_preset(self->ledger, instance, argument / EXTENT_COUNT);
 
     return event && event_total_value(event, argument % EXTENT_COUNT, &value->ull);
 }
@@ -125,8 +127,7 @@ static int fetch_other(void *data, unsigned extent, unsigned instance, pmAtomVal
 {
     const struct region_metrics *self = data;
 
-    return event_total_value(domain_subject(&self->agent->domains, DOMAIN_REGION_EVENT, instance),
-                             extent, &value->ull);
+    return event_total_value(ledger_other(self->ledger, instance), extent, &value->ull);
 }
 
 static int fetch_refusals(void *data, unsigned unused, unsigned instance, pmAtomValue *value)

@@ -13,6 +13,16 @@
 #define INTAKE_WINDOW (5 * SECOND)
 #define INTAKE_FACTOR 2
 
+/* A fetch takes instances in order. With many, its time would go on cache misses. */
+#define LOOK_AHEAD 16
+
+/* One domain's subjects, each at its number modulo the size. */
+struct roster {
+    const void **subjects;
+    unsigned mask;
+    unsigned next_number;
+};
+
 struct ledger {
     struct domains *domains;
     struct ledger_limits limits;
@@ -20,7 +30,7 @@ struct ledger {
     GHashTable *regions;  /* by name */
     GQueue idle;          /* longest idle first */
     unsigned instances;
-    unsigned next_number;
+    struct roster region_roster, event_roster;
     size_t bytes;
     struct allowance intake;
     struct allowance lookups;
@@ -67,6 +77,19 @@ static void region_free(void *data)
     g_free(region);
 }
 
+static struct roster roster_for(unsigned instances)
+{
+    const unsigned size = 1U << g_bit_storage(instances);
+
+    /* A client that outlives the agent must not find another region under its number. */
+    return (struct roster){ g_new0(const void *, size), size - 1, g_random_int() };
+}
+
+static const void **place_of(const struct roster *roster, unsigned number)
+{
+    return &roster->subjects[number & roster->mask];
+}
+
 struct ledger *ledger_new(struct domains *domains, struct ledger_limits limits)
 {
     struct ledger *ledger = g_new(struct ledger, 1);
@@ -76,8 +99,8 @@ struct ledger *ledger_new(struct domains *domains, struct ledger_limits limits)
         .limits = limits,
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, account_free),
         .regions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, region_free),
-        /* A client that outlives the agent must not find another region under its number. */
-        .next_number = g_random_int(),
+        .region_roster = roster_for(limits.instances),
+        .event_roster = roster_for(limits.instances),
     };
     return ledger;
 }
@@ -88,8 +111,45 @@ void ledger_free(struct ledger *ledger)
     domain_empty(ledger->domains, DOMAIN_REGION_EVENT);
     g_hash_table_unref(ledger->regions);
     g_hash_table_unref(ledger->accounts);
+    g_free(ledger->region_roster.subjects);
+    g_free(ledger->event_roster.subjects);
     g_free(ledger->last_refusal);
     g_free(ledger);
+}
+
+/* Enough of either kind of total for a fetch. It accepts NULL. */
+static void prefetch(const void *total)
+{
+    for (size_t at = 0; total && at < 3 * CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch((const char *)total + at);
+}
+
+static const void *subject_at(const struct roster *roster, unsigned number)
+{
+    prefetch(*place_of(roster, number + LOOK_AHEAD));
+    return *place_of(roster, number);
+}
+
+const struct region_total *ledger_region(const struct ledger *ledger, unsigned number)
+{
+    return subject_at(&ledger->region_roster, number);
+}
+
+const struct event_total *ledger_preset(const struct ledger *ledger, unsigned number,
+                                        unsigned preset)
+{
+    const struct region_total *soon = *place_of(&ledger->region_roster, number + LOOK_AHEAD / 2);
+
+    prefetch(soon ? soon->presets[preset] : NULL);
+    return ledger_region(ledger, number)->presets[preset];
+}
+
+const struct event_total *ledger_other(const struct ledger *ledger, unsigned number)
+{
+    const struct event_total *soon = *place_of(&ledger->event_roster, number + LOOK_AHEAD / 2);
+
+    __builtin_prefetch(soon ? soon->region : NULL);
+    return subject_at(&ledger->event_roster, number);
 }
 
 uint64_t ledger_refusals(const struct ledger *ledger)
@@ -174,8 +234,14 @@ static void leave_idle(struct region_total *region)
     g_queue_unlink(&region->account->ledger->idle, &region->ledger_link);
 }
 
+static struct roster *roster_of(struct ledger *ledger, enum domain_id domain)
+{
+    return domain == DOMAIN_REGION ? &ledger->region_roster : &ledger->event_roster;
+}
+
 static void unlist(struct account *account, enum domain_id domain, unsigned number)
 {
+    *place_of(roster_of(account->ledger, domain), number) = NULL;
     domain_remove(account->ledger->domains, domain, number);
     account->instances--;
     account->ledger->instances--;
@@ -215,11 +281,13 @@ static bool admit(struct account *account, uint64_t now)
 static unsigned list(struct ledger *ledger, enum domain_id domain, const char *name,
                      const void *subject)
 {
+    struct roster *roster = roster_of(ledger, domain);
     unsigned number;
 
     do
-        number = ledger->next_number++ & INT_MAX;
-    while (domain_subject(ledger->domains, domain, number));
+        number = roster->next_number++ & INT_MAX;
+    while (*place_of(roster, number));
+    *place_of(roster, number) = subject;
     domain_add(ledger->domains, domain, number, name, NO_LABELS, subject);
     return number;
 }

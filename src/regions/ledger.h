@@ -50,6 +50,12 @@ struct account; /* one user's share */
 struct ledger *ledger_new(struct domains *domains, struct ledger_limits limits);
 void ledger_free(struct ledger *ledger);
 
+/* By the number of an instance that is in its domain. Only the second can be NULL. */
+const struct region_total *ledger_region(const struct ledger *ledger, unsigned number);
+const struct event_total *ledger_preset(const struct ledger *ledger, unsigned number,
+                                        unsigned preset);
+const struct event_total *ledger_other(const struct ledger *ledger, unsigned number);
+
 /* How often a limit has refused something, and the last such refusal or NULL. */
 uint64_t ledger_refusals(const struct ledger *ledger);
 const char *ledger_last_refusal(const struct ledger *ledger);
