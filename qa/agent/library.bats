@@ -118,6 +118,16 @@ load ../library/library
     says 1 'region("work").calls'
 }
 
+@test "a host that gives up root gets its report, with a count or the setting that forbids one" {
+    "$SUBJECT" gives-up-root
+    says 1 'region("work").calls'
+    if (($(</proc/sys/kernel/perf_event_paranoid) < 2)); then
+        says '[0-9]*' 'region("work").inclusive["page-faults"]'
+    else
+        says 'null *perf_event_paranoid*' '"\(region("work").inclusive["page-faults"]) \(.events[0].problem)"'
+    fi
+}
+
 @test "a report to standard output and the host's output do not overwrite each other" {
     HWPERF_REPORT=/dev/stdout "$SUBJECT" prints >both
     [[ $(tail -n 1 both) == "the host's own line" ]]

@@ -83,3 +83,19 @@ calls_are() {
     HWPERF_EVENTS=none as_user 54321 subject named still
     eventually 10 calls_are 54321/subject/still 1
 }
+
+@test "a process that the agent has no connection for says so in its report" {
+    pcp_up /usr/bin/setpriv --bounding-set -sys_resource /usr/bin/prlimit --nofile=1024:1024
+    pcp_spawn connections "$HWPERF_SOCKET" 200 >held
+    eventually 10 grep connected held
+    # The agent hangs up with the greeting unread, before the process can read why.
+    kill -STOP "$(agent_pid)"
+    start_subject nest wait
+    kill -STOP "$SUBJECT_PID"
+    kill -CONT "$(agent_pid)"
+    # Connections are answered in order.
+    run hwperf pause -- true
+    kill -CONT "$SUBJECT_PID"
+    kill -USR1 "$SUBJECT_PID" && wait "$SUBJECT_PID"
+    says 'not in PCP: the agent takes at most 128 connections' '.warnings[]'
+}

@@ -79,6 +79,13 @@ static void prints(void)
     region_with_faults("work", 0);
 }
 
+static void gives_up_root(void)
+{
+    OK(hwperf_init(NULL));
+    EXPECT(setuid(65534) == 0);
+    region_with_faults("work", 0);
+}
+
 static pthread_barrier_t crowded;
 
 static void *join_crowd(void *unused)
@@ -182,6 +189,7 @@ const struct scenario host_scenarios[] = {
     { "closes-everything", closes_everything },
     { "locks-memory", locks_memory },
     { "prints", prints },
+    { "gives-up-root", gives_up_root },
     { "crowd", crowd },
     { "keeps-state", keeps_state },
     { "interrupted", interrupted },

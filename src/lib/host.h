@@ -43,7 +43,7 @@ int complain_of_reentry(void);
  * Takes over a new descriptor. Returns another for the same file, or -1 with errno set: when
  * given -1, and when the host would be left with less than a quarter of its descriptors.
  */
-int descriptor_keep(int fd);
+int descriptor_keep(int given);
 
 /* False once the host has closed it, whatever it has opened under that number since. */
 bool descriptor_is_ours(int fd);

@@ -32,21 +32,27 @@ static void hang_up(struct link *link)
     link->delay = MIN(2 * link->delay, LONGEST_DELAY);
 }
 
+/* True if the agent has taken us on. */
+static bool take_verdict(struct link *link)
+{
+    struct verdict verdict;
+
+    /* An agent that leaves the greeting unread causes an error, which comes before its reason. */
+    getsockopt(link->socket, SOL_SOCKET, SO_ERROR, &(int){ 0 }, &(socklen_t){ sizeof(int) });
+    if (!message_receive(link->socket, &verdict, sizeof(verdict), NULL, NULL))
+        return false;
+    verdict.refusal[sizeof(verdict.refusal) - 1] = '\0';
+    link->verdict = verdict;
+    return !*verdict.refusal;
+}
+
 static void listen_to_agent(struct link *link)
 {
     while (link->socket >= 0 && poll(&(struct pollfd){ link->socket, POLLIN, 0 }, 1, 0) == 1) {
-        struct verdict verdict;
-
-        if (!message_receive(link->socket, &verdict, sizeof(verdict), NULL, NULL)) {
-            hang_up(link);
-            return;
-        }
-        verdict.refusal[sizeof(verdict.refusal) - 1] = '\0';
-        link->verdict = verdict;
-        if (*verdict.refusal)
-            hang_up(link);
-        else
+        if (take_verdict(link))
             link->delay = FIRST_DELAY;
+        else
+            hang_up(link);
     }
 }
 
@@ -67,9 +73,12 @@ bool link_tend(struct link *link)
 
     link->socket =
         descriptor_keep(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (connect(link->socket, (struct sockaddr *)&link->address, sizeof(link->address)) == 0 &&
-        message_send(link->socket, &greeting, sizeof(greeting), &link->memory, 1))
-        return true;
+    if (connect(link->socket, (struct sockaddr *)&link->address, sizeof(link->address)) == 0) {
+        if (message_send(link->socket, &greeting, sizeof(greeting), &link->memory, 1))
+            return true;
+        /* It may have said why it hung up. */
+        take_verdict(link);
+    }
     hang_up(link);
     return false;
 }

@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 struct process *this_process;
@@ -76,6 +77,8 @@ __attribute__((constructor)) static void on_load(void)
                  pthread_atfork(host_lock, host_unlock, on_fork_child) == 0;
         if (hooked)
             hold_for_first_thread();
+        /* Once the host has threads, the kernel takes milliseconds to grow its table for ours. */
+        descriptor_close(descriptor_keep(eventfd(0, EFD_CLOEXEC)));
     }
     host_unlock();
 }

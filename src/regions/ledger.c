@@ -120,7 +120,7 @@ void ledger_free(struct ledger *ledger)
 /* Enough of either kind of total for a fetch. It accepts NULL. */
 static void prefetch(const void *total)
 {
-    for (size_t at = 0; total && at < 3 * CACHE_LINE; at += CACHE_LINE)
+    for (int at = 0; total && at < 3 * CACHE_LINE; at += CACHE_LINE)
         __builtin_prefetch((const char *)total + at);
 }
 
