@@ -1,0 +1,28 @@
+# The files in pcp/, which PCP's tools and Grafana load.
+SHARED_DIR = $(datadir)/hwperf
+PCP_FOLDERS = $(foreach tool,pmlogconf pmieconf,$(PCP_SYSCONF_DIR)/$(tool)/hwperf $(PCP_VAR_DIR)/config/$(tool)/hwperf)
+
+# $(call install_linked,FOLDER,FILES): as PCP does, the files go under /etc, and its tools find
+# them through links under /var.
+define install_linked
+	install -D -m 644 -t $(DESTDIR)$(PCP_SYSCONF_DIR)/$(1) $(2)
+	install -d $(DESTDIR)$(PCP_VAR_DIR)/config/$(1)
+	ln -sf -t $(DESTDIR)$(PCP_VAR_DIR)/config/$(1) $(addprefix $(PCP_SYSCONF_DIR)/$(1)/,$(notdir $(2)))
+endef
+
+.PHONY: install-pcp-files
+install-pcp-files:
+	$(call install_linked,derived,pcp/derived/hwperf.conf)
+	$(call install_linked,pmlogconf/hwperf,$(wildcard pcp/pmlogconf/*))
+	$(call install_linked,pmieconf/hwperf,$(wildcard pcp/pmieconf/*))
+	install -D -m 644 -t $(DESTDIR)$(PCP_SYSCONF_DIR)/pmrep pcp/pmrep/hwperf.conf
+	install -D -m 644 -t $(DESTDIR)$(PCP_SYSCONF_DIR)/htop/meters pcp/htop/hwperf
+
+install:: install-pcp-files
+	install -D -m 644 -t $(DESTDIR)$(SHARED_DIR) pcp/derived/hwperf-atop.conf
+	install -D -m 644 -t $(DESTDIR)$(SHARED_DIR)/grafana $(wildcard pcp/grafana/*.json)
+
+uninstall::
+	rm -rf $(addprefix $(DESTDIR),$(SHARED_DIR) $(PCP_FOLDERS))
+	rm -f $(addprefix $(DESTDIR)$(PCP_SYSCONF_DIR)/,derived/hwperf.conf pmrep/hwperf.conf htop/meters/hwperf) \
+		$(addprefix $(DESTDIR)$(PCP_VAR_DIR)/config/derived/,hwperf.conf hwperf-atop.conf)
