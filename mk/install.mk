@@ -9,8 +9,9 @@ mandir ?= $(datadir)/man
 AGENT_DIR = $(PCP_PMDASADM_DIR)/hwperf
 AGENT_LINKS = $(PCP_PMDAS_DIR)/hwperf
 CONFIG = $(PCP_SYSCONF_DIR)/hwperf/hwperf.conf
-AGENT_PROGRAMS := $(BUILD)/pmdahwperf Install Remove
+AGENT_PROGRAMS := $(BUILD)/pmdahwperf Install Remove share/package-hook
 AGENT_FILES := pmns help share/root share/pmdaproc-env src/agent/domain.h
+COMPLETION = $(datadir)/bash-completion/completions/hwperf
 MANUALS := $(wildcard man/*.[0-9])
 manual_path = $(mandir)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
@@ -23,9 +24,11 @@ install:: all
 	[ $(DESTDIR)$(AGENT_LINKS) -ef $(DESTDIR)$(AGENT_DIR) ] || ln -sfr -t $(DESTDIR)$(AGENT_LINKS) \
 		$(addprefix $(DESTDIR)$(AGENT_DIR)/,$(notdir $(AGENT_PROGRAMS) $(AGENT_FILES)))
 	[ -e $(DESTDIR)$(CONFIG) ] || install -D -m 644 share/hwperf.conf $(DESTDIR)$(CONFIG)
+	install -D -m 644 share/hwperf.bash $(DESTDIR)$(COMPLETION)
 	$(foreach page,$(MANUALS),install -D -m 644 $(page) $(DESTDIR)$(call manual_path,$(page)) &&) :
 
 # The configuration and the saved identifiers stay.
 uninstall::
-	rm -f $(DESTDIR)$(bindir)/hwperf $(foreach page,$(MANUALS),$(DESTDIR)$(call manual_path,$(page)))
+	rm -f $(DESTDIR)$(bindir)/hwperf $(DESTDIR)$(COMPLETION)
+	rm -f $(foreach page,$(MANUALS),$(DESTDIR)$(call manual_path,$(page)))
 	rm -rf $(DESTDIR)$(AGENT_LINKS) $(DESTDIR)$(AGENT_DIR)

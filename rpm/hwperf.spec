@@ -1,0 +1,88 @@
+Name:           hwperf
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Hardware performance counters for Performance Co-Pilot
+License:        MIT
+Source0:        hwperf-%{version}.tar.gz
+
+BuildRequires:  gcc make binutils-devel libpfm-devel pcp-libs-devel
+BuildRequires:  pkgconfig(glib-2.0) >= 2.68
+BuildRequires:  pkgconfig(hwloc) pkgconfig(inih) pkgconfig(jansson) pkgconfig(zlib)
+BuildRequires:  pkgconfig(libdw) pkgconfig(libelf)
+
+# PCP decides where its agents live.
+%global agent_dir %(. /etc/pcp.conf 2>/dev/null; echo ${PCP_PMDASADM_DIR:-/usr/libexec/pcp/pmdas})/hwperf
+%global pcp_etc /etc/pcp
+%global pcp_var /var/lib/pcp
+
+%description
+A Performance Co-Pilot agent, a command and a library for hardware counters.
+
+%package -n pcp-pmda-hwperf
+Summary:        Performance Co-Pilot agent for hardware performance counters
+Requires:       pcp >= 6
+Requires(post): pcp
+Requires(preun): pcp
+
+%description -n pcp-pmda-hwperf
+With no configuration, hwperf serves each CPU's hardware counters, each NUMA
+node's DRAM traffic and VMware guest statistics. On request it also samples
+hot code, and serves the code regions of applications.
+
+%package -n libhwperf
+Summary:        Hardware performance counters for an application's code regions
+
+%description -n libhwperf
+libhwperf counts hardware events inside the regions that an application marks,
+samples the application, and calls it back when a counter overflows.
+
+%package -n libhwperf-devel
+Summary:        Development files for libhwperf
+Requires:       libhwperf%{?_isa} = %{version}-%{release}
+
+%description -n libhwperf-devel
+The header, the pkg-config file and examples for libhwperf.
+
+%prep
+%setup -q
+
+%build
+%set_build_flags
+%make_build
+
+%install
+%make_install prefix=%{_prefix} libdir=%{_libdir} mandir=%{_mandir}
+
+%post -n pcp-pmda-hwperf
+%{agent_dir}/package-hook configure || :
+
+%preun -n pcp-pmda-hwperf
+[ "$1" != 0 ] || %{agent_dir}/package-hook remove || :
+
+%files -n pcp-pmda-hwperf
+%license LICENSE
+%doc README.md CHANGELOG.md docs
+%{_bindir}/hwperf
+%{agent_dir}
+%{_datadir}/hwperf
+%{_datadir}/bash-completion/completions/hwperf
+%{_mandir}/man[15]/*
+%dir %{pcp_etc}/hwperf
+%dir %{pcp_etc}/pm*conf/hwperf
+%config(noreplace) %{pcp_etc}/*/hwperf.conf
+%config(noreplace) %{pcp_etc}/pm*conf/hwperf/*
+%config(noreplace) %{pcp_etc}/htop/meters/hwperf
+%{pcp_var}/config/derived/hwperf.conf
+%{pcp_var}/config/pm*conf/hwperf
+%{pcp_var}/pmdas/hwperf
+
+%files -n libhwperf
+%license LICENSE
+%{_libdir}/libhwperf.so.1*
+
+%files -n libhwperf-devel
+%doc examples
+%{_includedir}/hwperf.h
+%{_libdir}/libhwperf.so
+%{_libdir}/pkgconfig/hwperf.pc
+%{_mandir}/man3/*
