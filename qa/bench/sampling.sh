@@ -9,6 +9,7 @@ set -euo pipefail
 timer=$PROJECT/build/bench/sampling
 seconds=10
 frequency=$((200000 / seconds / $(nproc)))
+tick=$((1000000000 / $(getconf CLK_TCK)))
 work=$(mktemp -d)
 pcp_prepare
 trap 'pcp_down; rm -rf "$work"' EXIT
@@ -43,19 +44,26 @@ cpu_time() {
     { time "$@" >/dev/null 2>&1; } 2>&1 | awk '{ print ($1 + $2) * 1000 }'
 }
 
-# The same for running processes since their start, with their children that have ended.
-cpu_time_of() {
-    for pid in "$@"; do cat "/proc/$pid/stat"; done |
-        awk -v hertz="$(getconf CLK_TCK)" '{ sum += $14 + $15 + $16 + $17 } END { print sum * 1000 / hertz }'
+# Adds to $nanoseconds all that a process and its descendants, living or ended, have taken. It runs
+# no program, since the agent would pay for naming that and perf would not.
+add_cpu_time_of() {
+    local own fields children child
+    read -r own _ <"/proc/$1/schedstat"
+    read -ra fields <"/proc/$1/stat"
+    read -ra children <"/proc/$1/task/$1/children" || :
+    # Ended children's user and system time are each rounded down, which loses one tick on average.
+    nanoseconds=$((nanoseconds + own + (fields[15] + fields[16] + (fields[10] > 0)) * tick))
+    for child in "${children[@]}"; do add_cpu_time_of "$child"; done
 }
 
 beside_perf() {
-    local samples ours report record recorder
+    local samples ours report record recorder nanoseconds=0
     restart 'event = cpu-clock' "frequency = $frequency" 'stacks = yes'
     on_every_cpu "$1"
     report=$(cpu_time pminfo -f hwperf.sample.{function,command,stack})
     samples=$(value hwperf.sample.count)
-    ours=$(cpu_time_of "$PMCD_PID" "$(agent_pid)" "$(pgrep -P "$(agent_pid)")" "$(keeper_pid)" "$(profiler_pid)")
+    add_cpu_time_of "$PMCD_PID"
+    ours=$((nanoseconds / 1000000))
     printf '%-12s hwperf %7d samples, %d lost: agent and pmcd %d + pminfo %d ms\n' "$1" "$samples" \
         "$(value hwperf.sample.lost)" "$ours" "$report"
     ours=$(((ours + report) * 200000 / samples))

@@ -9,6 +9,7 @@
 #define TRUNCATED "[truncated]"
 #define IDLE_COMMAND "swapper"
 #define CLOCK_STEP MILLISECOND
+#define RECENT_SLOTS 64
 
 /* Only the first `depth` frames are stored, hashed and compared. */
 struct key {
@@ -23,6 +24,13 @@ struct sum {
     char key[];
 };
 
+/* A CPU's next sample tends to have the callers of its last, which then need no naming. */
+struct recent {
+    uint64_t era;
+    struct sample sample;
+    struct sum *sum;
+};
+
 struct sums {
     const struct sampling_options *options;
     struct namer *namer;
@@ -30,6 +38,8 @@ struct sums {
     GHashTable *by_key;
     GHashTable *commands; /* labels by name */
     uint64_t wall_offset; /* from the samples' clock to the time of day */
+    uint64_t era;         /* a recent sample is valid only within one */
+    struct recent recent[RECENT_SLOTS];
 };
 
 static size_t key_size(const struct key *key)
@@ -65,12 +75,14 @@ struct sums *sums_new(const struct sampling_options *options, struct namer *name
 {
     struct sums *sums = g_new(struct sums, 1);
 
-    *sums = (struct sums){ options,
-                           namer,
-                           writer,
-                           g_hash_table_new_full(hash_key, equal_keys, NULL, g_free),
-                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                           0 };
+    *sums = (struct sums){
+        .options = options,
+        .namer = namer,
+        .writer = writer,
+        .by_key = g_hash_table_new_full(hash_key, equal_keys, NULL, g_free),
+        .commands = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .era = 1,
+    };
     set_wall_offset(sums);
     return sums;
 }
@@ -151,19 +163,54 @@ static struct sum *sum_for(struct sums *sums, const struct key *key)
     return sum;
 }
 
-void sums_add(struct sums *sums, const struct sample *sample, struct process *process, bool tell)
+static struct sum *find_sum(struct sums *sums, const struct sample *sample, struct process *process,
+                            const char *function)
 {
-    const struct ring_sample *fields = &sample->fields;
-    const bool is_idle = !fields->pid && sample->mode == PERF_RECORD_MISC_KERNEL;
+    const bool is_idle = !sample->fields.pid && sample->mode == PERF_RECORD_MISC_KERNEL;
     struct key key;
 
     memset(key.command, 0, COMMAND_SIZE);
     g_strlcpy(key.command, process ? process->command : is_idle ? IDLE_COMMAND : "", COMMAND_SIZE);
-    key.frames[0] = name_frame(sums, sample, process, sample->mode, fields->address);
+    key.frames[0] = function;
     key.depth = 1;
     add_callers(sums, sample, process, &key);
+    return sum_for(sums, &key);
+}
 
-    struct sum *sum = sum_for(sums, &key);
+/* How many entries of the chain only repeat the sample's mode and address. */
+static uint64_t head_of(const struct ring_sample *fields)
+{
+    return fields->frame_count >= 2 && fields->frames[1] == fields->address ? 2 : 0;
+}
+
+static bool have_same_callers(const struct sample *one, const struct sample *other)
+{
+    const struct ring_sample *left = &one->fields, *right = &other->fields;
+    const uint64_t head = head_of(left);
+
+    return left->pid == right->pid && one->mode == other->mode &&
+           left->frame_count == right->frame_count && head == head_of(right) &&
+           (left->frame_count == head ||
+            memcmp(left->frames + head, right->frames + head,
+                   (left->frame_count - head) * sizeof(*left->frames)) == 0);
+}
+
+static const struct key *key_of(const struct sum *sum)
+{
+    return (const void *)sum->key;
+}
+
+void sums_add(struct sums *sums, const struct sample *sample, struct process *process, bool tell)
+{
+    const struct ring_sample *fields = &sample->fields;
+    const char *function = name_frame(sums, sample, process, sample->mode, fields->address);
+    struct recent *recent = &sums->recent[fields->cpu % RECENT_SLOTS];
+
+    if (recent->era != sums->era || key_of(recent->sum)->frames[0] != function ||
+        !have_same_callers(sample, &recent->sample))
+        *recent = (struct recent){ sums->era, *sample, find_sum(sums, sample, process, function) };
+
+    struct sum *sum = recent->sum;
     sum->samples++;
     sum->weight += fields->period;
     if (tell)
@@ -172,7 +219,12 @@ void sums_add(struct sums *sums, const struct sample *sample, struct process *pr
                                  .overflow = { fields->time + sums->wall_offset, fields->address,
                                                fields->period, sample->companion, fields->pid,
                                                fields->tid, fields->cpu, sample->has_companion },
-                                 .texts = { sum->command, key.frames[0] } });
+                                 .texts = { sum->command, function } });
+}
+
+void sums_note_change(struct sums *sums)
+{
+    sums->era++;
 }
 
 /* Where it is too long, the outermost calls are left out. */
@@ -205,7 +257,7 @@ void sums_flush(struct sums *sums)
     g_hash_table_iter_init(&iterator, sums->by_key);
     while (g_hash_table_iter_next(&iterator, NULL, &value)) {
         const struct sum *sum = value;
-        const struct key *key = (const void *)sum->key;
+        const struct key *key = key_of(sum);
 
         if (sums->options->stacks)
             name_stack(sum->command, key, stack);
@@ -215,5 +267,6 @@ void sums_flush(struct sums *sums)
     }
     g_hash_table_remove_all(sums->by_key);
     g_hash_table_remove_all(sums->commands);
+    sums->era++;
     set_wall_offset(sums);
 }

@@ -11,8 +11,14 @@ struct sums *sums_new(const struct sampling_options *options, struct namer *name
                       struct news_writer *writer);
 void sums_free(struct sums *sums);
 
-/* `process` may be NULL. With `tell`, it tells of the overflow at once. */
+/*
+ * `process` may be NULL. The sample's frames must last until the batch's last call. With `tell`, it
+ * tells of the overflow at once.
+ */
 void sums_add(struct sums *sums, const struct sample *sample, struct process *process, bool tell);
+
+/* Call it when a process has changed, so that an address may have another name. */
+void sums_note_change(struct sums *sums);
 
 /* Tells the sums and forgets them, as it must before namer_tidy. */
 void sums_flush(struct sums *sums);

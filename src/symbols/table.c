@@ -27,11 +27,13 @@ struct candidate {
 struct table_builder {
     GArray *candidates;
     GString *names;
+    uint64_t last_start;
+    bool needs_sorting; /* the kernel's hundred thousand come in order */
 };
 
 struct table_builder *table_builder_new(void)
 {
-    struct table_builder *builder = g_new(struct table_builder, 1);
+    struct table_builder *builder = g_new0(struct table_builder, 1);
 
     builder->candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     builder->names = g_string_new(NULL);
@@ -54,6 +56,8 @@ void table_builder_add(struct table_builder *builder, uint64_t start, uint64_t s
         .entry = { start, (uint32_t)size, (uint32_t)builder->names->len },
         .rank = (uint64_t)rank << 32 | underscores << 16 | kept,
     };
+    builder->needs_sorting |= start < builder->last_start;
+    builder->last_start = start;
     g_array_append_val(builder->candidates, candidate);
     g_string_append_len(builder->names, name, (gssize)kept);
     if (kept < length)
@@ -65,9 +69,7 @@ static int compare_candidates(const void *first, const void *second)
 {
     const struct candidate *left = first, *right = second;
 
-    if (left->entry.start != right->entry.start)
-        return left->entry.start < right->entry.start ? -1 : 1;
-    return (left->rank > right->rank) - (left->rank < right->rank);
+    return (left->entry.start > right->entry.start) - (left->entry.start < right->entry.start);
 }
 
 struct table *table_builder_end(struct table_builder *builder)
@@ -75,12 +77,19 @@ struct table *table_builder_end(struct table_builder *builder)
     uint64_t *count = g_malloc(sizeof(*count) + builder->candidates->len * sizeof(struct entry) +
                                builder->names->len + 1);
     struct entry *entries = (void *)(count + 1);
+    const struct candidate *kept = NULL;
 
     *count = 0;
-    g_array_sort(builder->candidates, compare_candidates);
-    for_each_item(const struct candidate, candidate, builder->candidates)
-        if (!*count || entries[*count - 1].start != candidate->entry.start)
-            entries[(*count)++] = candidate->entry;
+    if (builder->needs_sorting)
+        g_array_sort(builder->candidates, compare_candidates);
+    for_each_item(const struct candidate, candidate, builder->candidates) {
+        if (!kept || kept->entry.start != candidate->entry.start)
+            ++*count;
+        else if (kept->rank <= candidate->rank)
+            continue;
+        kept = candidate;
+        entries[*count - 1] = kept->entry;
+    }
 
     const char *end = mempcpy(entries + *count, builder->names->str, builder->names->len + 1);
     g_array_unref(builder->candidates);
@@ -127,8 +136,12 @@ uint32_t table_find(const struct table *table, uint64_t place)
 
     if (!table->count)
         return NO_SYMBOL;
-    for (uint32_t left = table->count; left > 1; left -= left / 2)
+    for (uint32_t left = table->count; left > 1; left -= left / 2) {
+        /* The profiled programs have had the cache, so ask for both possible next steps early. */
+        __builtin_prefetch(entry + left / 4);
+        __builtin_prefetch(entry + left / 2 + left / 4);
         entry += entry[left / 2].start <= place ? left / 2 : 0;
+    }
     return entry->start <= place && place - entry->start < entry->size &&
                    entry->name < table->names_size
                ? (uint32_t)(entry - table->entries)
