@@ -10,6 +10,12 @@ variant() {
     objcopy --redefine-sym "spin=$2" "${3:-$HOT}" "$PRIVATE/$1"
 }
 
+# part_from_symbols FILE DEBUG_FILE: a stripped copy of the workload, and its debug file.
+part_from_symbols() {
+    objcopy --only-keep-debug "$HOT" "$2"
+    objcopy --strip-all --add-gnu-debuglink="$2" "$HOT" "$PRIVATE/$1"
+}
+
 # Runs a command while the profiler cannot look.
 unseen() {
     kill -STOP "$(profiler_pid)"
@@ -24,8 +30,7 @@ nothing_is_named() {
 @test "libraries, debug files, C++, the vDSO, the kernel and forked children" {
     sampling_up "${FAST[@]}"
     variant cxx _ZN5space4workEil "$HOT-static"
-    objcopy --only-keep-debug "$HOT" "$PRIVATE/parted.debug"
-    objcopy --strip-all --add-gnu-debuglink="$PRIVATE/parted.debug" "$HOT" "$PRIVATE/parted"
+    part_from_symbols parted "$PRIVATE/parted.debug"
     strip -o "$PRIVATE/bare" "$HOT"
     # Its section headers are cut off, and it still runs.
     head -c -1000 "$HOT" >"$PRIVATE/corrupt"
@@ -41,6 +46,61 @@ nothing_is_named() {
     took function 'libc.so.6:random.*' 30
     took function '\[vdso\]:.*time' 10
     took function '\[kernel\]:.*(fault|madvise).*' 1
+}
+
+@test "SIGHUP finds a debug file that came later" {
+    sampling_up "${FAST[@]}"
+    part_from_symbols late "$PRIVATE/late.debug"
+    mv "$PRIVATE"/{late.debug,away}
+    pcp_spawn "$PRIVATE/late" spin 60000
+    took function 'late:\[unknown\]' 50
+    mv "$PRIVATE"/{away,late.debug}
+    kill -HUP "$(agent_pid)"
+    took function late:spin 50
+}
+
+@test "root reads no symbols that a program's user could not" {
+    sampling_up "${FAST[@]}"
+    variant sealed secret
+    chmod 711 "$PRIVATE/sealed"
+    setpriv --reuid 4000 --regid 4000 --clear-groups "$PRIVATE/sealed" spin 50
+    took function 'sealed:\[unknown\]' 50
+
+    # Once the program has started, its directory becomes a link to one below a private one.
+    mkdir -p "$PRIVATE"/{own,private/inner} && chmod 700 "$PRIVATE/private"
+    part_from_symbols own/moved "$PRIVATE/private/inner/moved.debug"
+    swap() {
+        pcp_spawn "$PRIVATE/own/moved" stop spin 60000
+        eventually 20 is_stopped $!
+        mv "$PRIVATE"/{own,aside} && ln -s private/inner "$PRIVATE/own"
+        kill -CONT $!
+    }
+    unseen swap
+    took function 'moved:\[unknown\]' 50
+
+    # The same path and inode number lead to a private file, on a file system that hides its device.
+    mkdir "$PRIVATE"/{lower,empty,place}
+    variant decoy public && variant hidden secret
+    cat >"$PRIVATE/start" <<SCRIPT
+cd $PRIVATE && mount -t tmpfs none lower && mount -t tmpfs none empty
+install -m 700 hidden lower/twin
+mount -t overlay -o lowerdir=lower:empty,xino=off none place
+mount -t tmpfs none place && cp decoy place/twin
+place/twin spin 50
+umount place && touch done && exec sleep 60
+SCRIPT
+    stage() {
+        pcp_spawn unshare --mount sh -e "$PRIVATE/start"
+        eventually 20 test -e "$PRIVATE/done"
+    }
+    unseen stage
+    took function 'twin:\[unknown\]' 50
+}
+
+@test "kernel workers are not named after a queue that they once served" {
+    sampling_up 'event = cs' 'period = 1'
+    eventually 30 weighs_at_least command 'kworker%2Fu?[0-9]+:.*' 1
+    run -1 grep -E '^kworker%2Fu?[0-9]+:[0-9]+H?[-+]' <(shares command)
 }
 
 @test "programs that started earlier, exited, exec'ed or were replaced" {
@@ -82,6 +142,16 @@ nothing_is_named() {
     }
     unseen leave_fifo
     took function 'piped:\[unknown\]' 50
+}
+
+@test "one function's samples are told apart by their callers, and across an exec" {
+    objcopy --redefine-sym repeat=caller_before "$HOT-fixed" "$PRIVATE/before"
+    objcopy --redefine-sym repeat=caller_after "$HOT-fixed" "$PRIVATE/after"
+    sampling_up "${FAST[@]}" 'stacks = yes'
+    unseen taskset -c 0 "$PRIVATE/before" spin 50 deep 50 exec "$PRIVATE/after" spin 50
+    took stack 'before,.*,before:caller_before,before:spin' 50
+    took stack 'before,.*,before:caller_before,before:deep,.*,before:spin' 50
+    took stack 'after,.*,after:caller_after,after:spin' 50
 }
 
 @test "an exec that the kernel had no room to tell of gives no wrong name" {

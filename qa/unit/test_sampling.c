@@ -210,6 +210,21 @@ static void jit_map_takes_whole_lines_and_the_latest_name(void **state)
     jit_free(jit);
 }
 
+static void jit_names_lose_their_addresses(void **state)
+{
+    static const char text[] = "10 1 Lambda$1/00007F0012345678.run\n20 1 stub@0Xdeadbeef+0x10\n"
+                               "30 1 deadbeefFacades.line1234567\n";
+    struct jit *jit = g_new0(struct jit, 1);
+    size_t spent = 0;
+
+    (void)state;
+    jit_parse(jit, text, strlen(text), 0, &spent);
+    assert_string_equal(ranges_find(jit->names, 0x10), "[jit]:Lambda$1%2F.run");
+    assert_string_equal(ranges_find(jit->names, 0x20), "[jit]:stub@0X+0x10");
+    assert_string_equal(ranges_find(jit->names, 0x30), "[jit]:deadbeefFacades.line1234567");
+    jit_free(jit);
+}
+
 static const char *kernel_name(const struct table *table, uint64_t address)
 {
     const uint32_t index = table_find(table, address);
@@ -244,6 +259,31 @@ static void kernel_symbols_end_where_their_code_must(void **state)
     assert_int_not_equal(digest, kernel_modules_digest("ext4 99 1 - Live 0xffffffffc0100000"));
 }
 
+/* As on Arm, the module lies below the kernel. Each function has two local aliases. */
+static void each_of_many_kernel_symbols_reaches_the_next(void **state)
+{
+    const unsigned first = 0xabc0000, size = 0x1a40, count = 1000;
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    (void)state;
+    for (unsigned i = 0, at = first; i < count; i++, at += size)
+        g_string_append_printf(text, "%016x t a\n%016x T f%u\n%016x t b\n", at, at, i, at);
+    g_string_append_printf(text, "%016x T _etext\n2000 t low\t[ext4]\n", first + count * size);
+
+    FILE *file = fmemopen(text->str, text->len, "r");
+    struct table *table = kernel_symbols(file);
+    for (unsigned i = 0; i < count; i++) {
+        g_autofree char *name = g_strdup_printf("f%u", i);
+
+        assert_string_equal(kernel_name(table, first + i * size), name);
+        assert_string_equal(kernel_name(table, first + (i + 1) * size - 1), name);
+    }
+    assert_string_equal(kernel_name(table, 0x2010), "low\t[ext4]");
+    assert_string_equal(kernel_name(table, first - 1), "nothing");
+    table_free(table);
+    fclose(file);
+}
+
 int main(void)
 {
 #define BREAKDOWN_TEST(test) cmocka_unit_test_setup_teardown(test, make_breakdown, free_breakdown)
@@ -255,7 +295,9 @@ int main(void)
         cmocka_unit_test(ranges_agree_with_a_plain_array_also_when_shared),
         cmocka_unit_test(ranges_stay_within_their_limit_and_keep_the_newest),
         cmocka_unit_test(jit_map_takes_whole_lines_and_the_latest_name),
+        cmocka_unit_test(jit_names_lose_their_addresses),
         cmocka_unit_test(kernel_symbols_end_where_their_code_must),
+        cmocka_unit_test(each_of_many_kernel_symbols_reaches_the_next),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

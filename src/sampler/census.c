@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define CENSUS_LIMIT ((size_t)128 << 20)
+#define PASS_LIMIT 4
 #define MAPPING_LIMIT 16384 /* for each process */
 
 static void add_record(GByteArray *out, struct perf_event_header *header, size_t size,
@@ -70,6 +71,15 @@ static void add_mappings(GByteArray *out, uint32_t pid, uint64_t time)
     fclose(file);
 }
 
+/* /proc adds the queue that a worker served last. That passes, and the kernel's records omit it. */
+static void remove_work_queue(char *name)
+{
+    char *number = g_str_has_prefix(name, "kworker/") ? strchr(name, ':') : NULL;
+
+    if (number)
+        number[strcspn(number, "+-")] = '\0';
+}
+
 /* The time is from before the reading, so whatever changes meanwhile is applied on top. */
 static void add_process(GByteArray *out, uint32_t pid)
 {
@@ -82,22 +92,34 @@ static void add_process(GByteArray *out, uint32_t pid)
     if (!g_file_get_contents(path, &name, &length, NULL) || !length)
         return;
     name[length - 1] = '\0';
+    remove_work_queue(name);
     add_record(out, &record.header, sizeof(record), name, time);
     if (out->len < CENSUS_LIMIT)
         add_mappings(out, pid, time);
+}
+
+/* Returns whether there were any that are not among `seen`. */
+static bool add_new_processes(GByteArray *out, GHashTable *seen)
+{
+    g_autoptr(GPtrArray) names = directory_names("/proc");
+    const unsigned before = g_hash_table_size(seen);
+    uint64_t pid = 0;
+
+    for_each_pointer(const char, name, names)
+        if (number_parse(name, &pid) && g_hash_table_add(seen, GUINT_TO_POINTER(pid)))
+            add_process(out, (uint32_t)pid);
+    return g_hash_table_size(seen) > before;
 }
 
 GBytes *census_take(void)
 {
     GByteArray *out = g_byte_array_new();
     struct perf_event_header sighted = { .type = RECORD_SIGHTED };
-    uint64_t pid = 0;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
     add_record(out, &sighted, sizeof(sighted), "", clock_now());
-
-    g_autoptr(GPtrArray) names = directory_names("/proc");
-    for_each_pointer(const char, name, names)
-        if (number_parse(name, &pid))
-            add_process(out, (uint32_t)pid);
+    /* A child that is born before its parent's turn has nothing to inherit, so look again. */
+    for (unsigned pass = 0; pass < PASS_LIMIT && add_new_processes(out, seen); pass++)
+        continue;
     return g_byte_array_free_to_bytes(out);
 }

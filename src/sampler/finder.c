@@ -51,14 +51,24 @@ static bool is_since(struct timespec file_time, uint64_t moment)
     return read_clock(CLOCK_REALTIME) - nanoseconds(file_time) < elapsed;
 }
 
+/* Whoever has any other file mapped could read it too. */
+static bool is_execute_only(const struct stat *info)
+{
+    return (info->st_mode & (S_IRGRP | S_IXGRP)) == S_IXGRP ||
+           (info->st_mode & (S_IROTH | S_IXOTH)) == S_IXOTH;
+}
+
 static bool is_on_device(int fd, const struct stat *info, uint64_t device)
 {
     struct statfs system;
 
-    /* These two show stat a device of their own making. */
-    return info->st_dev == device ||
-           (fstatfs(fd, &system) == 0 && ((uint32_t)system.f_type == BTRFS_SUPER_MAGIC ||
-                                          system.f_type == OVERLAYFS_SUPER_MAGIC));
+    /*
+     * These two show stat a device of their own making. A path and an inode's number can be staged
+     * in a user's own mounts, so they are no ground for reading a private file.
+     */
+    return info->st_dev == device || (info->st_mode & S_IROTH && fstatfs(fd, &system) == 0 &&
+                                      ((uint32_t)system.f_type == BTRFS_SUPER_MAGIC ||
+                                       system.f_type == OVERLAYFS_SUPER_MAGIC));
 }
 
 static bool has_generation(int fd, uint64_t generation)
@@ -82,7 +92,7 @@ static bool accept_file(struct found *found, int handle, const struct mapped_fil
     struct stat info;
 
     if (handle < 0 || fstat(handle, &info) != 0 || info.st_ino != file->inode ||
-        !(is_held || is_on_device(handle, &info, file->device)) ||
+        is_execute_only(&info) || !(is_held || is_on_device(handle, &info, file->device)) ||
         (is_since(info.st_ctim, file->mapped_at) &&
          (!is_held || is_since(info.st_mtim, file->mapped_at)))) {
         path_close(handle);

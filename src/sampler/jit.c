@@ -25,12 +25,16 @@ void jit_free(struct jit *jit)
 /* Java puts addresses in the names of lambdas, and anonymous clients see these names. */
 static void remove_addresses(char *name)
 {
-    while ((name = strstr(name, "0x"))) {
-        name += strlen("0x");
+    for (char *at = name; *at; at++) {
+        const bool has_prefix =
+            at - name >= 2 && g_ascii_strncasecmp(at - 2, "0x", strlen("0x")) == 0;
+        const bool begins_word = at == name || !g_ascii_isalnum(at[-1]);
+        const size_t digits = has_prefix || begins_word ? strspn(at, "0123456789abcdefABCDEF") : 0;
 
-        const size_t digits = strspn(name, "0123456789abcdefABCDEF");
-        if (digits >= ADDRESS_DIGITS)
-            memmove(name, name + digits, strlen(name + digits) + 1);
+        if (digits >= ADDRESS_DIGITS && (has_prefix || !g_ascii_isalnum(at[digits])))
+            memmove(at, at + digits, strlen(at + digits) + 1);
+        if (!*at)
+            return;
     }
 }
 

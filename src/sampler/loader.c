@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MEMORY_ALLOWANCE (4 * TABLE_SIZE_LIMIT)
@@ -48,12 +49,27 @@ static void load(int socket, void *path)
         message_send(socket, &token, sizeof(token), NULL, 0);
 }
 
+/*
+ * With it, the loader can read a public debug file below a private home. The path may lead anywhere
+ * by now, so the directory must hold the file itself.
+ */
+static int open_directory_of(const struct found *file, const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *parent = g_path_get_dirname(path);
+    const int directory = path_below(file->root, parent, O_DIRECTORY);
+    struct stat info;
+
+    if (fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+        info.st_dev == file->stamp.device && info.st_ino == file->stamp.inode)
+        return directory;
+    path_close(directory);
+    return -1;
+}
+
 bool loader_run(const struct found *file, const char *path, int out)
 {
-    g_autofree char *directory = g_path_get_dirname(path);
-    /* With the directory, it can read a public debug file below a private home. */
-    const int fds[FD_COUNT] = { out, file->fd, file->root,
-                                path_below(file->root, directory, O_DIRECTORY) };
+    const int fds[FD_COUNT] = { out, file->fd, file->root, open_directory_of(file, path) };
     unsigned count = FD_ROOT;
     struct child child;
     char token = 0;
