@@ -184,6 +184,22 @@ mark() {
     eventually 20 has_no_sampler
 }
 
+@test "a reload that asks the same of the profiler keeps it" {
+    has_one_sampler() { [[ $(keeper_pid) =~ ^[0-9]+$ ]]; }
+    sampling_up 'event = cpu-clock' 'frequency = 999'
+    before=$(profiler_pid)
+    sample 'event = cpu-clock' 'frequency = 999' 'instances = 1' '[events]' 'added = cs'
+    eventually 20 value_is hwperf.event.state added 0
+    eventually 20 has_one_sampler
+    [[ $(profiler_pid) == "$before" ]]
+    (($(shares function | wc -l) <= 1 + 2))
+
+    sample 'event = cpu-clock' 'frequency = 999' 'stacks = yes'
+    sampling_is 0 '*with stacks'
+    "$HOT" spin 50
+    took stack 'hot,.*,hot:repeat,hot:spin' 50
+}
+
 @test "without root, it samples if the kernel allows, and else names the setting" {
     sample 'event = cpu-clock'
     install -t "$PRIVATE" "$AGENT_BUILD"/{pmdahwperf,hwperf-sampler}

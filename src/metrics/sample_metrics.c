@@ -260,6 +260,7 @@ static void set_bounds(struct sample_metrics *self, const struct sampling_option
         breakdown_set_bounds(self->breakdowns[by], options->instances, options->idle * SECOND);
     }
     records_set_limit(self->records, options->records);
+    session_want_records(self->session, records_have_readers(self->records));
 }
 
 static void replan(void *data)

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 /* Past this, records stay in the kernel's buffers, and the kernel counts what it loses. */
 #define QUEUE_LIMIT ((size_t)64 << 20)
@@ -41,6 +40,7 @@ struct intake {
     const struct plan *plan;
     uint64_t sample_type;
     GArray *lanes;
+    bool lacks_a_lane;
     struct queue incoming, spare;
     struct losses losses;
     uint64_t scratch[RING_RECORD_LIMIT / sizeof(uint64_t)];
@@ -118,8 +118,10 @@ static bool open_lane(struct intake *intake, unsigned cpu, struct errands *erran
     struct lane lane = { .cpu = (uint16_t)cpu, .events = events };
 
     /* It has gone offline, so a new plan is on its way. */
-    if (events.reply.error == ENODEV)
+    if (events.reply.error == ENODEV) {
+        intake->lacks_a_lane = true;
         return true;
+    }
     if (!events.count) {
         g_autoptr(GString) cause = g_string_new(NULL);
 
@@ -150,18 +152,24 @@ bool intake_start_sampling(struct intake *intake, GError **error)
 {
     for_each_item(const struct lane, lane, intake->lanes) {
         const int fd = lane->events.fds[SAMPLING_SAMPLES];
-        uint64_t values[SAMPLING_DESCRIPTORS];
 
         if (!lane->samples.control)
             continue;
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-        /* That is how a pinned event says that it found no counter. */
-        if (read(fd, values, sizeof(values)) == 0)
+        if (!sampling_has_counter(fd))
             return fail(error, ERROR_FAILED,
                         "cannot sample on CPU %u: other programs have pinned its counters",
                         lane->cpu);
     }
     return true;
+}
+
+bool intake_is_whole(const struct intake *intake)
+{
+    for_each_item(const struct lane, lane, intake->lanes)
+        if (!sampling_is_alive(lane->events.fds, lane->events.count))
+            return false;
+    return !intake->lacks_a_lane;
 }
 
 static void go_blind(struct intake *intake, const struct lane *lane)

@@ -30,6 +30,9 @@ bool intake_open(struct intake *intake, struct errands *errands, int epoll, GErr
 
 bool intake_start_sampling(struct intake *intake, GError **error);
 
+/* False if a CPU of the plan has been offline, however briefly. It interrupts every CPU. */
+bool intake_is_whole(const struct intake *intake);
+
 /* Closes the events, keeping what they have recorded. */
 void intake_close(struct intake *intake);
 

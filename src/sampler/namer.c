@@ -25,6 +25,7 @@ struct module {
     GHashTable *functions; /* labels by index in the table */
     size_t cost;
     unsigned used_in; /* an epoch */
+    bool fell_short;  /* it had no symbol for some address */
 };
 
 /* Mappings of one file that were made within these times all had these contents. */
@@ -120,8 +121,10 @@ static const char *look_up(struct namer *namer, struct module *module, uint64_t 
 {
     const uint32_t index = module->table ? table_find(module->table, place) : NO_SYMBOL;
 
-    if (index == NO_SYMBOL)
+    if (index == NO_SYMBOL) {
+        module->fell_short = true;
         return module->unknown;
+    }
 
     char *label = g_hash_table_lookup(module->functions, GUINT_TO_POINTER(index));
     if (label)
@@ -293,7 +296,7 @@ static bool is_full(const struct namer *namer)
     return namer->cost > TABLES_LIMIT || g_hash_table_size(namer->modules) > MODULE_LIMIT;
 }
 
-static void drop_modules(struct namer *namer, unsigned idle_sweeps)
+static void drop_modules(struct namer *namer, unsigned idle_sweeps, bool also_lacking)
 {
     GHashTableIter iterator;
     void *value = NULL;
@@ -302,11 +305,24 @@ static void drop_modules(struct namer *namer, unsigned idle_sweeps)
     while (g_hash_table_iter_next(&iterator, NULL, &value)) {
         const struct module *module = value;
 
-        if (namer->epoch - module->used_in >= idle_sweeps) {
+        if (namer->epoch - module->used_in >= idle_sweeps || (also_lacking && module->fell_short)) {
             namer->cost -= module->cost;
             g_hash_table_iter_remove(&iterator);
         }
     }
+}
+
+/* No pointer to a module that was dropped is followed after this. */
+static void begin_epoch(struct namer *namer)
+{
+    memset(namer->answers, 0, sizeof(namer->answers));
+    namer->epoch++;
+}
+
+void namer_retry_unknown(struct namer *namer)
+{
+    drop_modules(namer, IDLE_SWEEPS, true);
+    begin_epoch(namer);
 }
 
 void namer_tidy(struct namer *namer)
@@ -318,11 +334,10 @@ void namer_tidy(struct namer *namer)
     if (now < namer->sweep_at && !is_full(namer) &&
         g_hash_table_size(namer->sightings) < SIGHTING_LIMIT)
         return;
-    drop_modules(namer, IDLE_SWEEPS);
+    drop_modules(namer, IDLE_SWEEPS, false);
     for (unsigned idle_sweeps = IDLE_SWEEPS; is_full(namer) && idle_sweeps--;)
-        drop_modules(namer, idle_sweeps);
+        drop_modules(namer, idle_sweeps, false);
     g_hash_table_remove_all(namer->sightings);
-    memset(namer->answers, 0, sizeof(namer->answers));
-    namer->epoch++;
+    begin_epoch(namer);
     namer->sweep_at = now + SWEEP_PERIOD;
 }

@@ -13,5 +13,8 @@ const char *namer_user(struct namer *namer, struct process *process, uint64_t ad
                        uint64_t time);
 const char *namer_kernel(struct namer *namer, uint64_t address);
 
+/* Between batches: forgets the files that left an address unnamed, and may have debug files now. */
+void namer_retry_unknown(struct namer *namer);
+
 /* Call it between batches of samples: it keeps the memory within bounds. */
 void namer_tidy(struct namer *namer);

@@ -11,6 +11,7 @@
 /* A program's files are easiest to find while it still runs, so samples do not wait for a fetch. */
 #define TICK (250 * MILLISECOND)
 #define CENSUS_REST_FACTOR 10 /* under a storm of forks, censuses get a tenth of our time */
+#define SHORTEST_SUSPEND (G_USEC_PER_SEC / 10)
 
 struct profiler {
     int epoll;
@@ -20,7 +21,8 @@ struct profiler {
     struct namer *namer;
     struct sums *sums;
     uint64_t drain_at;
-    uint64_t census_at; /* not before */
+    uint64_t census_at;   /* not before */
+    int64_t clock_offset; /* from the monotonic clock to the time of day, in microseconds */
     bool tells_records;
     bool stopped;
     struct news_writer writer;
@@ -65,7 +67,10 @@ static void take_census(struct profiler *profiler)
 
 static void on_change(void *data, const struct perf_event_header *record)
 {
-    processes_apply(&((struct profiler *)data)->processes, record);
+    struct profiler *profiler = data;
+
+    processes_apply(&profiler->processes, record);
+    sums_note_change(profiler->sums);
 }
 
 static void on_sample(void *data, const struct sample *sample)
@@ -118,6 +123,22 @@ static void wait_and_collect(struct profiler *profiler)
     intake_collect(profiler->intake);
 }
 
+static void check_events(struct profiler *profiler)
+{
+    if (!intake_is_whole(profiler->intake))
+        tell(profiler, NEWS_IMPAIRED, NULL);
+}
+
+/* A suspend takes CPUs offline and back unannounced. It shows as a leap in the time of day. */
+static void check_after_suspend(struct profiler *profiler)
+{
+    const int64_t offset = g_get_real_time() - g_get_monotonic_time();
+
+    if (profiler->clock_offset && offset - profiler->clock_offset > SHORTEST_SUSPEND)
+        check_events(profiler);
+    profiler->clock_offset = offset;
+}
+
 /* Returns whether one of them is to drain. */
 static bool take_orders(struct profiler *profiler)
 {
@@ -125,10 +146,14 @@ static bool take_orders(struct profiler *profiler)
     ssize_t length;
 
     for (char order; (length = recv(profiler->writer.socket, &order, 1, MSG_DONTWAIT)) == 1;) {
-        if (order == ORDER_DRAIN)
+        if (order == ORDER_DRAIN) {
             to_drain = true;
-        else
+        } else if (order == ORDER_REVIEW) {
+            namer_retry_unknown(profiler->namer);
+            check_events(profiler);
+        } else {
             profiler->tells_records = order == ORDER_RECORDS_ON;
+        }
     }
     if (length == 0 || errno != EAGAIN)
         stop(profiler);
@@ -150,6 +175,7 @@ static void serve(struct profiler *profiler)
         drain(profiler);
         if (is_awaited)
             tell(profiler, NEWS_DRAINED, NULL);
+        check_after_suspend(profiler);
         if (profiler->processes.blind && clock_now() >= profiler->census_at)
             take_census(profiler);
     }

@@ -51,6 +51,7 @@ static int open_changes(unsigned cpu)
     attr.disabled = attr.watermark = attr.sample_id_all = true;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
     attr.sample_type = PERF_SAMPLE_TIME;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     attr.wakeup_watermark = WATERMARK(CHANGES_BUFFER);
     return open_event(&attr, cpu, NO_LEADER);
 }
@@ -94,6 +95,58 @@ int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRI
         return last + 1;
     close_all(fds, last);
     return fds[last];
+}
+
+bool sampling_has_counter(int samples)
+{
+    uint64_t values[SAMPLING_DESCRIPTORS];
+
+    /* With an empty read, a pinned event says that it found none. */
+    return read(samples, values, sizeof(values)) != 0;
+}
+
+static uint64_t time_enabled(int changes)
+{
+    struct {
+        uint64_t count, enabled;
+    } reading;
+
+    return read(changes, &reading, sizeof(reading)) == sizeof(reading) ? reading.enabled : 0;
+}
+
+bool sampling_is_alive(const int fds[SAMPLING_DESCRIPTORS], unsigned count)
+{
+    const uint64_t before = time_enabled(fds[SAMPLING_CHANGES]);
+
+    /* A dead event's clock stands still. */
+    return (count <= SAMPLING_SAMPLES || sampling_has_counter(fds[SAMPLING_SAMPLES])) &&
+           time_enabled(fds[SAMPLING_CHANGES]) > before;
+}
+
+static void sign_encoding(GByteArray *signature, const struct encoding *encoding)
+{
+    const struct perf_event_attr attr =
+        encoding ? open_attributes(encoding) : (struct perf_event_attr){ 0 };
+
+    g_byte_array_append(signature, (const uint8_t *)&attr, sizeof(attr));
+}
+
+GBytes *sampling_signature(const struct plan *plan)
+{
+    const struct sampling_options *options = &plan->sampling.options;
+    const uint64_t settings[] = { options->frequency, options->period, options->stacks,
+                                  options->buffer };
+    GByteArray *signature = g_byte_array_new();
+
+    g_byte_array_append(signature, (const uint8_t *)settings, sizeof(settings));
+    for_each_item(const struct cpu, cpu, plan->topology->cpus) {
+        if (!cpu->online)
+            continue;
+        g_byte_array_append(signature, (const uint8_t *)&cpu->id, sizeof(cpu->id));
+        sign_encoding(signature, encoding_on(plan, plan->sampling.encodings, cpu->id));
+        sign_encoding(signature, encoding_on(plan, plan->sampling.companions, cpu->id));
+    }
+    return g_byte_array_free_to_bytes(signature);
 }
 
 int sampling_probe(const struct plan *plan, unsigned cpu)

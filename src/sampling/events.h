@@ -24,6 +24,15 @@ uint64_t sampling_sample_type(const struct sampling_plan *sampling);
  */
 int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRIPTORS]);
 
+/* Whether SAMPLING_SAMPLES, once enabled, has got its place on the PMU. */
+bool sampling_has_counter(int samples);
+
+/* Whether the first `count` descriptors, once enabled, still work. They die with their CPU. */
+bool sampling_is_alive(const int fds[SAMPLING_DESCRIPTORS], unsigned count);
+
+/* Equal for two plans if a profiler does the same under both. */
+GBytes *sampling_signature(const struct plan *plan);
+
 /* 0 if `cpu` can be sampled, ENODEV if the plan does not sample it, or else an errno. */
 int sampling_probe(const struct plan *plan, unsigned cpu);
 

@@ -10,7 +10,13 @@
 #define SAMPLER_PLAN 4
 
 /* An order is one byte. Shutting down the socket for writing stops the profiler. */
-enum order { ORDER_START = 1, ORDER_DRAIN, ORDER_RECORDS_ON, ORDER_RECORDS_OFF };
+enum order {
+    ORDER_START = 1,
+    ORDER_DRAIN,
+    ORDER_RECORDS_ON,
+    ORDER_RECORDS_OFF,
+    ORDER_REVIEW, /* a new plan asks for the same, but the machine or its files may have changed */
+};
 
 #define UNKNOWN_NAME "[unknown]"
 #define STACK_NAME_LIMIT 8192
@@ -18,12 +24,13 @@ enum order { ORDER_START = 1, ORDER_DRAIN, ORDER_RECORDS_ON, ORDER_RECORDS_OFF }
 
 enum news_kind {
     NEWS_STARTED,
-    NEWS_FAILED,  /* text: the cause. The profiler ends. */
-    NEWS_TALLY,   /* texts: command, function, stack */
-    NEWS_RECORD,  /* texts: command, function */
-    NEWS_LOSSES,  /* since the last such item */
-    NEWS_DRAINED, /* all that came before ORDER_DRAIN has been told */
-    NEWS_STOPPED, /* the counters are closed; the last samples follow */
+    NEWS_FAILED,   /* text: the cause. The profiler ends. */
+    NEWS_TALLY,    /* texts: command, function, stack */
+    NEWS_RECORD,   /* texts: command, function */
+    NEWS_LOSSES,   /* since the last such item */
+    NEWS_DRAINED,  /* all that came before ORDER_DRAIN has been told */
+    NEWS_IMPAIRED, /* some CPU's events have died, so a new profiler is needed */
+    NEWS_STOPPED,  /* the counters are closed; the last samples follow */
 };
 
 enum news_text { TEXT_COMMAND, TEXT_CAUSE = TEXT_COMMAND, TEXT_FUNCTION, TEXT_STACK, TEXT_COUNT };

@@ -35,16 +35,41 @@ static bool check_rate(const struct plan *plan, GError **error)
     return true;
 }
 
-/* Opens what has been chosen so far, on the first CPU that it is for. */
-static bool try_out(const struct plan *plan, const char *spec, GError **error)
+/* As sampling_probe, on the first CPU that can count `encoding`. */
+static int probe_with(const struct plan *plan, const struct encoding *encoding)
 {
+    int problem = ENODEV;
+
+    for_each_item(const struct cpu, cpu, plan->topology->cpus)
+        if (problem == ENODEV && plan_counts_on(plan, encoding, cpu->id))
+            problem = sampling_probe(plan, cpu->id);
+    return problem;
+}
+
+/* Opens what has been chosen so far on each type of core, and leaves out those that lack it. */
+static bool try_out(const struct plan *plan, GArray *encodings, const char *spec, GString *remarks,
+                    GError **error)
+{
+    g_autoptr(GString) lacking = g_string_new(NULL);
     int problem = ENODEV;
 
     if (*plan->pmus->root)
         return true;
-    for_each_item(const struct cpu, cpu, plan->topology->cpus)
-        if (problem == ENODEV)
-            problem = sampling_probe(plan, cpu->id);
+    for (unsigned i = encodings->len; i--;) {
+        const struct encoding *encoding = &g_array_index(encodings, struct encoding, i);
+        const int outcome = probe_with(plan, encoding);
+
+        if (outcome == ENOENT) {
+            g_string_append_printf(lacking, "; %s lacks %s", plan_pmu(plan, encoding)->name, spec);
+            g_array_remove_index(encodings, i);
+        } else if (outcome != ENODEV && (!problem || problem == ENODEV)) {
+            problem = outcome;
+        }
+    }
+    if (problem == ENODEV && lacking->len)
+        problem = ENOENT;
+    if (!problem)
+        g_string_append(remarks, lacking->str);
     /* That says nothing about the event, and `hwperf check` need not run as root. */
     if (!problem || problem == EACCES || problem == EPERM)
         return true;
@@ -58,7 +83,7 @@ static bool try_out(const struct plan *plan, const char *spec, GError **error)
 
 /* Sets *chosen, which is part of the plan, only if the plan works with it. */
 static bool choose(struct plan *plan, struct resolver *resolver, const char *spec, GArray **chosen,
-                   GError **error)
+                   GString *remarks, GError **error)
 {
     struct event event;
 
@@ -67,7 +92,7 @@ static bool choose(struct plan *plan, struct resolver *resolver, const char *spe
     if (resolver_resolve(resolver, spec, &event, error) &&
         (event.shape.scope == SCOPE_CPU ||
          fail(error, ERROR_INVALID, "%s is an uncore event, which belongs to no code", spec)) &&
-        check_rate(plan, error) && try_out(plan, spec, error))
+        check_rate(plan, error) && try_out(plan, *chosen, spec, remarks, error))
         return true;
     g_clear_pointer(chosen, g_array_unref);
     return false;
@@ -90,7 +115,7 @@ static bool choose_event(struct plan *plan, struct resolver *resolver, const cha
     g_autofree char *stand_in = stand_in_for(spec);
     g_autoptr(GError) problem = NULL;
 
-    if (choose(plan, resolver, spec, &sampling->encodings, &problem)) {
+    if (choose(plan, resolver, spec, &sampling->encodings, remarks, &problem)) {
         sampling->event = g_strdup(spec);
         return true;
     }
@@ -100,7 +125,7 @@ static bool choose_event(struct plan *plan, struct resolver *resolver, const cha
     }
     g_string_append_printf(remarks, "; in place of %s (%s)", spec, problem->message);
     sampling->event = g_steal_pointer(&stand_in);
-    return choose(plan, resolver, sampling->event, &sampling->encodings, error);
+    return choose(plan, resolver, sampling->event, &sampling->encodings, remarks, error);
 }
 
 static bool choose_companion(struct plan *plan, struct resolver *resolver, const char *spec,
@@ -108,7 +133,7 @@ static bool choose_companion(struct plan *plan, struct resolver *resolver, const
 {
     g_autoptr(GError) problem = NULL;
 
-    if (!spec || choose(plan, resolver, spec, &plan->sampling.companions, &problem))
+    if (!spec || choose(plan, resolver, spec, &plan->sampling.companions, remarks, &problem))
         return true;
     if (problem->code != ERROR_UNSUPPORTED) {
         g_propagate_error(error, g_steal_pointer(&problem));

@@ -2,6 +2,7 @@
 
 #include "agent/log.h"
 #include "agent/upkeep.h"
+#include "sampling/events.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -24,6 +25,7 @@ struct session {
     struct timer stuck; /* set while the profiler owes an answer */
     int next_channel;   /* to a profiler that waits for its turn, or -1 */
     enum phase phase;
+    GBytes *signature; /* of the latest profiler's plan; NULL if it must be replaced */
     bool draining;
     bool wants_records;
     char *failure; /* until a profiler has started again */
@@ -38,6 +40,11 @@ static const struct sampling_plan *plan_of(const struct session *session)
 static bool is_paused(const struct session *session)
 {
     return session->agent->pauses && plan_of(session)->uses_hardware;
+}
+
+static bool takes_orders(const struct session *session)
+{
+    return session->phase == PHASE_STARTING || session->phase == PHASE_RUNNING;
 }
 
 static void expect_answer(struct session *session, bool expected)
@@ -113,6 +120,9 @@ static void act_on(struct session *session, const struct news *news)
     } else if (news->kind == NEWS_DRAINED && session->phase == PHASE_RUNNING) {
         session->draining = false;
         expect_answer(session, false);
+    } else if (news->kind == NEWS_IMPAIRED) {
+        g_clear_pointer(&session->signature, g_bytes_unref);
+        upkeep_want_plan(session->agent->upkeep, PLAN_ALWAYS, 0);
     } else {
         session->hear(session->data, news);
     }
@@ -158,8 +168,7 @@ static bool hear_before(struct session *session, uint64_t deadline)
 
 static void stop(struct session *session)
 {
-    drop_next(session);
-    if (session->phase != PHASE_STARTING && session->phase != PHASE_RUNNING)
+    if (!takes_orders(session))
         return;
     shutdown(session->channel.fd, SHUT_WR);
     session->phase = PHASE_STOPPING;
@@ -186,14 +195,24 @@ void session_free(struct session *session)
 {
     drop_next(session);
     hang_up(session, NULL);
+    g_bytes_unref(session->signature);
     g_free(session->failure);
     g_free(session);
 }
 
 void session_replan(struct session *session)
 {
-    stop(session);
+    g_autoptr(GBytes) before = session->signature;
+
+    session->signature = sampling_signature(counters_plan(session->agent->counters));
+    drop_next(session);
     session->next_channel = opener_take_sampler(session->agent->opener);
+    if (takes_orders(session) && before && g_bytes_equal(before, session->signature)) {
+        drop_next(session);
+        give_order(session, ORDER_REVIEW);
+        return;
+    }
+    stop(session);
     if (plan_of(session)->state != SOURCE_WORKING)
         g_clear_pointer(&session->failure, g_free);
     else if (session->next_channel < 0)
@@ -209,6 +228,7 @@ void session_pause(struct session *session)
 
     if (!is_paused(session))
         return;
+    drop_next(session);
     stop(session);
     while (session->phase == PHASE_STOPPING && hear_before(session, deadline))
         continue;
@@ -230,8 +250,7 @@ void session_drain(struct session *session)
 
 void session_want_records(struct session *session, bool wanted)
 {
-    if (wanted != session->wants_records &&
-        (session->phase == PHASE_STARTING || session->phase == PHASE_RUNNING))
+    if (wanted != session->wants_records && takes_orders(session))
         give_order(session, wanted ? ORDER_RECORDS_ON : ORDER_RECORDS_OFF);
     session->wants_records = wanted;
 }

@@ -11,14 +11,16 @@ struct session *session_new(struct agent *agent, void (*hear)(void *data, const 
                             void *data);
 void session_free(struct session *session);
 
-/* Stops the profiler, and once it has told its last, starts the one that came with the new plan. */
+/*
+ * Keeps the profiler if the new plan asks the same of it. Otherwise stops it, and once it has told
+ * its last, starts the one that came with the plan.
+ */
 void session_replan(struct session *session);
 
 /* Gives up the hardware counters, if it has any, until the next plan. */
 void session_pause(struct session *session);
 
-/* Hears of every sample so far, unless the profiler is too busy to tell within a few milliseconds.
- */
+/* Hears of every sample so far, unless the profiler is too busy to tell in a few milliseconds. */
 void session_drain(struct session *session);
 
 /* Whether overflows are told one by one. Unless they are, no address reaches this process. */
