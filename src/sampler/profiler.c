@@ -10,6 +10,9 @@
 
 /* A program's files are easiest to find while it still runs, so samples do not wait for a fetch. */
 #define TICK (250 * MILLISECOND)
+/* Sums that nobody awaits are held, so that a stack is told less often. Eviction needs under 1 s.
+ */
+#define HOLD (600 * MILLISECOND)
 #define CENSUS_REST_FACTOR 10 /* under a storm of forks, censuses get a tenth of our time */
 #define SHORTEST_SUSPEND (G_USEC_PER_SEC / 10)
 
@@ -21,6 +24,7 @@ struct profiler {
     struct namer *namer;
     struct sums *sums;
     uint64_t drain_at;
+    uint64_t tell_at;
     uint64_t census_at;   /* not before */
     int64_t clock_offset; /* from the monotonic clock to the time of day, in microseconds */
     bool tells_records;
@@ -70,7 +74,7 @@ static void on_change(void *data, const struct perf_event_header *record)
     struct profiler *profiler = data;
 
     processes_apply(&profiler->processes, record);
-    sums_note_change(profiler->sums);
+    sums_forget_recent(profiler->sums);
 }
 
 static void on_sample(void *data, const struct sample *sample)
@@ -81,18 +85,26 @@ static void on_sample(void *data, const struct sample *sample)
              profiler->tells_records);
 }
 
-static void drain(struct profiler *profiler)
+static void tell_sums(struct profiler *profiler)
+{
+    sums_flush(profiler->sums);
+    namer_tidy(profiler->namer);
+    profiler->tell_at = clock_now() + HOLD;
+}
+
+static void drain(struct profiler *profiler, bool is_awaited)
 {
     static const struct intake_handler handler = { on_change, on_sample };
     const uint64_t time = intake_deliver(profiler->intake, &handler, profiler);
     const struct losses losses = intake_take_losses(profiler->intake);
 
-    sums_flush(profiler->sums);
+    sums_forget_recent(profiler->sums);
+    if (is_awaited || time >= profiler->tell_at || sums_are_many(profiler->sums))
+        tell_sums(profiler);
     if (losses.lost || losses.throttled)
         news_put(&profiler->writer, &(struct news){ .kind = NEWS_LOSSES,
                                                     .losses = { losses.lost, losses.throttled } });
     news_flush(&profiler->writer);
-    namer_tidy(profiler->namer);
     processes_sweep(&profiler->processes, time);
     profiler->drain_at = clock_now() + TICK;
 }
@@ -149,6 +161,7 @@ static bool take_orders(struct profiler *profiler)
         if (order == ORDER_DRAIN) {
             to_drain = true;
         } else if (order == ORDER_REVIEW) {
+            tell_sums(profiler);
             namer_retry_unknown(profiler->namer);
             check_events(profiler);
         } else {
@@ -172,14 +185,14 @@ static void serve(struct profiler *profiler)
         if (!is_awaited && clock_now() < profiler->drain_at &&
             !intake_has_backlog(profiler->intake))
             continue;
-        drain(profiler);
+        drain(profiler, is_awaited);
         if (is_awaited)
             tell(profiler, NEWS_DRAINED, NULL);
         check_after_suspend(profiler);
         if (profiler->processes.blind && clock_now() >= profiler->census_at)
             take_census(profiler);
     }
-    drain(profiler);
+    drain(profiler, true);
 }
 
 void profiler_run(const struct plan *plan, int channel, int keeper)

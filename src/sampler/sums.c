@@ -10,6 +10,7 @@
 #define IDLE_COMMAND "swapper"
 #define CLOCK_STEP MILLISECOND
 #define RECENT_SLOTS 64
+#define MANY_SUMS 4096
 
 /* Only the first `depth` frames are stored, hashed and compared. */
 struct key {
@@ -222,9 +223,14 @@ void sums_add(struct sums *sums, const struct sample *sample, struct process *pr
                                  .texts = { sum->command, function } });
 }
 
-void sums_note_change(struct sums *sums)
+void sums_forget_recent(struct sums *sums)
 {
     sums->era++;
+}
+
+bool sums_are_many(const struct sums *sums)
+{
+    return g_hash_table_size(sums->by_key) > MANY_SUMS;
 }
 
 /* Where it is too long, the outermost calls are left out. */
@@ -267,6 +273,6 @@ void sums_flush(struct sums *sums)
     }
     g_hash_table_remove_all(sums->by_key);
     g_hash_table_remove_all(sums->commands);
-    sums->era++;
+    sums_forget_recent(sums);
     set_wall_offset(sums);
 }
