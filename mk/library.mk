@@ -12,7 +12,7 @@ LIBRARY_FILE := $(SONAME).0.0
 LIBRARY := $(BUILD)/libhwperf.so
 
 # It takes from the agent's folders only what needs neither PCP, hwloc nor elfutils.
-LIBRARY_SOURCES := $(filter-out src/events/libpfm_calls.c,$(wildcard src/lib/*.c src/events/*.c)) \
+LIBRARY_SOURCES := $(wildcard src/lib/*.c src/events/*.c) \
 	src/counters/correction.c src/opener/protocol.c src/sampling/ring.c \
 	$(addprefix src/util/,cpulist.c escape.c files.c nearest.c)
 

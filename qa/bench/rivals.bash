@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # the lists of metrics are for the benchmarks
 # One pmcd with hwperf, PCP's perfevent agent and the floor, all serving the same.
 # shellcheck source=qa/lib/pcp.bash
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/pcp.bash"

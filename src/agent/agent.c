@@ -50,7 +50,7 @@ void agent_adopt(struct agent *agent, struct plan *plan)
     list_machine(&agent->domains, plan->topology);
     list_units(agent);
     for (enum source_id id = 0; id < SOURCE_COUNT; id++)
-        if (sources[id] && sources[id]->replan)
+        if (sources[id]->replan)
             sources[id]->replan(agent->selves[id]);
     /* Before any client can learn of a new identifier. */
     identifiers_save(agent->identifiers);
@@ -62,8 +62,6 @@ static void open_sources(struct agent *agent)
     for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
         const struct source *source = sources[id];
 
-        if (!source)
-            continue;
         agent->selves[id] = source->open ? source->open(agent) : agent;
         domain_add(&agent->domains, DOMAIN_SOURCE, id, source->name, NO_LABELS, source);
         for (const struct metric *metric = source->metrics; metric->name; metric++)
@@ -75,7 +73,7 @@ static void open_sources(struct agent *agent)
 static void close_sources(struct agent *agent)
 {
     for (enum source_id id = SOURCE_COUNT; id--;)
-        if (sources[id] && sources[id]->close)
+        if (sources[id]->close)
             sources[id]->close(agent->selves[id]);
 }
 

@@ -34,7 +34,7 @@ static void *greet(void *self, const struct peer *peer, GError **error)
         return agent;
     counters_set_paused(agent->counters, true);
     for (enum source_id id = 0; id < SOURCE_COUNT; id++)
-        if (sources[id] && sources[id]->pause)
+        if (sources[id]->pause)
             sources[id]->pause(agent->selves[id]);
     return agent;
 }

@@ -16,17 +16,36 @@ static int on_value(pmdaMetric *row, unsigned instance, pmAtomValue *value)
     return entry->metric->fetch(entry->subject, entry->metric->argument, instance, value);
 }
 
+/* `wanted` has a bit for each source. */
+static void refresh(unsigned wanted)
+{
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+        if ((wanted & 1U << id) && sources[id]->refresh)
+            sources[id]->refresh(served->selves[id]);
+}
+
 static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
 {
+    unsigned wanted = 0;
+
     served->fetches++;
     counters_begin_round(served->counters);
-    for (int i = 0; i < count; i++) {
-        if (pmID_cluster(pmids[i]) == SOURCE_SAMPLING) {
-            sample_metrics_refresh(served->selves[SOURCE_SAMPLING]);
-            break;
-        }
-    }
+    for (int i = 0; i < count; i++)
+        if (pmID_cluster(pmids[i]) < SOURCE_COUNT)
+            wanted |= 1U << pmID_cluster(pmids[i]);
+    refresh(wanted);
     return pmdaFetch(count, pmids, result, pmda);
+}
+
+static int on_instance(pmInDom indom, int number, char *name, pmInResult **result, pmdaExt *pmda)
+{
+    const unsigned domain = pmInDom_serial(indom);
+
+    /* Applications add regions without telling us. A number was learnt from a fetch, so is known.
+     */
+    if ((domain == DOMAIN_REGION || domain == DOMAIN_REGION_EVENT) && number == (int)PM_IN_NULL)
+        refresh(1U << SOURCE_REGIONS);
+    return pmdaInstance(indom, number, name, result, pmda);
 }
 
 static int on_attribute(int client, int attribute, const char *value, int size, pmdaExt *pmda)
@@ -127,6 +146,7 @@ void requests_connect(struct agent *agent)
 
     served = agent;
     pmda->version.seven.fetch = on_fetch;
+    pmda->version.seven.instance = on_instance;
     pmda->version.seven.text = on_text;
     pmda->version.seven.pmid = on_pmid;
     pmda->version.seven.name = on_name;

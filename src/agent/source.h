@@ -58,6 +58,8 @@ struct source {
     void *(*open)(struct agent *agent);
     /* Optional. The counters have a new plan, and the opener is free to take requests. */
     void (*replan)(void *self);
+    /* Optional. Before a fetch of any of its metrics, while their instances may still change. */
+    void (*refresh)(void *self);
     /* Optional. Close hardware counters now; `replan` follows when agent.pauses is 0 again. */
     void (*pause)(void *self);
     /* `reason` may be NULL. */
@@ -66,7 +68,6 @@ struct source {
     void (*close)(void *self);
 };
 
-/* NULL where a number is not in use. */
 extern const struct source *const sources[SOURCE_COUNT];
 
 /* Hands `text` over as a string metric's value. */

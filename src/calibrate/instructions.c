@@ -42,14 +42,11 @@ bool instructions_try(const struct encoding *encoding, unsigned cpu, uint64_t *e
                       uint64_t *counted, GError **error)
 {
     /* Pinned, so that the count is never an estimate. */
-    struct perf_event_attr attr = { .size = sizeof(attr),
-                                    .type = encoding->type,
-                                    .config = encoding->config[0],
-                                    .pinned = 1,
-                                    .exclude_kernel = 1,
-                                    .exclude_hv = 1 };
+    struct perf_event_attr attr =
+        encoding_attributes(encoding, (struct perf_event_attr){ .pinned = 1 });
     cpu_set_t *only = CPU_ALLOC(cpu + 1);
 
+    attr.exclude_kernel = attr.exclude_hv = 1;
     CPU_ZERO_S(CPU_ALLOC_SIZE(cpu + 1), only);
     CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), only);
 

@@ -109,8 +109,6 @@ int main(int argc, char **argv)
 
     g_array_set_clear_func(rows, row_clear);
     for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
-        if (!sources[id])
-            continue;
         add_rows(rows, sources[id]->families, id, true);
         add_rows(rows, sources[id]->metrics, id, false);
     }

@@ -21,6 +21,22 @@ void event_add(struct event *event, const struct pmus *pmus, const struct pmu *p
     event->has_shape = true;
 }
 
+struct perf_event_attr encoding_attributes(const struct encoding *encoding,
+                                           struct perf_event_attr how)
+{
+    how.size = sizeof(how);
+    how.type = encoding->type;
+    how.config = encoding->config[0];
+    how.config1 = encoding->config[1];
+    how.config2 = encoding->config[2];
+    how.exclude_user = !!(encoding->exclude & EXCLUDE_USER);
+    how.exclude_kernel = !!(encoding->exclude & EXCLUDE_KERNEL);
+    how.exclude_hv = !!(encoding->exclude & EXCLUDE_HYPERVISOR);
+    how.exclude_host = !!(encoding->exclude & EXCLUDE_HOST);
+    how.exclude_guest = !!(encoding->exclude & EXCLUDE_GUEST);
+    return how;
+}
+
 bool exclusion_parse(const char *modifiers, uint32_t *exclude, GError **error)
 {
     static const char letters[] = "ukhHG"; /* in the order of enum exclusion */

@@ -3,6 +3,8 @@
 
 #include "events/pmu.h"
 
+#include <linux/perf_event.h>
+
 #define CONFIG_WORDS 3
 
 enum exclusion {
@@ -55,6 +57,10 @@ void event_clear(struct event *event);
 /* Adds `encoding` on `pmu`, and with that settles the event's scope. */
 void event_add(struct event *event, const struct pmus *pmus, const struct pmu *pmu,
                struct encoding encoding);
+
+/* `how`, with what to count filled in. */
+struct perf_event_attr encoding_attributes(const struct encoding *encoding,
+                                           struct perf_event_attr how);
 
 /* Parses perf's modifiers (u, k, h, G, H, with or without colons) into enum exclusion bits. */
 bool exclusion_parse(const char *modifiers, uint32_t *exclude, GError **error);

@@ -9,20 +9,37 @@
 
 #define EVERY_LEVEL (PFM_PLM0 | PFM_PLM3 | PFM_PLMH)
 
-static bool leave_environment;
+static struct libpfm_calls pfm;
+static const struct libpfm_host *foreign_host;
 
-void libpfm_leave_environment(void)
+void libpfm_set_host(const struct libpfm_host *host)
 {
-    leave_environment = true;
+    foreign_host = host;
+}
+
+static bool load(GError **error)
+{
+    struct libpfm_calls calls = { 0 };
+
+    /* A plugin's constructor holds the dynamic linker's lock, and may be waiting for the host's. */
+    if (foreign_host)
+        foreign_host->lend_lock();
+
+    const bool loaded = libpfm_load(&calls, error);
+    if (foreign_host)
+        foreign_host->reclaim_lock();
+    if (loaded)
+        pfm = calls;
+    return loaded;
 }
 
 /* Starting takes milliseconds, so it waits for the first use. Later calls return at once. */
 static bool start(GError **error)
 {
-    if (!libpfm_load(error))
+    if (!pfm.initialize && !load(error))
         return false;
     /* This lets another processor's event be told from a misspelt one. */
-    if (!leave_environment)
+    if (!foreign_host)
         g_setenv("LIBPFM_ENCODE_INACTIVE", "1", FALSE);
     pfm.initialize();
     return true;

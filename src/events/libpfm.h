@@ -4,11 +4,17 @@
 #include "events/catalog.h"
 #include "events/event.h"
 
+/* The lock that a library holds while it resolves names in someone else's process. */
+struct libpfm_host {
+    void (*lend_lock)(void);
+    void (*reclaim_lock)(void);
+};
+
 /*
- * For a process whose other threads may be reading the environment. Another processor's event is
- * then reported as unknown, since only a variable makes libpfm look beyond this machine's.
+ * The host's other threads may be reading the environment, so it is then left alone. Another
+ * processor's event is reported as unknown, since only a variable makes libpfm look that far.
  */
-void libpfm_leave_environment(void);
+void libpfm_set_host(const struct libpfm_host *host);
 
 /*
  * An uncore event with no PMU in front, or with the box number left off the PMU, is counted on

@@ -4,18 +4,13 @@
 
 #define LIBPFM_FILE "libpfm.so.4"
 
-struct libpfm_calls pfm;
-
-bool libpfm_load(GError **error)
+bool libpfm_load(struct libpfm_calls *calls, GError **error)
 {
-    static void *library;
+    void *library = dlopen(LIBPFM_FILE, RTLD_NOW | RTLD_LOCAL);
 
-    if (library)
-        return true;
-    library = dlopen(LIBPFM_FILE, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return fail(error, ERROR_FAILED, "cannot load libpfm4: %s", dlerror());
-#define LOOK_UP(name) pfm.name = (__typeof__(pfm.name))dlsym(library, "pfm_" #name);
+#define LOOK_UP(name) calls->name = (__typeof__(calls->name))dlsym(library, "pfm_" #name);
     LIBPFM_CALLS(LOOK_UP)
     return true;
 }

@@ -17,8 +17,4 @@ struct libpfm_calls {
     LIBPFM_CALLS(LIBPFM_MEMBER)
 };
 
-/* Valid once libpfm_load has succeeded. */
-extern struct libpfm_calls pfm;
-
-/* Later calls return at once. Not for two threads at a time. */
-bool libpfm_load(GError **error);
+bool libpfm_load(struct libpfm_calls *calls, GError **error);

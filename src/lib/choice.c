@@ -13,6 +13,8 @@
 #define USER_LEVEL (EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR)
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 
+static const struct libpfm_host libpfm_host = { host_lend_lock, host_reclaim_lock };
+
 static const struct pmus *machine(void)
 {
     static struct pmus *pmus;
@@ -29,16 +31,7 @@ const struct pmu *choice_pmu(const struct encoding *encoding)
 
 int choice_open(const struct encoding *encoding, struct perf_event_attr attr, int leader)
 {
-    attr.size = sizeof(attr);
-    attr.type = encoding->type;
-    attr.config = encoding->config[0];
-    attr.config1 = encoding->config[1];
-    attr.config2 = encoding->config[2];
-    attr.exclude_user = !!(encoding->exclude & EXCLUDE_USER);
-    attr.exclude_kernel = !!(encoding->exclude & EXCLUDE_KERNEL);
-    attr.exclude_hv = !!(encoding->exclude & EXCLUDE_HYPERVISOR);
-    attr.exclude_host = !!(encoding->exclude & EXCLUDE_HOST);
-    attr.exclude_guest = !!(encoding->exclude & EXCLUDE_GUEST);
+    attr = encoding_attributes(encoding, attr);
     attr.disabled = leader < 0;
     return descriptor_keep(
         (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC));
@@ -105,7 +98,7 @@ void choice_init(struct choice *choice, const char *spec)
 
     *choice = (struct choice){ .spec = g_strdup(spec) };
     event_init(&choice->event);
-    libpfm_leave_environment();
+    libpfm_set_host(&libpfm_host);
     if (resolver_resolve(resolver, spec, &choice->event, &choice->problem) &&
         !fit_to_thread(choice, &choice->problem))
         g_array_set_size(choice->event.encodings, 0);

@@ -10,9 +10,6 @@ struct region_metrics {
     struct agent *agent;
     struct ledger *ledger;
     GQueue processes;
-    /* The agent's own handlers, which ours go before. */
-    int (*fetch)(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda);
-    int (*instance)(pmInDom indom, int number, char *name, pmInResult **result, pmdaExt *pmda);
 };
 
 struct process {
@@ -59,38 +56,13 @@ static void *greet(void *data, const struct peer *peer, GError **error)
     return NULL;
 }
 
-static void refresh(const struct region_metrics *self)
+static void refresh(void *data)
 {
+    const struct region_metrics *self = data;
     const uint64_t now = clock_now();
 
     for (const GList *link = self->processes.head; link; link = link->next)
         reader_update(((struct process *)link->data)->reader, now);
-}
-
-/*
- * Applications add regions without telling us, and libpcp_pmda lists a domain before it asks for
- * any value, so the reading has to come first. Its handlers get nothing to find the source by.
- */
-static const struct region_metrics *served;
-
-static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
-{
-    bool wanted = false;
-
-    for (int i = 0; served->processes.length && !wanted && i < count; i++)
-        wanted = pmID_cluster(pmids[i]) == SOURCE_REGIONS;
-    if (wanted)
-        refresh(served);
-    return served->fetch(count, pmids, result, pmda);
-}
-
-static int on_instance(pmInDom indom, int number, char *name, pmInResult **result, pmdaExt *pmda)
-{
-    const unsigned domain = pmInDom_serial(indom);
-
-    if ((domain == DOMAIN_REGION || domain == DOMAIN_REGION_EVENT) && number == (int)PM_IN_NULL)
-        refresh(served);
-    return served->instance(indom, number, name, result, pmda);
 }
 
 static const struct region_total *region_at(const struct region_metrics *self, unsigned instance)
@@ -169,7 +141,7 @@ static const struct metric metrics[] = {
         ENDED_CALLS),
     PRESET(0, "cycles", "Core clock cycles"),
     PRESET(1, "instructions", "Instructions retired"),
-    PRESET(2, "cache_misses", "Last-level cache misses"),
+    PRESET(2, "cache_misses", "Cache misses, at a level that depends on the processor"),
     PRESET(3, "branch_misses", "Mispredicted branches"),
     PRESET(4, "tsc", "Time-stamp counter ticks on a CPU"),
     PRESET(5, "aperf", "Cycles at the actual frequency"),
@@ -207,13 +179,8 @@ static void *open_source(struct agent *agent)
     };
     struct region_metrics *self = g_new(struct region_metrics, 1);
 
-    *self = (struct region_metrics){ .agent = agent,
-                                     .ledger = ledger_new(&agent->domains, limits),
-                                     .fetch = agent->pmda->version.seven.fetch,
-                                     .instance = agent->pmda->version.seven.instance };
-    served = self;
-    agent->pmda->version.seven.fetch = on_fetch;
-    agent->pmda->version.seven.instance = on_instance;
+    *self =
+        (struct region_metrics){ .agent = agent, .ledger = ledger_new(&agent->domains, limits) };
     server_offer(agent->server, GREETING_REGIONS, (struct offer){ greet, part, self });
     return self;
 }
@@ -247,6 +214,7 @@ const struct source regions_source = {
     .name = "regions",
     .metrics = metrics,
     .open = open_source,
+    .refresh = refresh,
     .state = state,
     .close = close_source,
 };

@@ -295,7 +295,7 @@ static void close_source(void *data)
     g_free(self);
 }
 
-void sample_metrics_refresh(void *self)
+static void refresh(void *self)
 {
     session_drain(((struct sample_metrics *)self)->session);
 }
@@ -317,6 +317,7 @@ const struct source sampling_source = {
     .open = open_source,
     .replan = replan,
     .pause = pause_source,
+    .refresh = refresh,
     .state = state,
     .close = close_source,
 };

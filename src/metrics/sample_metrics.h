@@ -1,9 +1,6 @@
 /* What the sampling source needs to hear of pmcd's requests. `self` is what its `open` returned. */
 #pragma once
 
-/* Before a fetch of any of its metrics, while its instance domains may still change. */
-void sample_metrics_refresh(void *self);
-
 /* As clients_note. */
 void sample_metrics_note_client(void *self, int client, int attribute, const char *value, int size);
 void sample_metrics_forget_client(void *self, int client);

@@ -9,22 +9,6 @@
 
 #define KERNEL_DESCRIPTOR_LIMIT ((rlim_t)1024 * 1024) /* the default fs.nr_open */
 
-struct perf_event_attr open_attributes(const struct encoding *encoding)
-{
-    return (struct perf_event_attr){
-        .size = sizeof(struct perf_event_attr),
-        .type = encoding->type,
-        .config = encoding->config[0],
-        .config1 = encoding->config[1],
-        .config2 = encoding->config[2],
-        .exclude_user = !!(encoding->exclude & EXCLUDE_USER),
-        .exclude_kernel = !!(encoding->exclude & EXCLUDE_KERNEL),
-        .exclude_hv = !!(encoding->exclude & EXCLUDE_HYPERVISOR),
-        .exclude_host = !!(encoding->exclude & EXCLUDE_HOST),
-        .exclude_guest = !!(encoding->exclude & EXCLUDE_GUEST),
-    };
-}
-
 int open_event(struct perf_event_attr *attr, unsigned cpu, int leader)
 {
     const long fd = syscall(SYS_perf_event_open, attr, -1, (int)cpu, leader, PERF_FLAG_FD_CLOEXEC);
@@ -34,7 +18,7 @@ int open_event(struct perf_event_attr *attr, unsigned cpu, int leader)
 
 static int open_one(const struct encoding *encoding, unsigned cpu, int leader)
 {
-    struct perf_event_attr attr = open_attributes(encoding);
+    struct perf_event_attr attr = encoding_attributes(encoding, (struct perf_event_attr){ 0 });
 
     /* A sibling that read as a group would answer for its leader once they were parted. */
     if (leader == NO_LEADER) {

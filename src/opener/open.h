@@ -40,10 +40,7 @@ struct group_opener {
 void open_group(const struct plan *plan, const struct open_request *request,
                 struct open_result *result);
 
-/* What to count, and nothing of how. */
-struct perf_event_attr open_attributes(const struct encoding *encoding);
-
-/* Opens it for every process on `cpu`. Returns a descriptor or a negative errno. */
+/* Opens an event for every process on `cpu`. Returns a descriptor or a negative errno. */
 int open_event(struct perf_event_attr *attr, unsigned cpu, int leader);
 
 /* 0 if the kernel accepts the encoding on its own on `cpu`, or else an errno. */

@@ -36,7 +36,7 @@ static const struct encoding *encoding_on(const struct plan *plan, const GArray 
 
 static struct perf_event_attr timed(const struct encoding *encoding)
 {
-    struct perf_event_attr attr = open_attributes(encoding);
+    struct perf_event_attr attr = encoding_attributes(encoding, (struct perf_event_attr){ 0 });
 
     attr.use_clockid = true;
     attr.clockid = CLOCK_MONOTONIC;
@@ -126,7 +126,8 @@ bool sampling_is_alive(const int fds[SAMPLING_DESCRIPTORS], unsigned count)
 static void sign_encoding(GByteArray *signature, const struct encoding *encoding)
 {
     const struct perf_event_attr attr =
-        encoding ? open_attributes(encoding) : (struct perf_event_attr){ 0 };
+        encoding ? encoding_attributes(encoding, (struct perf_event_attr){ 0 })
+                 : (struct perf_event_attr){ 0 };
 
     g_byte_array_append(signature, (const uint8_t *)&attr, sizeof(attr));
 }
