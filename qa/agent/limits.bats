@@ -33,12 +33,8 @@ many_events() {
     for victim in pmdahwperf hwperf-opener; do
         agent=$(agent_pid)
         [[ $victim == pmdahwperf ]] && pid=$agent || pid=$(pgrep -P "$agent" -x $victim)
-        kill -KILL "$pid"
-        eventually 10 no_agent_remains
-        # This pmcd has no pmdaroot to do it, so it restarts agents on SIGHUP.
-        pminfo -f hwperf.source.state >/dev/null
-        kill -HUP "$PMCD_PID"
-        eventually 10 value_is hwperf.event.state page_faults 0
+        restart_agent KILL "$pid"
+        value_is hwperf.event.state page_faults 0
     done
     hwperf pause -- true 2>&1 | diff /dev/null -
 }

@@ -10,16 +10,6 @@ state_becomes() {
     eventually 10 value_is hwperf.event.state "$@"
 }
 
-restart_agent() {
-    local old
-    old=$(agent_pid)
-    kill "$old"
-    eventually 10 no_agent_remains
-    pminfo -f hwperf.source.state >/dev/null
-    kill -HUP "$PMCD_PID"
-    eventually 10 agent_answers
-}
-
 archive_has() {
     pmdumplog "$1" "$2" | grep -q ' value [0-9]'
 }

@@ -150,3 +150,20 @@ within() {
 counter_descriptors() {
     find "/proc/$1/fd" -lname '*perf_event*' | wc -l
 }
+
+# restart_agent [SIGNAL [PROCESS]]: kills the agent, or one of its processes, and waits until all
+# of them have ended and pmcd has a new one.
+restart_agent() {
+    local old
+    old=$(pgrep -d , -f -- "-l $AGENT_LOG")
+    kill "-${1:-TERM}" "${2:-$(agent_pid)}"
+    eventually 30 have_ended "$old" || return
+    # pmcd restarts an agent by itself, but only once a minute, and a signal would interrupt that.
+    eventually 2 agent_answers >/dev/null 2>&1 && return
+    kill -HUP "$PMCD_PID"
+    eventually 30 agent_answers
+}
+
+have_ended() {
+    [[ $(ps -o stat= -p "$1") != *[RSDT]* ]]
+}
