@@ -20,6 +20,7 @@ A Performance Co-Pilot agent, a command and a library for hardware counters.
 
 %package -n pcp-pmda-hwperf
 Summary:        Performance Co-Pilot agent for hardware performance counters
+Requires:       libpfm%{?_isa}
 Requires:       pcp >= 6
 Requires(post): pcp
 Requires(preun): pcp
@@ -31,6 +32,7 @@ hot code, and serves the code regions of applications.
 
 %package -n libhwperf
 Summary:        Hardware performance counters for an application's code regions
+Requires:       libpfm%{?_isa}
 
 %description -n libhwperf
 libhwperf counts hardware events inside the regions that an application marks,
