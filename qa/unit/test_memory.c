@@ -188,6 +188,37 @@ TEST(edac_counts_two_dimms_on_a_channel_once_and_clusters_get_no_share)
     machine_remove(&machine);
 }
 
+/* As the kernel leaves it: the node has an empty map, and links to its two CPUs. */
+static void take_last_node_offline(const struct machine *machine, unsigned node,
+                                   const char *distances)
+{
+    g_autofree char *online = g_strdup_printf("0-%u", 2 * node - 1);
+
+    machine_putf(machine, online, "sys/devices/system/cpu/online");
+    machine_putf(machine, "0", "sys/devices/system/node/node%u/cpumap", node);
+    machine_putf(machine, "0", "sys/devices/system/node/node%u/cpu%u/online", node, 2 * node);
+    machine_putf(machine, distances, "sys/devices/system/node/node%u/distance", node);
+}
+
+TEST(a_cluster_gets_nothing_of_a_neighbour_whose_cpus_are_offline)
+{
+    struct machine clusters = machine_new(1, 2, SKYLAKE, "");
+    struct machine sockets = machine_new(2, 1, SKYLAKE, "");
+
+    add_boxes(&clusters, 2, "0");
+    add_boxes(&sockets, 2, "0");
+    take_last_node_offline(&clusters, 1, "11 10");
+    take_last_node_offline(&sockets, 1, "21 10");
+    put_smbios(&clusters, "Supermicro", 2400, "P1-DIMMA1,P1-DIMMD1");
+    assert_nodes(&clusters, "", "--", NULL);
+    assert_nodes(&sockets, "", "00", NULL);
+    assert_int_equal(peak_of(&clusters, "", LEVEL_NODE, 0), 0);
+    assert_int_equal(peak_of(&clusters, "[bandwidth]\nnode0.max = 1 GB/s", LEVEL_PACKAGE, 0),
+                     2 * 19200 * MEGA);
+    machine_remove(&clusters);
+    machine_remove(&sockets);
+}
+
 TEST(the_configuration_comes_before_pcps_file_and_that_before_firmware)
 {
     struct machine machine = machine_new(2, 1, 0, "");
@@ -215,6 +246,7 @@ int main(void)
         cmocka_unit_test(meshes_that_all_name_one_cpu_belong_to_no_package),
         cmocka_unit_test(smbios_gives_a_peak_only_where_it_tells_the_channels),
         cmocka_unit_test(edac_counts_two_dimms_on_a_channel_once_and_clusters_get_no_share),
+        cmocka_unit_test(a_cluster_gets_nothing_of_a_neighbour_whose_cpus_are_offline),
         cmocka_unit_test(the_configuration_comes_before_pcps_file_and_that_before_firmware),
     };
 

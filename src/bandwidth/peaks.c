@@ -86,7 +86,7 @@ static void sum_packages(struct plan *plan, const GArray *packages)
     for_each_item(const int, package, packages) {
         g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, *package);
         uint64_t sum = 0;
-        bool whole = true;
+        bool whole = !plan->topology->may_hide_node;
 
         for_each_item(const int, node, nodes) {
             const struct peak *peak = peaks_find(plan, LEVEL_NODE, *node);
@@ -113,7 +113,8 @@ static void from_dimms(struct plan *plan, const GArray *packages)
         g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, package);
         g_autofree char *origin =
             g_strdup_printf("%s: %u channels at %u MT/s", found.origin, channels, found.rate);
-        const int node = nodes->len == 1 ? g_array_index(nodes, int, 0) : NOWHERE;
+        const bool alone = nodes->len == 1 && !plan->topology->may_hide_node;
+        const int node = alone ? g_array_index(nodes, int, 0) : NOWHERE;
 
         offer(plan, LEVEL_PACKAGE, package, rate, "%s", origin);
         /* Nothing says how a package's channels are divided among several nodes. */

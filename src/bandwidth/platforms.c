@@ -38,6 +38,8 @@ static void apply_cluster_maps(struct plan *plan, const struct platform *platfor
     g_autoptr(GPtrArray) boxes = terms_boxes(plan, platform->pmu);
     g_autoptr(GArray) packages = topology_packages(plan->topology);
 
+    if (plan->topology->may_hide_node)
+        return;
     for (unsigned i = 0; i < MAP_LIMIT && platform->cluster_maps[i]; i++)
         for_each_item(const int, package, packages)
             apply_map(plan, boxes, platform->cluster_maps[i], *package);

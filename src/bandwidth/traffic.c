@@ -4,8 +4,7 @@
 
 struct flow {
     GPtrArray *channels;
-    /* Added to the channels' sum, modulo 2^64, so that changing them leaves the figure as it was.
-     */
+    /* Added to the channels' sum, modulo 2^64, so that changing them keeps the figure. */
     uint64_t offsets[TRAFFIC_FIGURES];
 };
 
@@ -203,7 +202,10 @@ enum source_state traffic_state(const struct traffic *traffic, GString *reason)
     }
     if (reason && undirected)
         g_string_append(reason, "; it cannot tell reads from writes, so only totals have values");
-    if (reason && traffic->lacks_map)
+    if (reason && traffic->lacks_map && plan->topology->may_hide_node)
+        g_string_append(reason, "; nodes have no values, because one has all its CPUs offline and "
+                                "may share a package: bring one of them online");
+    else if (reason && traffic->lacks_map)
         g_string_append(reason, "; nodes have no values, because it is not known which channel "
                                 "serves which: 'hwperf calibrate' finds out");
     return state;

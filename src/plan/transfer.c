@@ -117,6 +117,7 @@ static void move_plan(struct wire *wire, struct plan *plan)
     move_array(wire, &plan->topology->cpus, sizeof(struct cpu));
     move_array(wire, &plan->topology->nodes, sizeof(int));
     move(wire, plan->topology->processor);
+    move(wire, plan->topology->may_hide_node);
     move_pmus(wire, plan->pmus->all);
     move_events(wire, plan);
     move(wire, plan->presets);

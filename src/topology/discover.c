@@ -1,7 +1,14 @@
 #include "topology/discover.h"
 
+#include "util/each.h"
+#include "util/files.h"
+
 #include <errno.h>
 #include <stdio.h>
+
+#define NODE_DIRECTORY "%s/sys/devices/system/node/node%d"
+/* Nodes of one package are nearer than this, which is also what firmware that is silent gets. */
+#define REMOTE_DISTANCE 20
 
 /* hwloc takes these choices from the environment only. */
 static void configure(const char *root, bool for_running)
@@ -86,6 +93,47 @@ static bool has_node_without_cpus(hwloc_topology_t hwloc)
     return false;
 }
 
+static bool has_online_cpu(const struct topology *topology, int node)
+{
+    for_each_item(const struct cpu, cpu, topology->cpus)
+        if (cpu->node == node)
+            return true;
+    return false;
+}
+
+/* hwloc sees only online CPUs, but a node keeps its links to the others. */
+static bool has_cpu_link(const char *root, int node)
+{
+    g_autoptr(GPtrArray) names = directory_names(NODE_DIRECTORY, root, node);
+
+    for_each_pointer(const char, name, names)
+        if (g_str_has_prefix(name, "cpu") && g_ascii_isdigit(name[strlen("cpu")]))
+            return true;
+    return false;
+}
+
+static bool is_far_from_online_cpus(const struct topology *topology, const char *root, int node)
+{
+    g_autofree char *distances = file_text(NODE_DIRECTORY "/distance", root, node);
+    char *rest = distances ?: "";
+
+    for_each_item(const int, other, topology->nodes)
+        if (g_ascii_strtoull(rest, &rest, 10) <= REMOTE_DISTANCE &&
+            has_online_cpu(topology, *other))
+            return false;
+    return !*rest;
+}
+
+/* The kernel does not say which package an offline CPU is in. */
+static bool may_hide_node(const struct topology *topology, const char *root)
+{
+    for_each_item(const int, node, topology->nodes)
+        if (!has_online_cpu(topology, *node) && has_cpu_link(root, *node) &&
+            !is_far_from_online_cpus(topology, root, *node))
+            return true;
+    return false;
+}
+
 static struct topology *copy_out(hwloc_topology_t hwloc)
 {
     struct topology *topology = topology_new();
@@ -144,6 +192,7 @@ struct topology *topology_discover(const char *root, GError **error)
     const bool incomplete = has_node_without_cpus(hwloc);
     hwloc_topology_destroy(hwloc);
     read_processor(&topology->processor, root);
+    topology->may_hide_node = may_hide_node(topology, root);
     /* hwloc reads the HMAT of a node with no CPUs only where it lends that node some. */
     if (incomplete && (hwloc = topology_load(root, true, NULL))) {
         fill_claimed_peaks(topology, hwloc);

@@ -49,6 +49,8 @@ void topology_remember(struct topology *topology, const struct topology *earlier
     }
     g_array_append_vals(topology->cpus, departed->data, departed->len);
     g_array_sort(topology->cpus, compare_cpus);
+    if (earlier->cpus->len)
+        topology->may_hide_node &= earlier->may_hide_node;
 }
 
 bool topology_has_node(const struct topology *topology, int node)
@@ -138,7 +140,7 @@ int topology_node_of_unit(const struct topology *topology, const GArray *cpumask
         if (other->package == cpu->package &&
             !g_hash_table_contains(nodes, GINT_TO_POINTER(other->node)))
             return NOWHERE;
-    return cpu->node;
+    return topology->may_hide_node ? NOWHERE : cpu->node;
 }
 
 bool topology_covers_packages(const struct topology *topology, const GArray *cpumask)

@@ -30,6 +30,8 @@ struct topology {
     GArray *nodes;         /* int, in order; includes nodes with no CPUs */
     GArray *claimed_peaks; /* uint64_t, beside `nodes`: the bytes a second that HMAT claims, or 0 */
     struct processor processor;
+    /* A node's CPUs are all offline, and it may share a package that seems to have fewer nodes. */
+    bool may_hide_node;
 };
 
 struct topology *topology_new(void);
@@ -56,7 +58,7 @@ void topology_remember(struct topology *topology, const struct topology *earlier
 /*
  * The node that an uncore PMU counts for on `cpu`, one of the CPUs in its `cpumask`. NOWHERE
  * unless every node of that package has its own entry in the mask: one entry for several nodes
- * (sub-NUMA clustering) counts for all of them.
+ * (sub-NUMA clustering) counts for all of them. So it is also NOWHERE if a node may be hidden.
  */
 int topology_node_of_unit(const struct topology *topology, const GArray *cpumask,
                           const struct cpu *cpu);
