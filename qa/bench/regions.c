@@ -113,8 +113,7 @@ struct contender {
     double times[ROUNDS];
 };
 
-/* The first is the floor. Rounds are interleaved, so that a change in the machine's speed is
- * shared. */
+/* The first is the floor. Rounds are interleaved, to share any change in the machine's speed. */
 static void compete(struct contender *contenders, size_t count)
 {
     for (int round = 0; round < ROUNDS; round++) {

@@ -46,8 +46,7 @@ void domain_empty(struct domains *domains, enum domain_id id);
 void domain_add(struct domains *domains, enum domain_id id, unsigned number, const char *name,
                 struct labels labels, const void *subject);
 
-/* Takes constant time, and may change the order of the others. Not during a fetch of that domain.
- */
+/* Takes constant time, and may reorder the others. Not during a fetch of that domain. */
 void domain_remove(struct domains *domains, enum domain_id id, unsigned number);
 
 /* What domain_add was given, or NULL. */

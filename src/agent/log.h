@@ -4,6 +4,5 @@
 #include <glib.h>
 #include <syslog.h>
 
-/* Writes one line, unless too many have been written lately; the next one says how many were not.
- */
+/* Writes one line, unless there have been too many lately; the next says how many were lost. */
 void log_line(int priority, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -41,8 +41,7 @@ static int on_instance(pmInDom indom, int number, char *name, pmInResult **resul
 {
     const unsigned domain = pmInDom_serial(indom);
 
-    /* Applications add regions without telling us. A number was learnt from a fetch, so is known.
-     */
+    /* Applications add regions unannounced. A number came from a fetch, so it is known. */
     if ((domain == DOMAIN_REGION || domain == DOMAIN_REGION_EVENT) && number == (int)PM_IN_NULL)
         refresh(1U << SOURCE_REGIONS);
     return pmdaInstance(indom, number, name, result, pmda);

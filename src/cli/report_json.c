@@ -1,5 +1,4 @@
-/* The report as one JSON object. Each item is built and printed alone, since there may be millions.
- */
+/* The report as one JSON object. Each item is built and printed alone: there may be millions. */
 #include "cli/report_print.h"
 
 #include "util/each.h"

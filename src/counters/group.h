@@ -37,14 +37,12 @@ struct group {
     struct member members[];
 };
 
-/* Takes over the descriptors, whose leader is disabled. A counter's old group goes on feeding it.
- */
+/* Takes over the descriptors, whose leader is disabled. A counter's old group still feeds it. */
 struct group *group_new(struct round *round, struct counter *const *counters, const int *fds,
                         unsigned size);
 void group_enable(const struct group *group);
 
-/* Closes it without reading. Members that have not moved to another group are left
- * COUNTER_STARTING. */
+/* Closes it without reading. Members that are in no other group become COUNTER_STARTING. */
 void group_free(struct group *group);
 
 /* Reads the kernel once. If the group is found dead, its members keep their last counts. */

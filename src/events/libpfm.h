@@ -25,6 +25,5 @@ bool libpfm_resolve(const struct pmus *pmus, const char *spec, struct event *eve
 /* The raw code of PMU::EVENT, whether or not this machine has that PMU. */
 bool libpfm_code(const char *spec, uint64_t *code, GError **error);
 
-/* Lists the events of this machine's PMUs: one entry for each, or one for each of its unit masks.
- */
+/* Lists the events of this machine's PMUs: an entry for each, or for each of its unit masks. */
 void libpfm_list(bool unit_masks, catalog_visit *visit, void *data);

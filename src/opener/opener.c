@@ -115,8 +115,7 @@ static void open_remotely(void *data, const struct open_request *open, struct op
     for (unsigned i = 0; i < result->count; i++)
         if (result->fds[i] >= 0)
             result->fds[i] = used++ < received ? fds[used - 1] : -EMFILE;
-    /* The kernel drops descriptors that do not fit, and the group may or may not have shrunk yet.
-     */
+    /* The kernel drops descriptors that do not fit, and the group may not have shrunk yet. */
     if (used > received) {
         while (received--)
             close(fds[received]);

@@ -10,8 +10,7 @@
 
 /* A program's files are easiest to find while it still runs, so samples do not wait for a fetch. */
 #define TICK (250 * MILLISECOND)
-/* Sums that nobody awaits are held, so that a stack is told less often. Eviction needs under 1 s.
- */
+/* Sums that nobody awaits are held, to tell a stack less often. Eviction needs under 1 s. */
 #define HOLD (600 * MILLISECOND)
 #define CENSUS_REST_FACTOR 10 /* under a storm of forks, censuses get a tenth of our time */
 #define SHORTEST_SUSPEND (G_USEC_PER_SEC / 10)

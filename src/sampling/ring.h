@@ -38,8 +38,7 @@ const struct perf_event_header *ring_next(struct ring *ring, uint64_t *scratch, 
 /* Gives the space of the records that were read back to the kernel. */
 void ring_release(struct ring *ring);
 
-/* A PERF_RECORD_SAMPLE. What the event did not ask for is zero; the arrays point into the record.
- */
+/* A PERF_RECORD_SAMPLE. What the event did not ask for is zero; arrays point into the record. */
 struct ring_sample {
     uint64_t id, address, time, period;
     uint32_t pid, tid, cpu;

@@ -63,8 +63,7 @@ static void sample_statistics(struct statistics *statistics)
     struct guestlib_sample *sample = &statistics->served;
 
     *sample = *(const struct guestlib_sample *)worker_ask(statistics->worker);
-    /* The library reports a dead channel as a refusal. From a host that did answer, it is a fault.
-     */
+    /* The library reports a dead channel as a refusal. From a host that answered, it is a fault. */
     if (sample->outcome.state == SOURCE_OFF && statistics->has_worked)
         sample->outcome.state = SOURCE_FAILING;
     if (sample->outcome.state != SOURCE_WORKING)
