@@ -15,6 +15,21 @@ load common
     fi
 }
 
+@test "context switches take no counter until their first fetch, which has a value" {
+    configure <<<$'[agent]\npresets = software'
+    pcp_up
+    cpus=$(getconf _NPROCESSORS_ONLN)
+    pminfo -f hwperf.{event,source} hwperf.all.page_faults >/dev/null
+    value_is hwperf.event.state context_switches 0
+    (($(counter_descriptors "$(agent_pid)") == 2 * cpus))
+    value_is hwperf.all.context_switches '' '[0-9]*'
+    (($(counter_descriptors "$(agent_pid)") == 3 * cpus))
+
+    configure <<<$'[agent]\npresets = software\n[events]\nadded = major-faults'
+    eventually 5 value_is hwperf.event.state added 0
+    (($(counter_descriptors "$(agent_pid)") == 4 * cpus))
+}
+
 @test "page faults and context switches agree with perf stat" {
     pcp_up
     faults=$(value hwperf.all.page_faults) switches=$(value hwperf.all.context_switches)

@@ -13,21 +13,28 @@ microseconds() {
 }
 
 median() {
-    sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'
+    sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'
 }
 
-# race TITLE FUNCTION: times FUNCTION ours and FUNCTION theirs in turn.
+# race TITLE FUNCTION ours theirs [floor]: times FUNCTION for each of those in turn.
 race() {
+    local who
+    rm -f "$PRIVATE"/times.*
     for _ in {1..15}; do
-        echo "$(microseconds "$2" ours) $(microseconds "$2" theirs)"
-    done >"$PRIVATE/times"
-    awk -v title="$1" -v ours="$(cut -d ' ' -f 1 "$PRIVATE/times" | median)" \
-        -v theirs="$(cut -d ' ' -f 2 "$PRIVATE/times" | median)" \
-        'BEGIN { printf "%-28s %9.1f ms %9.1f ms %6.1fx\n", title, ours / 1e3, theirs / 1e3, theirs / ours }'
+        for who in "${@:3}"; do microseconds "$2" "$who" >>"$PRIVATE/times.$who"; done
+    done
+    for who in "${@:3}"; do median <"$PRIVATE/times.$who"; done | xargs | awk -v title="$1" '{
+        printf "%-28s %9.1f ms %9.1f ms %6.1fx", title, $1 / 1e3, $2 / 1e3, $2 / $1
+        if (NF > 2) printf " %9.1f ms %6.2fx", $3 / 1e3, $1 / $3
+        print "" }'
 }
 
 metrics_of() {
-    [[ $1 == ours ]] && metrics=("${OUR_METRICS[@]}") || metrics=("${THEIR_METRICS[@]}")
+    case $1 in
+    ours) metrics=("${OUR_METRICS[@]}") subtree=hwperf.percpu ;;
+    theirs) metrics=("${THEIR_METRICS[@]}") subtree=perfevent.hwcounters ;;
+    floor) metrics=("${FLOOR_METRICS[@]}") subtree=floor ;;
+    esac
 }
 
 describe_all() {
@@ -36,7 +43,8 @@ describe_all() {
 }
 
 scrape() {
-    curl -sf "$PROXY/metrics?names=$([[ $1 == ours ]] && echo hwperf.percpu || echo perfevent.hwcounters)"
+    metrics_of "$1"
+    curl -sf "$PROXY/metrics?names=$subtree"
 }
 
 # The agent's CPU time for 100 samples.
@@ -66,10 +74,11 @@ for count in 32 100 128 1000; do
     FETCHES=$((count < 1000 ? 5000 : 500)) compare "fetch of $count events" \
         "${OUR_METRICS[@]}" + "${THEIR_METRICS[@]}" + floor
     ((count != 128)) || compare "fetch of 1 event of 128" "${OUR_METRICS[0]}" + "${THEIR_METRICS[0]}" + floor.e0
+    ((count != 128)) || profile_fetches "$OURS" 20000 "${OUR_METRICS[@]}"
     if ((count == 32 || count == 1000)); then
         pcp_start_proxy
-        race "  pminfo -dfTl of them" describe_all
-        race "  pmproxy's /metrics" scrape
+        race "  pminfo -dfTl of them" describe_all ours theirs floor
+        race "  pmproxy's /metrics" scrape ours theirs floor
         awk -v ours="$(logging_cost ours "$OURS")" -v theirs="$(logging_cost theirs "$THEIRS")" 'BEGIN {
             printf "%-28s %9.1f ms %9.1f ms %6.1fx\n", "  CPU for 100 logged samples", ours / 1e6,
                 theirs / 1e6, theirs / ours }'
@@ -85,7 +94,7 @@ list() {
     if [[ $1 == ours ]]; then hwperf list; else perf list; fi
 }
 printf '\n%-28s %12s %12s\n' "" hwperf "perf"
-race "listing every event" list
+race "listing every event" list ours theirs
 
 sum_of() {
     local field=$1 file=$2 pid
@@ -112,18 +121,22 @@ switch_time() {
     taskset -c 0 perf bench sched pipe -l 100000 | awk '/usecs\/op/ { printf "%d\n", $1 * 1000 }'
 }
 
-pcp_prepare
-pcp_up
-presets=(none core software)
-for _ in {1..15}; do
-    for preset in "${presets[@]}"; do
-        printf '[agent]\npresets = %s\n' "$preset" | configure
-        sleep 0.3
-        switch_time >>"$PRIVATE/$preset"
-    done
-done
+times=$(mktemp)
+# An agent that has been asked for context_switches counts them until it ends.
+for _ in {1..25}; do
+    pcp_prepare
+    without=$(switch_time)
+    pcp_up
+    defaults=$(switch_time)
+    pminfo -f hwperf.all.context_switches >/dev/null
+    echo "$without $defaults $(switch_time)"
+    pcp_down
+done >"$times"
 printf '\n%-28s %12s\n' "perf bench sched pipe" "round trip"
-for preset in "${presets[@]}"; do
-    awk -v preset="$preset" -v time="$(median <"$PRIVATE/$preset")" -v base="$(median <"$PRIVATE/none")" \
-        'BEGIN { printf "%-28s %9d ns %+6.1f%%\n", "presets = " preset, time, (time / base - 1) * 100 }'
+column=0
+for title in "no agent" "the defaults" "context_switches fetched"; do
+    column=$((column + 1))
+    printf '%-28s %9d ns %+6.1f%%\n' "$title" "$(cut -d ' ' -f $column "$times" | median)" \
+        "$(awk -v column=$column '{ print ($column / $1 - 1) * 100 }' "$times" | median)"
 done
+rm "$times"

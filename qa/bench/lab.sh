@@ -44,8 +44,5 @@ awk -v agent="$(agent_pid)" 'BEGIN {
     "cat /proc/" agent "/stat /proc/$(pgrep -P " agent ")/stat | tr \"\\n\" \" \"" | getline
     printf "  CPU time from start to 32 events counting: %d ms\n", ($14 + $15 + $66 + $67 + $68 + $69) * 10 }'
 fetches -n 100 hwperf.percpu.e{1..32} | awk '{ printf "  a value in a fetch of 32 events: %.1f us\n", $2 / $1 }'
-perf record -q -e cpu-clock -o /tmp/profile -p "$(agent_pid)" -- fetches -n $((20000 / cpus)) hwperf.percpu.e{1..32} >/dev/null
-perf report -i /tmp/profile --stdio -q --sort symbol 2>/dev/null |
-    awk '/smp_call_function|generic_exec_single|send_IPI|apic_mem_write/ { share += $1 }
-        END { printf "  share of the agent'"'"'s time in emulated interrupts: %.0f%%\n", share }'
+profile_fetches "$(agent_pid)" $((20000 / cpus)) hwperf.percpu.e{1..32}
 pcp_down

@@ -41,6 +41,7 @@ rivals_with() {
     rivals_up perf perf__major_faults < <(spellings "$1")
     eventually 30 value_is hwperf.event.state "e$1" 0
     mapfile -t OUR_METRICS < <(seq -f 'hwperf.percpu.e%g' "$1")
+    mapfile -t FLOOR_METRICS < <(pminfo floor)
     local wanted=$(($1 * $(getconf _NPROCESSORS_ONLN)))
     if (($(counter_descriptors "$OURS") != wanted || $(counter_descriptors "$THEIRS") != wanted)); then
         echo "The agents do not hold $wanted counters each." >&2
@@ -62,4 +63,13 @@ compare() {
 
 compare_heading() {
     printf '%-28s %12s %12s %7s %12s %7s %10s\n' "$1" hwperf perfevent faster floor above "a value"
+}
+
+# profile_fetches PID COUNT METRIC...: where the agent's time goes meanwhile.
+profile_fetches() {
+    perf record -q -e cpu-clock -o "$PRIVATE/profile" -p "$1" -- fetches -n "${@:2}" >/dev/null
+    perf report -i "$PRIVATE/profile" --stdio -q --sort dso,symbol 2>/dev/null | awk '
+        /smp_call_function|generic_exec_single|send_IPI|apic_mem_write|send_call_function/ { waiting += $1; next }
+        /pmdahwperf/ { own += $1 }
+        END { printf "  of the agent'"'"'s time: %.0f%% interrupting other CPUs, %.0f%% in its own code\n", waiting, own }'
 }

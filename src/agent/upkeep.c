@@ -144,6 +144,11 @@ void upkeep_start(struct upkeep *upkeep)
         tend_for(upkeep, deadline - now);
 }
 
+void upkeep_open_now(struct upkeep *upkeep)
+{
+    tend_for(upkeep, START_BUDGET);
+}
+
 void upkeep_want_plan(struct upkeep *upkeep, uint32_t plan_flags, uint64_t delay)
 {
     upkeep->wanted |= plan_flags;

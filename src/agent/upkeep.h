@@ -9,6 +9,9 @@ void upkeep_free(struct upkeep *upkeep);
 /* Gets the first plan and opens it, waiting only as long as pmcd will wait for an answer. */
 void upkeep_start(struct upkeep *upkeep);
 
+/* Opens what is wanted, as patiently. While a plan is on its way, that follows its arrival. */
+void upkeep_open_now(struct upkeep *upkeep);
+
 /* Asks for a plan within `delay`, together with whatever else is asked for until then. */
 void upkeep_want_plan(struct upkeep *upkeep, uint32_t plan_flags, uint64_t delay);
 

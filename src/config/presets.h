@@ -26,6 +26,7 @@ struct builtin_event {
     const char *spec;
     struct shape shape;
     const char *summary;
+    bool on_demand; /* counting it slows the machine, so that waits until a client wants it */
 };
 
 /* Ends with a row that has no name. */

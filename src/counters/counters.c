@@ -173,6 +173,10 @@ static void want_events(struct counters *counters)
         if (series->out_of_descriptors || needed == 1)
             continue;
         descriptors += needed;
+        series->demanded |= !event->on_demand;
+        series->dormant = !series->demanded;
+        if (series->dormant)
+            continue;
 
         for (uint32_t i = 0; i < encodings->len; i++) {
             const struct encoding *encoding = &g_array_index(encodings, struct encoding, i);
@@ -203,12 +207,8 @@ static void find_outdated(struct counters *counters)
     g_ptr_array_sort(counters->outdated, compare_growth);
 }
 
-void counters_apply(struct counters *counters, struct plan *plan)
+static void follow_plan(struct counters *counters)
 {
-    if (counters->plan)
-        topology_remember(plan->topology, counters->plan->topology);
-    plan_free(counters->plan);
-    counters->plan = plan;
     counters->generation++;
 
     counters_begin_round(counters);
@@ -216,15 +216,32 @@ void counters_apply(struct counters *counters, struct plan *plan)
         lane_check_alive(lane);
         g_ptr_array_set_size(lane->wanted, 0);
     }
-    for_each_pointer(struct series, series, counters->series)
+    for_each_pointer(struct series, series, counters->series) {
         series->event = NULL;
+        series->dormant = false;
+    }
     want_events(counters);
     for_each_pointer(struct series, series, counters->series)
         for_each_pointer(struct counter, counter, series->counters)
             if (counter && counter->generation != counters->generation)
                 group_release(counter, COUNTER_DEPARTED);
     find_outdated(counters);
+}
+
+void counters_apply(struct counters *counters, struct plan *plan)
+{
+    if (counters->plan)
+        topology_remember(plan->topology, counters->plan->topology);
+    plan_free(counters->plan);
+    counters->plan = plan;
+    follow_plan(counters);
     counters->round.found_dead = false;
+}
+
+void counters_demand(struct counters *counters, const char *name)
+{
+    counters_series(counters, name)->demanded = true;
+    follow_plan(counters);
 }
 
 void counters_set_paused(struct counters *counters, bool paused)

@@ -16,6 +16,9 @@ void counters_free(struct counters *counters);
  */
 void counters_apply(struct counters *counters, struct plan *plan);
 
+/* Lets counters_tend open a dormant series. */
+void counters_demand(struct counters *counters, const char *name);
+
 /* Closes the hardware counters at once, or lets counters_tend open them again. */
 void counters_set_paused(struct counters *counters, bool paused);
 

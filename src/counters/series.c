@@ -135,6 +135,9 @@ enum event_state series_state(const struct series *series, GString *reason)
             open_explain(EMFILE, reason);
         return EVENT_FAILED;
     }
+    if (series->dormant)
+        return because(EVENT_COUNTING,
+                       "it opens at its first fetch, so that it costs nothing until then", reason);
 
     for_each_pointer(const struct counter, counter, series->counters) {
         if (!counter)

@@ -9,6 +9,8 @@
 struct series {
     const struct planned_event *event; /* NULL while the plan lacks it */
     bool out_of_descriptors;
+    bool dormant;        /* it waits for counters_demand */
+    bool demanded;       /* for good, or slow clients would lose counts */
     GPtrArray *counters; /* by place index, with holes */
 };
 

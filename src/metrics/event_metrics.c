@@ -1,5 +1,6 @@
 /* The metrics of each event NAME: hwperf.percpu.NAME and its kin, and hwperf.event.*. */
 #include "agent/agent.h"
+#include "agent/upkeep.h"
 #include "config/presets.h"
 #include "counters/summary.h"
 #include "util/each.h"
@@ -33,6 +34,16 @@ struct event_metrics {
     GHashTable *named; /* by NAME; the registry points at these */
 };
 
+/* For a fetch of its values, which is what a dormant event waits for. */
+static const struct series *awake(const struct named *named)
+{
+    if (G_UNLIKELY(named->series->dormant)) {
+        counters_demand(named->agent->counters, named->name);
+        upkeep_open_now(named->agent->upkeep);
+    }
+    return named->series;
+}
+
 static const struct place *place_of(const struct named *named, unsigned instance)
 {
     return named->shape.scope == SCOPE_CPU
@@ -53,26 +64,28 @@ static int give(const struct named *named, bool known, const struct amount *amou
 static int fetch_one(void *subject, unsigned family, unsigned instance, pmAtomValue *value)
 {
     const struct named *named = subject;
+    const struct series *series = awake(named);
     struct amount amount;
 
     (void)family;
-    return give(named, series_value(named->series, place_of(named, instance), &amount), &amount,
-                value);
+    return give(named, series_value(series, place_of(named, instance), &amount), &amount, value);
 }
 
 static int fetch_sum(void *subject, unsigned level, unsigned instance, pmAtomValue *value)
 {
     const struct named *named = subject;
+    const struct series *series = awake(named);
     const GPtrArray *places = places_within(named->places, level, instance);
     struct amount amount;
 
-    return give(named, series_sum(named->series, places, &amount), &amount, value);
+    return give(named, series_sum(series, places, &amount), &amount, value);
 }
 
 static int fetch_uncorrected(void *subject, unsigned family, unsigned instance, pmAtomValue *value)
 {
     const struct named *named = subject;
-    const struct counter *counter = series_counter(named->series, place_of(named, instance));
+    const struct series *series = awake(named);
+    const struct counter *counter = series_counter(series, place_of(named, instance));
 
     if (!counter || !counter->group)
         return PMDA_FETCH_NOVALUES;

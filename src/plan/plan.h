@@ -24,6 +24,7 @@ struct planned_event {
     char *spec;
     unsigned line; /* in the configuration; 0 if built in */
     enum purpose purpose;
+    bool on_demand;           /* it is known to open, but is not opened until counters_demand */
     uint32_t bytes_per_count; /* for the bandwidth metrics */
     char *channel;            /* likewise: which of a unit's channels it counts, or NULL for all */
     enum event_state state;   /* EVENT_COUNTING if nothing is known against it */

@@ -5,6 +5,7 @@
 #include "config/presets.h"
 #include "events/grouping.h"
 #include "events/resolver.h"
+#include "opener/open.h"
 #include "topology/discover.h"
 #include "util/each.h"
 
@@ -35,6 +36,21 @@ static void resolve(const struct plan *plan, struct resolver *resolver, struct p
     } else {
         plan_reject(plan, event, states[error->code], error->message);
     }
+}
+
+/* One that would fail is not put off, so that its state tells the truth from the start. */
+static void add_builtin(struct plan *plan, struct resolver *resolver,
+                        const struct builtin_event *builtin)
+{
+    struct planned_event *event = plan_add(plan, builtin->name, builtin->spec);
+
+    resolve(plan, resolver, event);
+    if (!builtin->on_demand || *plan->pmus->root)
+        return;
+    for_each_item(const struct encoding, encoding, event->event.encodings)
+        for_each_item(const struct cpu, cpu, plan->topology->cpus)
+            if (!event->on_demand && plan_counts_on(plan, encoding, cpu->id))
+                event->on_demand = open_probe(encoding, cpu->id) == 0;
 }
 
 static bool is_redefined(const struct config *config, const char *name)
@@ -80,7 +96,7 @@ static void add_events(struct plan *plan, const struct config *config)
 
     for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
         if ((config->presets & PRESET_BIT(builtin->preset)) && !is_redefined(config, builtin->name))
-            resolve(plan, resolver, plan_add(plan, builtin->name, builtin->spec));
+            add_builtin(plan, resolver, builtin);
     platforms_plan(plan, &config->bandwidth, resolver);
     peaks_plan(plan, &config->bandwidth);
     for_each_pointer(const struct configured_event, configured, config->events) {

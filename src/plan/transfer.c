@@ -83,6 +83,7 @@ static void move_events(struct wire *wire, struct plan *plan)
         move_string(wire, &event->spec);
         move(wire, event->line);
         move(wire, event->purpose);
+        move(wire, event->on_demand);
         move(wire, event->bytes_per_count);
         move_string(wire, &event->channel);
         move(wire, event->state);
