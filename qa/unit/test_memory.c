@@ -214,7 +214,7 @@ TEST(a_cluster_gets_nothing_of_a_neighbour_whose_cpus_are_offline)
     assert_nodes(&sockets, "", "00", NULL);
     assert_int_equal(peak_of(&clusters, "", LEVEL_NODE, 0), 0);
     assert_int_equal(peak_of(&clusters, "[bandwidth]\nnode0.max = 1 GB/s", LEVEL_PACKAGE, 0),
-                     2 * 19200 * MEGA);
+                     19200 * MEGA * 2);
     machine_remove(&clusters);
     machine_remove(&sockets);
 }
