@@ -93,6 +93,19 @@ TEST(meshes_that_all_name_one_cpu_belong_to_no_package)
     machine_remove(&machine);
 }
 
+TEST(a_partition_of_one_package_does_not_own_every_chip)
+{
+    struct machine machine = machine_new(1, 1, 0, "");
+
+    machine_add_pmu(&machine, "hv_24x7",
+                    "interface/cpumask=0 interface/sockets=2 interface/chipspersocket=1 "
+                    "format/chip=config:16-31 events/PM_MCS01_128B_RD_DISP_PORT01=config=1 "
+                    "events/PM_MCS01_128B_WR_DISP_PORT01=config=2");
+    assert_nodes(&machine, "", "", NULL);
+    assert_nodes(&machine, "[bandwidth]\nnode0.channels = *chip1*", "0", NULL);
+    machine_remove(&machine);
+}
+
 /* Slots are "LOCATOR|BANK", with "-" in front if empty: DDR4, rated 3200. */
 static void put_smbios(const struct machine *machine, const char *vendor, unsigned speed,
                        const char *slots)
@@ -244,6 +257,7 @@ int main(void)
         cmocka_unit_test(a_known_map_applies_only_to_its_own_shape),
         cmocka_unit_test(a_wrong_map_is_reported_and_gives_no_node_anything),
         cmocka_unit_test(meshes_that_all_name_one_cpu_belong_to_no_package),
+        cmocka_unit_test(a_partition_of_one_package_does_not_own_every_chip),
         cmocka_unit_test(smbios_gives_a_peak_only_where_it_tells_the_channels),
         cmocka_unit_test(edac_counts_two_dimms_on_a_channel_once_and_clusters_get_no_share),
         cmocka_unit_test(a_cluster_gets_nothing_of_a_neighbour_whose_cpus_are_offline),

@@ -66,6 +66,9 @@ static bool shares_its_die(const struct topology *topology, const struct pmu *pm
 
 static bool cpumask_tells_package(const struct plan *plan, const struct pmu *pmu)
 {
+    /* The hypervisor counts the whole frame, whichever part of it we run in. */
+    if (g_str_equal(pmu->name, "hv_24x7"))
+        return false;
     if (!g_str_has_prefix(pmu->name, "arm_cmn"))
         return pmu_cpumask_is_local(pmu) || topology_covers_packages(plan->topology, pmu->cpus);
 
