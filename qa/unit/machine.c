@@ -100,7 +100,7 @@ struct plan *machine_plan(const struct machine *machine, const char *configurati
 {
     g_autoptr(GString) text = g_string_new(configuration);
     struct config *config = config_parse("test.conf", text);
-    struct plan *plan = planner_run(config, machine->root, NULL);
+    struct plan *plan = planner_run(config, machine->root, NULL, NULL);
 
     config_free(config);
     return plan;

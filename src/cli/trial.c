@@ -37,7 +37,7 @@ static struct plan *make_plan(const char *root, const char *path, GError **error
     if (path && !config->found)
         (void)fail(error, ERROR_INVALID, "%s: no such file", config->path);
     else
-        plan = planner_run(config, root, error);
+        plan = planner_run(config, root, NULL, error);
     config_free(config);
     return plan;
 }

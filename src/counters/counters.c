@@ -230,8 +230,6 @@ static void follow_plan(struct counters *counters)
 
 void counters_apply(struct counters *counters, struct plan *plan)
 {
-    if (counters->plan)
-        topology_remember(plan->topology, counters->plan->topology);
     plan_free(counters->plan);
     counters->plan = plan;
     follow_plan(counters);

@@ -71,7 +71,7 @@ static G_NORETURN void plan_and_exit(const struct service *service, int file)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     close(service->socket);
 
-    struct plan *plan = planner_run(service->config, "", &error);
+    struct plan *plan = planner_run(service->config, "", service->plan, &error);
     if (!plan) {
         g_printerr("pmdahwperf: %s\n", error->message);
         _exit(EXIT_FAILURE);

@@ -110,7 +110,8 @@ static void add_events(struct plan *plan, const struct config *config)
     resolver_free(resolver);
 }
 
-struct plan *planner_run(const struct config *config, const char *root, GError **error)
+struct plan *planner_run(const struct config *config, const char *root, const struct plan *earlier,
+                         GError **error)
 {
     struct topology *topology = topology_discover(root, error);
 
@@ -118,6 +119,8 @@ struct plan *planner_run(const struct config *config, const char *root, GError *
         return NULL;
 
     struct plan *plan = plan_new();
+    if (earlier)
+        topology_remember(topology, earlier->topology);
     plan->topology = topology;
     plan->pmus = pmus_scan(root);
     plan->presets = config->presets;

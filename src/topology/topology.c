@@ -49,8 +49,7 @@ void topology_remember(struct topology *topology, const struct topology *earlier
     }
     g_array_append_vals(topology->cpus, departed->data, departed->len);
     g_array_sort(topology->cpus, compare_cpus);
-    if (earlier->cpus->len)
-        topology->may_hide_node &= earlier->may_hide_node;
+    topology->may_hide_node &= earlier->may_hide_node;
 }
 
 bool topology_has_node(const struct topology *topology, int node)
