@@ -84,12 +84,13 @@ shows() {
     view busy cpu
     shows '=' Mcycle/s 20000
     shows node2 IPC 0.5
-    shows node2 LLC/ki 10
+    shows node2 miss/ki 10
     shows node2 br/ki 5
     shows node2 %freq 200
     view detailed percpu
     shows cpu2 Mcycle/s 6000
     shows cpu2 MHz 6000
+    shows cycles state 0
 }
 
 @test "a starved counter shows as that, and not as zero" {
@@ -112,6 +113,11 @@ shows() {
     [[ ${lines[1]} =~ ^NUMA\ node\ near.*bandwidth\ (89|9[01])[0-9.]*%peak\[node3\]@localhost$ ]]
     [[ $(alerts "$OUT/busy" bandwidth_skew ratio 5) == NUMA* ]]
     [[ $(alerts "$OUT/busy" bandwidth_peak threshold 95) != *NUMA\ node\ near* ]]
+}
+
+@test "a node is held to its own peak when others have none" {
+    run -0 alerts "$OUT/uneven" bandwidth_skew ratio 5
+    [[ $output =~ ^NUMA\ node\ near.*bandwidth\ (89|9[01])[0-9.]*%peak\[node3\]@localhost$ ]]
 }
 
 @test "starved and misspelt events are reported by name" {

@@ -41,7 +41,7 @@ code_up() {
     eventually 30 value_is hwperf.sample.function hot:spin '[1-9]*'
 }
 
-@test "a host without the agent hears nothing of the derived metrics, and logs no group" {
+@test "without the agent no ratio is listed or logged, and clients replay other metrics quietly" {
     pcp_start_pmcd
     run -0 pminfo -f
     [[ $output == *pmcd.pid* && $output != *hwperf.derived* ]]
