@@ -30,15 +30,19 @@
             continue;                                                                              \
     }
 
+static unsigned tenth = TURNS;
+
 BURNER(spin, TURNS)
-BURNER(sixty, 6 * TURNS)
-BURNER(thirty, 3 * TURNS)
-BURNER(ten, TURNS)
+BURNER(sixty, 6 * tenth)
+BURNER(thirty, 3 * tenth)
+BURNER(ten, tenth)
 
 static void *jitted;
 
+/* Rounds of one length would let a sampler's period lock onto them. */
 static void split(void)
 {
+    tenth = TURNS + (unsigned)random() % (4 * TURNS);
     sixty();
     thirty();
     ten();
