@@ -158,11 +158,15 @@ void peaks_plan(struct plan *plan, const struct bandwidth_settings *settings)
         offer(plan, LEVEL_NODE, g_array_index(plan->topology->nodes, int, i),
               g_array_index(plan->topology->claimed_peaks, uint64_t, i), "the firmware's HMAT");
     sum_packages(plan, packages);
-    offer(plan, LEVEL_MACHINE, 0, sum_of(plan, LEVEL_PACKAGE, packages), "the sum of its packages");
+
+    /* Traffic is not counted in a package that is offline, so its peak would dilute the ratio. */
+    g_autoptr(GArray) online = topology_online_packages(plan->topology);
+    const uint64_t whole = sum_of(plan, LEVEL_PACKAGE, online);
+    offer(plan, LEVEL_MACHINE, 0, whole, "the sum of its packages");
     /* One node may span all the packages. */
     if (plan->topology->nodes->len == 1) {
-        offer(plan, LEVEL_NODE, g_array_index(plan->topology->nodes, int, 0),
-              sum_of(plan, LEVEL_PACKAGE, packages), "the sum of its packages");
+        offer(plan, LEVEL_NODE, g_array_index(plan->topology->nodes, int, 0), whole,
+              "the sum of its packages");
         offer(plan, LEVEL_MACHINE, 0, sum_of(plan, LEVEL_NODE, plan->topology->nodes), "its node");
     }
 }

@@ -82,13 +82,24 @@ static void insert_in_order(GArray *numbers, int number)
         g_array_insert_val(numbers, at, number);
 }
 
-GArray *topology_packages(const struct topology *topology)
+static GArray *packages_of(const struct topology *topology, bool only_online)
 {
     GArray *packages = g_array_new(FALSE, FALSE, sizeof(int));
 
     for_each_item(const struct cpu, cpu, topology->cpus)
-        insert_in_order(packages, cpu->package);
+        if (cpu->online || !only_online)
+            insert_in_order(packages, cpu->package);
     return packages;
+}
+
+GArray *topology_packages(const struct topology *topology)
+{
+    return packages_of(topology, false);
+}
+
+GArray *topology_online_packages(const struct topology *topology)
+{
+    return packages_of(topology, true);
 }
 
 GArray *topology_nodes_of_package(const struct topology *topology, int package)

@@ -47,6 +47,7 @@ bool topology_node_is_online(const struct topology *topology, int node);
 
 /* Arrays of int, in order, which the caller frees. A package's nodes are those of its CPUs. */
 GArray *topology_packages(const struct topology *topology);
+GArray *topology_online_packages(const struct topology *topology);
 GArray *topology_nodes_of_package(const struct topology *topology, int package);
 
 /* NOWHERE if the node has no CPUs, or has them in several packages. */
