@@ -9,7 +9,7 @@ void upkeep_free(struct upkeep *upkeep);
 /* Gets the first plan and opens it, waiting only as long as pmcd will wait for an answer. */
 void upkeep_start(struct upkeep *upkeep);
 
-/* Opens what is wanted, as patiently. While a plan is on its way, that follows its arrival. */
+/* Opens what is wanted, with the same time limit; or, if a plan is on its way, when that comes. */
 void upkeep_open_now(struct upkeep *upkeep);
 
 /* Asks for a plan within `delay`, together with whatever else is asked for until then. */

@@ -174,8 +174,7 @@ static void want_events(struct counters *counters)
             continue;
         descriptors += needed;
         series->demanded |= !event->on_demand;
-        series->dormant = !series->demanded;
-        if (series->dormant)
+        if (series_is_dormant(series))
             continue;
 
         for (uint32_t i = 0; i < encodings->len; i++) {
@@ -216,10 +215,8 @@ static void follow_plan(struct counters *counters)
         lane_check_alive(lane);
         g_ptr_array_set_size(lane->wanted, 0);
     }
-    for_each_pointer(struct series, series, counters->series) {
+    for_each_pointer(struct series, series, counters->series)
         series->event = NULL;
-        series->dormant = false;
-    }
     want_events(counters);
     for_each_pointer(struct series, series, counters->series)
         for_each_pointer(struct counter, counter, series->counters)

@@ -135,7 +135,7 @@ enum event_state series_state(const struct series *series, GString *reason)
             open_explain(EMFILE, reason);
         return EVENT_FAILED;
     }
-    if (series->dormant)
+    if (series_is_dormant(series))
         return because(EVENT_COUNTING,
                        "it opens at its first fetch, so that it costs nothing until then", reason);
 

@@ -9,7 +9,6 @@
 struct series {
     const struct planned_event *event; /* NULL while the plan lacks it */
     bool out_of_descriptors;
-    bool dormant;        /* it waits for counters_demand */
     bool demanded;       /* for good, or slow clients would lose counts */
     GPtrArray *counters; /* by place index, with holes */
 };
@@ -18,6 +17,12 @@ struct amount {
     uint64_t count; /* corrected and scaled */
     double level;   /* for a gauge */
 };
+
+/* Whether it waits for counters_demand. */
+static inline bool series_is_dormant(const struct series *series)
+{
+    return !series->demanded && series->event && series->event->on_demand;
+}
 
 /* The counter at `place`, up to date, or NULL. */
 static inline const struct counter *series_counter(const struct series *series,

@@ -37,7 +37,7 @@ struct event_metrics {
 /* For a fetch of its values, which is what a dormant event waits for. */
 static const struct series *awake(const struct named *named)
 {
-    if (G_UNLIKELY(named->series->dormant)) {
+    if (G_UNLIKELY(series_is_dormant(named->series))) {
         counters_demand(named->agent->counters, named->name);
         upkeep_open_now(named->agent->upkeep);
     }

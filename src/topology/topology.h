@@ -53,7 +53,10 @@ GArray *topology_nodes_of_package(const struct topology *topology, int package);
 /* NOWHERE if the node has no CPUs, or has them in several packages. */
 int topology_package_of_node(const struct topology *topology, int node);
 
-/* Adds, as offline, the CPUs that only `earlier` has: the kernel forgets where they were. */
+/*
+ * Adds, as offline, the CPUs that only `earlier` has: the kernel forgets where they were. No node
+ * is hidden afterwards unless one was before.
+ */
 void topology_remember(struct topology *topology, const struct topology *earlier);
 
 /*
