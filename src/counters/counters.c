@@ -80,11 +80,11 @@ struct series *counters_series(struct counters *counters, const char *name)
 }
 
 static struct lane *lane_at(struct counters *counters, const struct pmu *pmu, enum lane_kind kind,
-                            const struct place *place)
+                            uint32_t exclude, const struct place *place)
 {
     /* All software PMUs share a lane, so that one read serves them. */
-    g_autofree char *name =
-        g_strdup_printf("%d %s %s", kind, kind == LANE_SOFTWARE ? "" : pmu->name, place->name);
+    g_autofree char *name = g_strdup_printf("%d %u %s %s", kind, exclude,
+                                            kind == LANE_SOFTWARE ? "" : pmu->name, place->name);
     struct lane *lane = g_hash_table_lookup(counters->lanes_by_name, name);
 
     if (!lane) {
@@ -108,7 +108,9 @@ static const GArray *sites_of(struct counters *counters, GHashTable *known,
     const enum lane_kind kind = pmu->kind == PMU_SOFTWARE ? LANE_SOFTWARE
                                 : topdown                 ? LANE_TOPDOWN
                                                           : LANE_HARDWARE;
-    void *key = GUINT_TO_POINTER(encoding->pmu << 1 | topdown);
+    /* The leader of a top-down group sets the privilege levels for all of it. */
+    const uint32_t exclude = topdown ? encoding->exclude : 0;
+    void *key = GUINT_TO_POINTER((encoding->pmu << CHAR_BIT | exclude) << 1 | topdown);
     GArray *sites = g_hash_table_lookup(known, key);
 
     if (sites)
@@ -119,7 +121,7 @@ static const GArray *sites_of(struct counters *counters, GHashTable *known,
             continue;
 
         struct site site = { .place = places_get(&counters->places, plan, pmu, cpu) };
-        site.lane = lane_at(counters, pmu, kind, site.place);
+        site.lane = lane_at(counters, pmu, kind, exclude, site.place);
         site.lane->cpu = cpu->id;
         g_array_append_val(sites, site);
     }

@@ -129,11 +129,10 @@ static int compare_counters(const void *left, const void *right)
 
 static void mark_unopened(struct counter *counter, int error)
 {
-    const enum counter_status status =
-        error == ENOENT || error == EOPNOTSUPP ? COUNTER_UNSUPPORTED : COUNTER_FAILED;
+    const bool lacking = encoding_is_lacking(&counter->encoding, error);
 
-    group_release(counter, status);
-    counter->error = error;
+    group_release(counter, lacking ? COUNTER_UNSUPPORTED : COUNTER_FAILED);
+    counter->error = lacking ? ENOENT : error;
 }
 
 /* Opens one group from the wanted counters at `first` and after. Returns how many it dealt with. */

@@ -1,5 +1,6 @@
 #include "events/event.h"
 
+#include <errno.h>
 #include <string.h>
 
 void event_init(struct event *event)
@@ -35,6 +36,13 @@ struct perf_event_attr encoding_attributes(const struct encoding *encoding,
     how.exclude_host = !!(encoding->exclude & EXCLUDE_HOST);
     how.exclude_guest = !!(encoding->exclude & EXCLUDE_GUEST);
     return how;
+}
+
+bool encoding_is_lacking(const struct encoding *encoding, int error)
+{
+    /* The drivers' cache tables give EINVAL for what makes no sense on that processor. */
+    return error == ENOENT || error == EOPNOTSUPP ||
+           (error == EINVAL && encoding->type == PERF_TYPE_HW_CACHE);
 }
 
 bool exclusion_parse(const char *modifiers, uint32_t *exclude, GError **error)

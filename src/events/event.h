@@ -62,6 +62,9 @@ void event_add(struct event *event, const struct pmus *pmus, const struct pmu *p
 struct perf_event_attr encoding_attributes(const struct encoding *encoding,
                                            struct perf_event_attr how);
 
+/* Whether that errno from perf_event_open means only that the PMU does not have the event. */
+bool encoding_is_lacking(const struct encoding *encoding, int error);
+
 /* Parses perf's modifiers (u, k, h, G, H, with or without colons) into enum exclusion bits. */
 bool exclusion_parse(const char *modifiers, uint32_t *exclude, GError **error);
 
