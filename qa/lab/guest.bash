@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What scenarios share. bats would take minutes under emulation, so they report through `check`.
 set -u
-grep -qsx labpmu-guest /sys/class/dmi/id/product_name || {
+grep -qsx labpmu-guest /sys/class/dmi/id/product_name || grep -qw hwperf-arm64-guest /proc/cmdline || {
     echo "This changes the machine that it runs on: use 'make check-lab'." >&2
     exit 1
 }
