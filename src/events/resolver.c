@@ -3,6 +3,7 @@
 #include "events/generic.h"
 #include "events/grouping.h"
 #include "events/libpfm.h"
+#include "events/members.h"
 #include "events/sysfs.h"
 #include "events/tracepoints.h"
 #include "util/each.h"
@@ -168,7 +169,8 @@ bool resolver_resolve(struct resolver *resolver, const char *spec, struct event 
 
     if ((strchr(spec, '/') ? sysfs_resolve(resolver->pmus, spec, event, &problem)
                            : resolve_name(resolver, spec, event, &problem)) &&
-        check_exclusions(resolver->pmus, event, &problem)) {
+        check_exclusions(resolver->pmus, event, &problem) &&
+        members_select(resolver->pmus, event, &problem)) {
         for_each_item(struct encoding, encoding, event->encodings)
             encoding->grouping = grouping_of(resolver->pmus, encoding);
         return true;

@@ -1,5 +1,6 @@
 #include "events/sysfs.h"
 
+#include "events/arm.h"
 #include "events/format.h"
 #include "events/generic.h"
 #include "events/units.h"
@@ -26,6 +27,12 @@ static char *pmu_file(const struct builder *builder, const char *folder, const c
         return NULL;
     return file_text("%s/%s/%s/%s%s", builder->pmus->directory, builder->pmu->name, folder, name,
                      suffix);
+}
+
+/* The terms that the event of that name stands for, or NULL. The caller frees them. */
+static char *definition_of(const struct builder *builder, const char *name)
+{
+    return pmu_file(builder, "events", name, "") ?: arm_event_terms(builder->pmu, name);
 }
 
 static bool unknown_term(struct builder *builder, const char *key, bool has_value, GError **error)
@@ -110,7 +117,7 @@ static bool build(struct builder *builder, const char *text, GError **error)
     const char *event_name = NULL;
 
     for (char **term = terms; *term; term++) {
-        g_autofree char *definition = pmu_file(builder, "events", g_strstrip(*term), "");
+        g_autofree char *definition = definition_of(builder, g_strstrip(*term));
 
         if (!definition)
             continue;
@@ -228,7 +235,7 @@ char *sysfs_owner(const struct pmus *pmus, const char *name)
 
     for_each_pointer(const struct pmu, pmu, pmus->all) {
         const struct builder builder = { .pmus = pmus, .pmu = pmu };
-        g_autofree char *definition = pmu_file(&builder, "events", name, "");
+        g_autofree char *definition = definition_of(&builder, name);
 
         if (!definition)
             continue;
