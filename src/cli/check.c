@@ -32,6 +32,8 @@ static void print_machine(const struct topology *topology)
     for_each_item(const int, node, topology->nodes)
         print_node(topology, *node);
     print_node(topology, NOWHERE);
+    if (!topology_knows_packages(topology))
+        puts("  The kernel does not say which package some CPUs are in, so no package has values.");
 }
 
 /* Returns whether the event is the user's, and the user can mend it. */

@@ -47,9 +47,14 @@ static struct place *get_cpu(struct places *places, const struct cpu *cpu)
                                                        .name = g_strdup_printf("cpu%u", cpu->id),
                                                        .cpu = (int)cpu->id,
                                                        .node = cpu->node,
-                                                       .package = cpu->package,
+                                                       .package = NOWHERE,
                                                    });
-    return places->cpus->pdata[cpu->id];
+
+    struct place *place = places->cpus->pdata[cpu->id];
+    if (place->package == NOWHERE)
+        place->package = cpu->package;
+    place->is_stray = place->package == NOWHERE;
+    return place;
 }
 
 static bool shares_its_die(const struct topology *topology, const struct pmu *pmu,
@@ -85,11 +90,15 @@ static struct place *get_unit(struct places *places, const struct plan *plan, co
                               const struct cpu *cpu)
 {
     const struct topology *topology = plan->topology;
-    const bool finer = shares_its_die(topology, pmu, cpu);
+    const bool has_die = cpu->package != NOWHERE && cpu->die != NOWHERE;
+    const bool finer = !has_die || shares_its_die(topology, pmu, cpu);
     const bool located = cpumask_tells_package(plan, pmu);
     g_autoptr(GString) name = g_string_new(pmu->name);
 
-    g_string_append_printf(name, "::package%d::die%d", cpu->package, cpu->die);
+    if (cpu->package != NOWHERE)
+        g_string_append_printf(name, "::package%d", cpu->package);
+    if (has_die)
+        g_string_append_printf(name, "::die%d", cpu->die);
     if (finer)
         g_string_append_printf(name, "::cpu%u", cpu->id);
 
@@ -104,6 +113,7 @@ static struct place *get_unit(struct places *places, const struct plan *plan, co
         g_hash_table_insert(places->units, place->name, place);
     }
     place->opened_on = cpu->id;
+    place->is_stray = cpu->package == NOWHERE;
     place->package = located ? cpu->package : NOWHERE;
     place->node = located ? topology_node_of_unit(topology, pmu->cpus, cpu) : NOWHERE;
     return place;
@@ -132,6 +142,9 @@ void places_regroup(struct places *places)
         file_under(places->by_node, place->node, place);
         file_under(places->by_package, place->package, place);
     }
+    for_each_pointer(const struct place, place, places->all)
+        if (place->is_stray)
+            g_hash_table_remove_all(places->by_package);
 }
 
 const GPtrArray *places_within(const struct places *places, enum level level, unsigned number)

@@ -12,6 +12,7 @@ struct place {
     unsigned opened_on; /* for a unit, the CPU in its cpumask */
     int node;           /* or NOWHERE */
     int package;        /* NOWHERE if the unit's cpumask does not tell what it covers */
+    bool is_stray;      /* its CPU's package is unknown, so it may be missing from any */
 };
 
 struct places {
@@ -32,7 +33,10 @@ struct place *places_get(struct places *places, const struct plan *plan, const s
 /* Call after a round of places_get, before asking for a node's or a package's places. */
 void places_regroup(struct places *places);
 
-/* The places in the node or package of that number, or in the machine. NULL if there is none. */
+/*
+ * The places in the node or package of that number, or in the machine. NULL if there is none, and
+ * for every package if there is a stray.
+ */
 const GPtrArray *places_within(const struct places *places, enum level level, unsigned number);
 
 static inline const struct place *places_cpu(const struct places *places, unsigned cpu)

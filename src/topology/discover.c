@@ -24,14 +24,47 @@ static void configure(const char *root, bool for_running)
     g_unsetenv("HWLOC_SYNTHETIC");
 }
 
-static int number_of_ancestor(hwloc_topology_t hwloc, hwloc_obj_type_t type, hwloc_obj_t object)
+/* A number in a CPU's topology directory, or NOWHERE. */
+static int kernel_number(const char *root, unsigned cpu, const char *name)
 {
-    const struct hwloc_obj *ancestor = hwloc_get_ancestor_obj_by_type(hwloc, type, object);
+    g_autofree char *text =
+        file_text("%s/sys/devices/system/cpu/cpu%u/topology/%s", root, cpu, name);
+    uint64_t number = 0;
 
-    if (!ancestor)
-        return 0;
-    /* Some firmware numbers every package -1. */
-    return (int)(ancestor->os_index <= INT_MAX ? ancestor->os_index : ancestor->logical_index);
+    return text && number_parse(text, &number) && number <= INT_MAX ? (int)number : NOWHERE;
+}
+
+/* Some firmware numbers every package -1, but still says which CPUs share one. */
+static void number_nameless_packages(struct topology *topology, hwloc_topology_t hwloc)
+{
+    for_each_item(const struct cpu, cpu, topology->cpus)
+        if (cpu->package != NOWHERE)
+            return;
+    for_each_item(struct cpu, cpu, topology->cpus) {
+        const struct hwloc_obj *package = hwloc_get_ancestor_obj_by_type(
+            hwloc, HWLOC_OBJ_PACKAGE, hwloc_get_pu_obj_by_os_index(hwloc, cpu->id));
+
+        cpu->package = package ? (int)package->logical_index : NOWHERE;
+    }
+}
+
+/* A package's only die is die 0. By kernel and processor, sysfs has 0, -1 or the package's number.
+ */
+static void number_only_dies(struct topology *topology)
+{
+    g_autoptr(GHashTable) last_seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) divided = g_hash_table_new(NULL, NULL);
+
+    for_each_item(struct cpu, cpu, topology->cpus) {
+        const struct cpu *other = g_hash_table_lookup(last_seen, GINT_TO_POINTER(cpu->package));
+
+        if (other && other->die != cpu->die)
+            g_hash_table_add(divided, GINT_TO_POINTER(cpu->package));
+        g_hash_table_insert(last_seen, GINT_TO_POINTER(cpu->package), cpu);
+    }
+    for_each_item(struct cpu, cpu, topology->cpus)
+        if (!g_hash_table_contains(divided, GINT_TO_POINTER(cpu->package)))
+            cpu->die = 0;
 }
 
 static int node_of(hwloc_topology_t hwloc, unsigned cpu)
@@ -134,24 +167,26 @@ static bool may_hide_node(const struct topology *topology, const char *root)
     return false;
 }
 
-static struct topology *copy_out(hwloc_topology_t hwloc)
+static struct topology *copy_out(hwloc_topology_t hwloc, const char *root)
 {
     struct topology *topology = topology_new();
     hwloc_const_bitmap_t cpus = hwloc_topology_get_topology_cpuset(hwloc);
     hwloc_const_bitmap_t nodes = hwloc_topology_get_topology_nodeset(hwloc);
 
     for (int id = hwloc_bitmap_first(cpus); id >= 0; id = hwloc_bitmap_next(cpus, id)) {
-        hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(hwloc, (unsigned)id);
+        /* Not from hwloc, which drops a package or a die whose CPU map conflicts with another. */
         const struct cpu cpu = {
             .id = (unsigned)id,
             .node = node_of(hwloc, (unsigned)id),
-            .package = number_of_ancestor(hwloc, HWLOC_OBJ_PACKAGE, object),
-            .die = number_of_ancestor(hwloc, HWLOC_OBJ_DIE, object),
+            .package = kernel_number(root, (unsigned)id, "physical_package_id"),
+            .die = kernel_number(root, (unsigned)id, "die_id"),
             .online = true,
         };
 
         g_array_append_val(topology->cpus, cpu);
     }
+    number_nameless_packages(topology, hwloc);
+    number_only_dies(topology);
     for (int id = hwloc_bitmap_first(nodes); id >= 0; id = hwloc_bitmap_next(nodes, id))
         g_array_append_val(topology->nodes, id);
     fill_claimed_peaks(topology, hwloc);
@@ -168,7 +203,6 @@ hwloc_topology_t topology_load(const char *root, bool for_running, GError **erro
     if (!for_running) {
         hwloc_topology_set_all_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_NONE);
         hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
-        hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_DIE, HWLOC_TYPE_FILTER_KEEP_ALL);
         /* A node that is smaller than its package, or has no CPUs, hangs from a group. */
         hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
         /* pmcd may be confined to a few CPUs; the agent counts on all of them. */
@@ -188,7 +222,7 @@ struct topology *topology_discover(const char *root, GError **error)
     if (!hwloc)
         return NULL;
 
-    struct topology *topology = copy_out(hwloc);
+    struct topology *topology = copy_out(hwloc, root);
     const bool incomplete = has_node_without_cpus(hwloc);
     hwloc_topology_destroy(hwloc);
     read_processor(&topology->processor, root);

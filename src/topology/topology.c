@@ -41,6 +41,12 @@ void topology_remember(struct topology *topology, const struct topology *earlier
 {
     g_autoptr(GArray) departed = g_array_new(FALSE, FALSE, sizeof(struct cpu));
 
+    for_each_item(struct cpu, cpu, topology->cpus) {
+        const struct cpu *before = topology_cpu(earlier, cpu->id);
+
+        if (before && before->package == cpu->package && cpu->die == 0)
+            cpu->die = before->die;
+    }
     for_each_item(const struct cpu, cpu, earlier->cpus) {
         if (topology_cpu(topology, cpu->id))
             continue;
@@ -62,14 +68,26 @@ bool topology_has_node(const struct topology *topology, int node)
 
 bool topology_node_is_online(const struct topology *topology, int node)
 {
-    bool has_cpus = false;
-
-    for_each_item(const struct cpu, cpu, topology->cpus) {
+    for_each_item(const struct cpu, cpu, topology->cpus)
         if (cpu->node == node && cpu->online)
             return true;
-        has_cpus |= cpu->node == node;
-    }
-    return !has_cpus;
+    return !topology_node_has_cpus(topology, node);
+}
+
+bool topology_node_has_cpus(const struct topology *topology, int node)
+{
+    for_each_item(const struct cpu, cpu, topology->cpus)
+        if (cpu->node == node)
+            return true;
+    return false;
+}
+
+bool topology_knows_packages(const struct topology *topology)
+{
+    for_each_item(const struct cpu, cpu, topology->cpus)
+        if (cpu->package == NOWHERE)
+            return false;
+    return true;
 }
 
 static void insert_in_order(GArray *numbers, int number)
@@ -86,6 +104,8 @@ static GArray *packages_of(const struct topology *topology, bool only_online)
 {
     GArray *packages = g_array_new(FALSE, FALSE, sizeof(int));
 
+    if (!topology_knows_packages(topology))
+        return packages;
     for_each_item(const struct cpu, cpu, topology->cpus)
         if (cpu->online || !only_online)
             insert_in_order(packages, cpu->package);
@@ -119,7 +139,7 @@ int topology_package_of_node(const struct topology *topology, int node)
     for_each_item(const struct cpu, cpu, topology->cpus) {
         if (cpu->node != node)
             continue;
-        if (package != NOWHERE && package != cpu->package)
+        if (cpu->package == NOWHERE || (package != NOWHERE && package != cpu->package))
             return NOWHERE;
         package = cpu->package;
     }
@@ -150,7 +170,7 @@ int topology_node_of_unit(const struct topology *topology, const GArray *cpumask
         if (other->package == cpu->package &&
             !g_hash_table_contains(nodes, GINT_TO_POINTER(other->node)))
             return NOWHERE;
-    return topology->may_hide_node ? NOWHERE : cpu->node;
+    return topology->may_hide_node || !topology_knows_packages(topology) ? NOWHERE : cpu->node;
 }
 
 bool topology_covers_packages(const struct topology *topology, const GArray *cpumask)
@@ -160,5 +180,5 @@ bool topology_covers_packages(const struct topology *topology, const GArray *cpu
     for_each_item(const struct cpu, cpu, topology->cpus)
         if (cpu->online && !g_hash_table_contains(packages, GINT_TO_POINTER(cpu->package)))
             return false;
-    return true;
+    return topology_knows_packages(topology);
 }

@@ -5,13 +5,13 @@
 
 #include <stdint.h>
 
-#define NOWHERE (-1) /* a node or package that is not known */
+#define NOWHERE (-1) /* a node, package or die that is not known */
 
 enum level { LEVEL_NODE, LEVEL_PACKAGE, LEVEL_MACHINE };
 
 struct cpu {
     unsigned id;
-    int node;
+    int node; /* these three may be NOWHERE */
     int package;
     int die;
     bool online;
@@ -45,24 +45,33 @@ bool topology_has_node(const struct topology *topology, int node);
 /* False only if the node has CPUs and all of them are offline. */
 bool topology_node_is_online(const struct topology *topology, int node);
 
-/* Arrays of int, in order, which the caller frees. A package's nodes are those of its CPUs. */
+bool topology_node_has_cpus(const struct topology *topology, int node);
+
+/* False if some CPU's package is unknown. It could be in any, so then no package is whole. */
+bool topology_knows_packages(const struct topology *topology);
+
+/*
+ * Arrays of int, in order, which the caller frees. A package's nodes are those of its CPUs. There
+ * are no packages unless all are known.
+ */
 GArray *topology_packages(const struct topology *topology);
 GArray *topology_online_packages(const struct topology *topology);
 GArray *topology_nodes_of_package(const struct topology *topology, int package);
 
-/* NOWHERE if the node has no CPUs, or has them in several packages. */
+/* NOWHERE if the node has no CPUs, or has them in several packages or an unknown one. */
 int topology_package_of_node(const struct topology *topology, int node);
 
 /*
  * Adds, as offline, the CPUs that only `earlier` has: the kernel forgets where they were. No node
- * is hidden afterwards unless one was before.
+ * is hidden afterwards unless one was before, and a die that is left alone keeps its number.
  */
 void topology_remember(struct topology *topology, const struct topology *earlier);
 
 /*
  * The node that an uncore PMU counts for on `cpu`, one of the CPUs in its `cpumask`. NOWHERE
  * unless every node of that package has its own entry in the mask: one entry for several nodes
- * (sub-NUMA clustering) counts for all of them. So it is also NOWHERE if a node may be hidden.
+ * (sub-NUMA clustering) counts for all of them. So it is also NOWHERE if a node may be hidden,
+ * or a package is unknown.
  */
 int topology_node_of_unit(const struct topology *topology, const GArray *cpumask,
                           const struct cpu *cpu);
