@@ -23,8 +23,9 @@ static void list_machine(struct domains *domains, const struct topology *topolog
     for_each_item(const struct cpu, cpu, topology->cpus) {
         add_numbered(domains, DOMAIN_CPU, "cpu", (int)cpu->id,
                      (struct labels){ (int)cpu->id, cpu->node, cpu->package, NULL });
-        add_numbered(domains, DOMAIN_PACKAGE, "package", cpu->package,
-                     (struct labels){ NOWHERE, NOWHERE, cpu->package, NULL });
+        if (cpu->package != NOWHERE)
+            add_numbered(domains, DOMAIN_PACKAGE, "package", cpu->package,
+                         (struct labels){ NOWHERE, NOWHERE, cpu->package, NULL });
     }
     for_each_item(const int, node, topology->nodes)
         add_numbered(

@@ -57,7 +57,7 @@ static bool is_beyond_controllers(const struct calibration *calibration, int nod
                                   const struct reading *counted, double driven)
 {
     return isnan(counted->node) && counted->machine < driven * TRAFFIC_TOLERANCE &&
-           topology_package_of_node(calibration->trial.plan->topology, node) == NOWHERE;
+           !topology_node_has_cpus(calibration->trial.plan->topology, node);
 }
 
 static void compare(struct calibration *calibration, int node, bool writes,
