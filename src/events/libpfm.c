@@ -2,6 +2,7 @@
 
 #include "events/generic.h"
 #include "events/libpfm_calls.h"
+#include "events/libpfm_mend.h"
 #include "util/each.h"
 #include "util/nearest.h"
 
@@ -170,7 +171,8 @@ static bool encode(const struct request *request, const pfm_pmu_info_t *pmu, int
     if (names_host_or_guest(request))
         encoding->exclude |=
             (attr.exclude_host ? EXCLUDE_HOST : 0U) | (attr.exclude_guest ? EXCLUDE_GUEST : 0U);
-    return true;
+    return pmu->type == PFM_PMU_TYPE_OS_GENERIC ||
+           libpfm_mend(&pfm, pmu, spec, encoding->config, error);
 }
 
 static bool add_encoding(const struct pmus *pmus, const pfm_pmu_info_t *source,
