@@ -2,6 +2,8 @@
 /* Which events fit on a PMU together. The rules are those of the kernel's arch/x86/events. */
 #include "labpmu.h"
 
+#include <linux/module.h>
+
 #define EVENT_FIELD 0xffULL
 #define EVENT_AND_UMASK 0xffffULL
 #define SLOTS 0x0400ULL
@@ -11,6 +13,14 @@
 /* Where an event keeps its wishes. With no general counters, it needs its fixed one. */
 #define fixed_counter(event) ((event)->hw.idx)
 #define general_counters(event) ((event)->hw.config_base)
+
+/*
+ * The real driver accepts a top-down event whose exclusions differ from its leader's, and silently
+ * counts it with the leader's. Refusing it makes that mistake visible.
+ */
+static bool strict = true;
+module_param(strict, bool, 0644);
+MODULE_PARM_DESC(strict, "refuse a top-down event whose exclusions are not its leader's");
 
 static void add_demand(struct lab_demand *demand, const struct perf_event *event, int sign)
 {
@@ -77,15 +87,12 @@ static bool have_same_exclusions(const struct perf_event_attr *a, const struct p
            a->exclude_host == b->exclude_host && a->exclude_guest == b->exclude_guest;
 }
 
-/*
- * The real driver accepts a member with other exclusions, and silently counts it with its leader's.
- * Refusing it makes that mistake visible.
- */
 static bool may_follow(const struct perf_event *leader, const struct perf_event *metric)
 {
     return leader != metric && leader->pmu == metric->pmu &&
            fixed_counter(leader) == SLOTS_COUNTER && !leader->attr.sample_period &&
-           !metric->attr.sample_period && have_same_exclusions(&leader->attr, &metric->attr);
+           !metric->attr.sample_period &&
+           (!strict || have_same_exclusions(&leader->attr, &metric->attr));
 }
 
 int counters_admit(struct perf_event *event, u64 config, int fixed)
@@ -113,4 +120,9 @@ int counters_admit(struct perf_event *event, u64 config, int fixed)
         general_counters(event) =
             lab->pair_mask && (config & lab->pair_mask) == lab->pair_code ? 2 : 1;
     return check_group(lab, event);
+}
+
+const struct perf_event_attr *counters_filter(const struct perf_event *event)
+{
+    return fixed_counter(event) >= MAX_FIXED ? &event->group_leader->attr : &event->attr;
 }

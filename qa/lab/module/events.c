@@ -105,7 +105,7 @@ static void set_rate(struct perf_event *event, const struct lab_code *code, u64 
         code && code->kind != NO_RATE ? code->value : unlisted_rate(lab, config, &event->attr);
 
     event->hw.event_base = code && code->kind == GAUGE ? rate : 0;
-    rate = mul_u64_u32_div(rate, counted_percent(lab, &event->attr), 100);
+    rate = mul_u64_u32_div(rate, counted_percent(lab, counters_filter(event)), 100);
     /* counts per nanosecond, 32.32 fixed point, rounded to nearest */
     event->hw.config = (div_u64(rate, NSEC_PER_SEC) << 32) +
                        DIV_ROUND_CLOSEST_ULL((rate % NSEC_PER_SEC) << 32, NSEC_PER_SEC);
@@ -133,6 +133,7 @@ static int lab_event_init(struct perf_event *event)
     u32 type = event->attr.type;
     u64 config = event->attr.config;
     const struct lab_code *code;
+    int err;
 
     if (type == event->pmu->type)
         type = PERF_TYPE_RAW;
@@ -153,9 +154,11 @@ static int lab_event_init(struct perf_event *event)
         return code->error;
     if (type != PERF_TYPE_RAW && (!code || code->kind == NO_RATE))
         return -ENOENT;
-    set_rate(event, code, config);
-    return (lab->scope == CORE ? 0 : move_to_owner(lab, event))
-               ?: counters_admit(event, config, code ? code->fixed : NO_FIXED);
+    err = lab->scope == CORE ? 0 : move_to_owner(lab, event);
+    err = err ?: counters_admit(event, config, code ? code->fixed : NO_FIXED);
+    if (!err)
+        set_rate(event, code, config);
+    return err;
 }
 
 void events_set_callbacks(struct pmu *pmu)

@@ -94,6 +94,9 @@ void events_set_callbacks(struct pmu *pmu);
  */
 int counters_admit(struct perf_event *event, u64 config, int fixed);
 
+/* Whose privilege levels an admitted event is counted at. */
+const struct perf_event_attr *counters_filter(const struct perf_event *event);
+
 /* On this CPU. False if there is no room. */
 bool counters_take(struct perf_event *event);
 void counters_release(struct perf_event *event);
