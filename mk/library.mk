@@ -13,6 +13,7 @@ LIBRARY := $(BUILD)/libhwperf.so
 
 # It takes from the agent's folders only what needs neither PCP, hwloc nor elfutils.
 LIBRARY_SOURCES := $(wildcard src/lib/*.c src/events/*.c) \
+	src/calibrate/instructions.c src/calibrate/virtual_pmu.c \
 	src/counters/correction.c src/opener/protocol.c src/sampling/ring.c \
 	$(addprefix src/util/,cpulist.c escape.c files.c nearest.c)
 

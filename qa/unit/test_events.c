@@ -128,6 +128,23 @@ TEST(a_top_down_event_gets_slots_to_lead_it)
     plan_free(plan);
 }
 
+TEST(each_privilege_level_gets_its_own_slots)
+{
+    struct plan *plan = plan_for("slots:u\na=topdown-retiring:u\nb=topdown-retiring:k\n"
+                                 "c=topdown-retiring\nd=r8100:k");
+    const uint32_t expected[] = { EXCLUDE_USER | EXCLUDE_HYPERVISOR, 0 };
+
+    assert_int_equal(plan->events->len, 5 + G_N_ELEMENTS(expected));
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
+        const struct planned_event *leader = plan->events->pdata[5 + i];
+
+        assert_int_equal(leader->purpose, PURPOSE_LEADER);
+        assert_int_equal(g_array_index(leader->event.encodings, struct encoding, 0).exclude,
+                         expected[i]);
+    }
+    plan_free(plan);
+}
+
 TEST(libpfm_applies_invert_and_counter_mask)
 {
     uint64_t code = 0;
@@ -163,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_bad_spec_is_explained),
         cmocka_unit_test(a_rounded_scale_becomes_whole_bytes),
         cmocka_unit_test(a_top_down_event_gets_slots_to_lead_it),
+        cmocka_unit_test(each_privilege_level_gets_its_own_slots),
         cmocka_unit_test(libpfm_applies_invert_and_counter_mask),
         cmocka_unit_test(the_opener_refuses_what_the_plan_does_not_have),
     };

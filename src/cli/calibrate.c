@@ -15,7 +15,6 @@
 
 /* Caches and prefetchers account for a few percent; a wrong event is out by a factor. */
 #define TRAFFIC_TOLERANCE 0.2
-#define INSTRUCTION_TOLERANCE 0.05
 #define MOVED_SHARE 0.25 /* of the busiest channel's bytes */
 #define GIGA 1e9
 
@@ -151,32 +150,42 @@ static void calibrate_node(struct calibration *calibration, int node)
     putchar('\n');
 }
 
+static void judge_loop(struct calibration *calibration, struct loop_count count)
+{
+    printf("executed %" G_GUINT64_FORMAT ", counted %" G_GUINT64_FORMAT, count.executed,
+           count.counted);
+    judge(calibration, (double)count.counted, (double)count.executed, INSTRUCTION_TOLERANCE);
+}
+
 /* One CPU of each core type. */
 static void calibrate_instructions(struct calibration *calibration)
 {
     const struct series *series = counters_series(calibration->trial.counters, "instructions");
     hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(calibration->hwloc);
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
+    const struct pmu_verdict *verdict = &calibration->trial.plan->verdict;
     g_autoptr(GString) reason = g_string_new(NULL);
 
+    if (verdict->state == VERDICT_MISCOUNTS) {
+        printf("instructions on the virtual PMU: ");
+        judge_loop(calibration, verdict->evidence);
+        return;
+    }
     for_each_pointer(const struct counter, counter, series->counters) {
         g_autoptr(GError) error = NULL;
-        uint64_t executed = 0;
-        uint64_t counted = 0;
+        struct loop_count count;
 
         if (!counter || !counter->group ||
             !hwloc_bitmap_isset(allowed, (unsigned)counter->place->cpu) ||
             !g_hash_table_add(tried, GUINT_TO_POINTER(counter->encoding.pmu)))
             continue;
         printf("instructions on %s: ", counter->place->name);
-        if (!instructions_try(&counter->encoding, (unsigned)counter->place->cpu, &executed,
-                              &counted, &error)) {
+        if (!instructions_try(&counter->encoding, (unsigned)counter->place->cpu, &count, &error)) {
             printf("not tested: %s\n", error->message);
             calibration->untested += error->code != ERROR_UNSUPPORTED;
             continue;
         }
-        printf("executed %" G_GUINT64_FORMAT ", counted %" G_GUINT64_FORMAT, executed, counted);
-        judge(calibration, (double)counted, (double)executed, INSTRUCTION_TOLERANCE);
+        judge_loop(calibration, count);
     }
     if (!g_hash_table_size(tried)) {
         series_state(series, reason);

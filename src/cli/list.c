@@ -1,6 +1,8 @@
 /* hwperf list: the events that this machine can count. */
 #include "cli/commands.h"
 
+#include "calibrate/virtual_pmu.h"
+#include "events/grouping.h"
 #include "events/resolver.h"
 #include "opener/open.h"
 #include "util/each.h"
@@ -18,6 +20,8 @@ struct listing {
     const char *pattern;
     unsigned shown;
     bool unverified;
+    struct pmu_verdict verdict;
+    GError *distrust; /* why the core PMU's events are left out, or NULL */
 };
 
 static bool matches(const struct listing *listing, const char *text)
@@ -28,14 +32,20 @@ static bool matches(const struct listing *listing, const char *text)
 /* Only opening an event tells whether the PMU has it. */
 static bool is_usable(struct listing *listing, const struct event *event)
 {
+    if (!virtual_pmu_admit(&listing->verdict, listing->pmus, event,
+                           listing->distrust ? NULL : &listing->distrust))
+        return false;
     for_each_item(const struct encoding, encoding, event->encodings) {
         const struct pmu *pmu = listing->pmus->all->pdata[encoding->pmu];
 
         if (pmu->cpus && !pmu->cpus->len)
             continue;
 
-        const int error = open_probe(encoding, pmu->cpus ? g_array_index(pmu->cpus, unsigned, 0)
-                                                         : (unsigned)sched_getcpu());
+        /* A top-down event does not open alone, but works wherever its leader does. */
+        const struct encoding probed =
+            encoding->grouping == GROUPING_TOPDOWN ? grouping_leader_of(encoding) : *encoding;
+        const int error = open_probe(&probed, pmu->cpus ? g_array_index(pmu->cpus, unsigned, 0)
+                                                        : (unsigned)sched_getcpu());
         listing->unverified |= error == EACCES || error == EPERM;
         if (!error || error == EACCES || error == EPERM)
             return true;
@@ -84,6 +94,9 @@ int command_list(int argc, char **argv)
     resolver_free(listing.resolver);
     pmus_free(listing.pmus);
 
+    if (listing.distrust)
+        command_fail("%s", listing.distrust->message);
+    g_clear_error(&listing.distrust);
     if (listing.unverified)
         command_fail("run this as root to add tracepoints, and to leave out events that the "
                      "processor lacks");

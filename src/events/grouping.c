@@ -4,6 +4,8 @@
 
 #include <linux/perf_event.h>
 
+#define SLOTS_CODE 0x0400
+
 static enum grouping grouping_of_code(const struct pmus *pmus, const struct pmu *pmu, uint64_t code)
 {
     /* x86 and POWER use the first names, Arm the second. */
@@ -41,4 +43,16 @@ enum grouping grouping_of(const struct pmus *pmus, const struct encoding *encodi
     if (generic == PERF_COUNT_HW_CPU_CYCLES)
         return GROUPING_CYCLES;
     return generic == PERF_COUNT_HW_INSTRUCTIONS ? GROUPING_INSTRUCTIONS : GROUPING_ANY;
+}
+
+struct encoding grouping_leader_of(const struct encoding *member)
+{
+    return (struct encoding){
+        .config = { SLOTS_CODE },
+        .scale = 1,
+        .pmu = member->pmu,
+        .type = member->type,
+        .exclude = member->exclude,
+        .grouping = GROUPING_SLOTS,
+    };
 }

@@ -3,7 +3,10 @@
 
 #include "events/event.h"
 
-/* Intel's slots event, which leads a group of top-down events. */
-#define SLOTS_CODE 0x0400
-
 enum grouping grouping_of(const struct pmus *pmus, const struct encoding *encoding);
+
+/*
+ * The slots event that must lead a GROUPING_TOPDOWN member. The hardware counts a whole group at
+ * its leader's privilege levels, so members that differ in those cannot share one.
+ */
+struct encoding grouping_leader_of(const struct encoding *member);

@@ -104,7 +104,8 @@ static bool apply_errata(const struct libpfm_calls *pfm, const char *table, cons
     if (!erratum)
         return true;
     if (erratum->kind == ERRATUM_NO_CODE)
-        return fail(error, ERROR_UNSUPPORTED, "libpfm has %s, but this processor does not", culprit);
+        return fail(error, ERROR_UNSUPPORTED, "libpfm has %s, but this processor does not",
+                    culprit);
 
     g_autofree char *culprit_spec = g_strconcat(table, "::", culprit, NULL);
     const struct meaning alone = meaning_of(pfm, culprit_spec);
@@ -148,7 +149,8 @@ static bool has_lost_its_event(const pfm_pmu_info_t *table, const char *meant, u
     return true;
 }
 
-/* These drivers clear the ninth bit of the event, and so count the event that has the other eight. */
+/* These drivers clear the ninth bit of the event, and so count the event that has the other eight.
+ */
 static bool is_cut_by_the_kernel(const pfm_pmu_info_t *table, uint64_t config)
 {
     return config & EVENT_EXTENSION &&

@@ -1,5 +1,6 @@
 #include "lib/choice.h"
 
+#include "calibrate/virtual_pmu.h"
 #include "events/libpfm.h"
 #include "events/resolver.h"
 #include "lib/host.h"
@@ -33,8 +34,11 @@ int choice_open(const struct encoding *encoding, struct perf_event_attr attr, in
 {
     attr = encoding_attributes(encoding, attr);
     attr.disabled = leader < 0;
-    return descriptor_keep(
-        (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC));
+
+    const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0 && errno == EINVAL && encoding_is_lacking(encoding, errno))
+        errno = ENOENT;
+    return descriptor_keep(fd);
 }
 
 static bool is_refused(uint32_t exclude)
@@ -94,13 +98,15 @@ static bool fit_to_thread(struct choice *choice, GError **error)
 
 void choice_init(struct choice *choice, const char *spec)
 {
+    static struct pmu_verdict verdict;
     struct resolver *resolver = resolver_new(machine());
 
     *choice = (struct choice){ .spec = g_strdup(spec) };
     event_init(&choice->event);
     libpfm_set_host(&libpfm_host);
     if (resolver_resolve(resolver, spec, &choice->event, &choice->problem) &&
-        !fit_to_thread(choice, &choice->problem))
+        !(fit_to_thread(choice, &choice->problem) &&
+          virtual_pmu_admit(&verdict, machine(), &choice->event, &choice->problem)))
         g_array_set_size(choice->event.encodings, 0);
     resolver_free(resolver);
 }

@@ -26,6 +26,7 @@ const struct pmu *choice_pmu(const struct encoding *encoding);
 
 /*
  * Opens an event of the calling thread, with what `attr` says besides. A leader (for which `leader`
- * is -1) starts disabled. Returns a descriptor for descriptor_close, or -1 with errno set.
+ * is -1) starts disabled. Returns a descriptor for descriptor_close, or -1 with errno set:
+ * ENOENT for a cache event that the PMU lacks.
  */
 int choice_open(const struct encoding *encoding, struct perf_event_attr attr, int leader);

@@ -9,6 +9,7 @@
 #include "util/each.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -158,7 +159,10 @@ static unsigned lane_of(const struct encoding *encoding)
     const bool topdown =
         encoding->grouping == GROUPING_SLOTS || encoding->grouping == GROUPING_TOPDOWN;
 
-    return choice_pmu(encoding)->kind == PMU_SOFTWARE ? 0 : 2 * (encoding->pmu + 1) + topdown;
+    if (choice_pmu(encoding)->kind == PMU_SOFTWARE)
+        return 0;
+    /* Top-down events share a leader only if they have the same privilege levels. */
+    return (encoding->pmu + 1) << CHAR_BIT | (topdown ? encoding->exclude + 1 : 0);
 }
 
 static int compare_members(const void *left, const void *right)
@@ -207,9 +211,7 @@ static int start_group(GPtrArray *groups, const struct member *member)
     g_autofree struct planned_group *plan = g_new0(struct planned_group, 1);
 
     if (member->encoding.grouping == GROUPING_TOPDOWN) {
-        plan->members[0] = (struct member){ member->encoding, NO_EVENT };
-        plan->members[0].encoding.config[0] = SLOTS_CODE;
-        plan->members[0].encoding.grouping = GROUPING_SLOTS;
+        plan->members[0] = (struct member){ grouping_leader_of(&member->encoding), NO_EVENT };
         plan->size = 1;
     }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bandwidth/layout.h"
+#include "calibrate/virtual_pmu.h"
 #include "config/config.h"
 #include "events/event.h"
 #include "sampling/planning.h"
@@ -36,7 +37,8 @@ struct plan {
     bool is_placeholder; /* nothing is known yet */
     struct topology *topology;
     struct pmus *pmus;
-    GPtrArray *events; /* struct planned_event; those that matter most come first */
+    struct pmu_verdict verdict; /* on the core PMU; it passes from plan to plan */
+    GPtrArray *events;          /* struct planned_event; those that matter most come first */
     unsigned presets;
     GArray *cpus; /* a cpulist; NULL for all */
     gid_t pause_group;

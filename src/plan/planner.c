@@ -17,7 +17,7 @@ static bool is_builtin_spec(const char *spec)
     return false;
 }
 
-static void resolve(const struct plan *plan, struct resolver *resolver, struct planned_event *event)
+static void resolve(struct plan *plan, struct resolver *resolver, struct planned_event *event)
 {
     static const enum event_state states[] = {
         [ERROR_UNSUPPORTED] = EVENT_UNSUPPORTED,
@@ -26,7 +26,8 @@ static void resolve(const struct plan *plan, struct resolver *resolver, struct p
     };
     g_autoptr(GError) error = NULL;
 
-    if (resolver_resolve(resolver, event->spec, &event->event, &error))
+    if (resolver_resolve(resolver, event->spec, &event->event, &error) &&
+        virtual_pmu_admit(&plan->verdict, plan->pmus, &event->event, &error))
         return;
     if (error->code == ERROR_INVALID && is_builtin_spec(event->spec)) {
         /* It is spelt right, so the PMU lacks it. */
@@ -61,32 +62,36 @@ static bool is_redefined(const struct config *config, const char *name)
     return false;
 }
 
-static bool has_grouping(const struct plan *plan, unsigned pmu, enum grouping grouping)
+static bool has_leader(const struct plan *plan, const struct encoding *member)
 {
     for_each_pointer(const struct planned_event, event, plan->events)
         for_each_item(const struct encoding, encoding, event->event.encodings)
-            if (encoding->pmu == pmu && encoding->grouping == grouping)
+            if (encoding->grouping == GROUPING_SLOTS && encoding->pmu == member->pmu &&
+                encoding->exclude == member->exclude)
                 return true;
     return false;
 }
 
+static void add_leader(struct plan *plan, const struct encoding *member)
+{
+    const struct pmu *pmu = plan_pmu(plan, member);
+    g_autofree char *spec = g_strconcat(pmu->name, "/slots/", NULL);
+    g_autofree char *name = g_strdup_printf("%s%u", spec, member->exclude);
+    struct planned_event *leader = plan_add(plan, name, spec);
+
+    leader->purpose = PURPOSE_LEADER;
+    event_add(&leader->event, plan->pmus, pmu, grouping_leader_of(member));
+}
+
 static void add_topdown_leaders(struct plan *plan)
 {
-    for (unsigned index = 0; index < plan->pmus->all->len; index++) {
-        const struct pmu *pmu = plan->pmus->all->pdata[index];
+    /* By index, because the array grows. */
+    for (unsigned i = 0; i < plan->events->len; i++) {
+        const struct planned_event *event = plan->events->pdata[i];
 
-        if (pmu->kind != PMU_CORE || !has_grouping(plan, index, GROUPING_TOPDOWN) ||
-            has_grouping(plan, index, GROUPING_SLOTS))
-            continue;
-
-        g_autofree char *spec = g_strconcat(pmu->name, "/slots/", NULL);
-        struct planned_event *leader = plan_add(plan, spec, spec);
-        leader->purpose = PURPOSE_LEADER;
-        event_add(&leader->event, plan->pmus, pmu,
-                  (struct encoding){ .type = pmu->type,
-                                     .config = { SLOTS_CODE },
-                                     .scale = 1,
-                                     .grouping = GROUPING_SLOTS });
+        for_each_item(const struct encoding, encoding, event->event.encodings)
+            if (encoding->grouping == GROUPING_TOPDOWN && !has_leader(plan, encoding))
+                add_leader(plan, encoding);
     }
 }
 
@@ -119,8 +124,10 @@ struct plan *planner_run(const struct config *config, const char *root, const st
         return NULL;
 
     struct plan *plan = plan_new();
-    if (earlier)
+    if (earlier) {
         topology_remember(topology, earlier->topology);
+        plan->verdict = earlier->verdict;
+    }
     plan->topology = topology;
     plan->pmus = pmus_scan(root);
     plan->presets = config->presets;

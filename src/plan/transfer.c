@@ -120,6 +120,7 @@ static void move_plan(struct wire *wire, struct plan *plan)
     move(wire, plan->topology->processor);
     move(wire, plan->topology->may_hide_node);
     move_pmus(wire, plan->pmus->all);
+    move(wire, plan->verdict);
     move_events(wire, plan);
     move(wire, plan->presets);
     move_array(wire, &plan->cpus, sizeof(unsigned));

@@ -1,5 +1,6 @@
 #include "sampling/planning.h"
 
+#include "opener/open.h"
 #include "sampling/events.h"
 #include "util/clock.h"
 #include "util/each.h"
@@ -35,14 +36,36 @@ static bool check_rate(const struct plan *plan, GError **error)
     return true;
 }
 
-/* As sampling_probe, on the first CPU that can count `encoding`. */
+static bool check_kind(const struct event *event, const char *spec, GError **error)
+{
+    if (event->shape.scope != SCOPE_CPU)
+        return fail(error, ERROR_INVALID, "%s is an uncore event, which belongs to no code", spec);
+    for_each_item(const struct encoding, encoding, event->encodings)
+        if (encoding->grouping == GROUPING_TOPDOWN)
+            return fail(error, ERROR_INVALID,
+                        "%s counts only in a group that is not sampled; name it under [events]",
+                        spec);
+    return true;
+}
+
+/* As sampling_probe, but ENOENT whichever way the PMU says that it lacks `encoding`. */
+static int probe_on(const struct plan *plan, const struct encoding *encoding, unsigned cpu)
+{
+    const int problem = sampling_probe(plan, cpu);
+
+    /* EINVAL may also be about the rest of the group, so the event is tried alone. */
+    return problem == EINVAL && encoding_is_lacking(encoding, open_probe(encoding, cpu)) ? ENOENT
+                                                                                         : problem;
+}
+
+/* The same on the first CPU that can count `encoding`. */
 static int probe_with(const struct plan *plan, const struct encoding *encoding)
 {
     int problem = ENODEV;
 
     for_each_item(const struct cpu, cpu, plan->topology->cpus)
         if (problem == ENODEV && plan_counts_on(plan, encoding, cpu->id))
-            problem = sampling_probe(plan, cpu->id);
+            problem = probe_on(plan, encoding, cpu->id);
     return problem;
 }
 
@@ -89,10 +112,9 @@ static bool choose(struct plan *plan, struct resolver *resolver, const char *spe
 
     event_init(&event);
     *chosen = event.encodings;
-    if (resolver_resolve(resolver, spec, &event, error) &&
-        (event.shape.scope == SCOPE_CPU ||
-         fail(error, ERROR_INVALID, "%s is an uncore event, which belongs to no code", spec)) &&
-        check_rate(plan, error) && try_out(plan, *chosen, spec, remarks, error))
+    if (resolver_resolve(resolver, spec, &event, error) && check_kind(&event, spec, error) &&
+        virtual_pmu_admit(&plan->verdict, plan->pmus, &event, error) && check_rate(plan, error) &&
+        try_out(plan, *chosen, spec, remarks, error))
         return true;
     g_clear_pointer(chosen, g_array_unref);
     return false;
