@@ -34,7 +34,9 @@ static int cpu_leaves(unsigned int cpu)
     unsigned int heir;
 
     list_for_each_entry(lab, &pmus, link) {
-        heir = cpumask_any_but(domain_of(lab, cpu), cpu);
+        for_each_cpu_and(heir, domain_of(lab, cpu), &lab->reach)
+            if (heir != cpu)
+                break;
         if (!cpumask_test_and_clear_cpu(cpu, &lab->owners) || heir >= nr_cpu_ids)
             continue;
         cpumask_set_cpu(heir, &lab->owners);
