@@ -96,6 +96,50 @@ void machine_add_pmu(const struct machine *machine, const char *name, const char
     }
 }
 
+void machine_put_smbios(const struct machine *machine, const char *vendor, unsigned speed,
+                        const char *slots)
+{
+    g_autoptr(GString) table = g_string_new_len("\x01\x08\0\0\x01\0\0\0", 8);
+    g_auto(GStrv) labels = g_strsplit(slots, ",", -1);
+
+    g_string_append_len(table, vendor, (gssize)strlen(vendor) + 1);
+    g_string_append_c(table, '\0');
+    for (char **label = labels; *label; label++) {
+        const bool empty = **label == '-';
+        const uint8_t record[0x22] = {
+            [0] = 17,
+            [1] = 0x22,
+            [0x08] = 72,
+            [0x0a] = 64,
+            [0x0d] = empty ? 0 : 0x40,
+            [0x10] = 1,
+            [0x11] = 2,
+            [0x12] = 0x1a,
+            [0x15] = 3200 & 0xff,
+            [0x16] = 3200 >> 8,
+            [0x20] = (uint8_t)speed,
+            [0x21] = (uint8_t)(speed >> 8),
+        };
+
+        g_string_append_len(table, (const char *)record, sizeof(record));
+        for (const char *at = *label + empty; *at; at++)
+            g_string_append_c(table, *at == '|' ? '\0' : *at);
+        g_string_append_len(table, "\0", 2);
+    }
+    machine_put(machine, "sys/firmware/dmi/tables/DMI", table->str, (gssize)table->len);
+}
+
+void machine_take_last_node_offline(const struct machine *machine, unsigned node,
+                                    const char *distances)
+{
+    g_autofree char *online = g_strdup_printf("0-%u", 2 * node - 1);
+
+    machine_putf(machine, online, "sys/devices/system/cpu/online");
+    machine_putf(machine, "0", "sys/devices/system/node/node%u/cpumap", node);
+    machine_putf(machine, "0", "sys/devices/system/node/node%u/cpu%u/online", node, 2 * node);
+    machine_putf(machine, distances, "sys/devices/system/node/node%u/distance", node);
+}
+
 struct plan *machine_plan(const struct machine *machine, const char *configuration)
 {
     g_autoptr(GString) text = g_string_new(configuration);

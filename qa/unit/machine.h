@@ -18,4 +18,12 @@ void machine_putf(const struct machine *machine, const char *text, const char *p
 /* `files` is "NAME=TEXT" for each file besides `type`, separated by spaces. */
 void machine_add_pmu(const struct machine *machine, const char *name, const char *files);
 
+/* Slots are "LOCATOR|BANK", with "-" in front if empty: DDR4, rated 3200. */
+void machine_put_smbios(const struct machine *machine, const char *vendor, unsigned speed,
+                        const char *slots);
+
+/* As the kernel leaves it: the node has an empty map, and links to its two CPUs. */
+void machine_take_last_node_offline(const struct machine *machine, unsigned node,
+                                    const char *distances);
+
 struct plan *machine_plan(const struct machine *machine, const char *configuration);

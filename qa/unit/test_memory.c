@@ -106,40 +106,6 @@ TEST(a_partition_of_one_package_does_not_own_every_chip)
     machine_remove(&machine);
 }
 
-/* Slots are "LOCATOR|BANK", with "-" in front if empty: DDR4, rated 3200. */
-static void put_smbios(const struct machine *machine, const char *vendor, unsigned speed,
-                       const char *slots)
-{
-    g_autoptr(GString) table = g_string_new_len("\x01\x08\0\0\x01\0\0\0", 8);
-    g_auto(GStrv) labels = g_strsplit(slots, ",", -1);
-
-    g_string_append_len(table, vendor, (gssize)strlen(vendor) + 1);
-    g_string_append_c(table, '\0');
-    for (char **label = labels; *label; label++) {
-        const bool empty = **label == '-';
-        const uint8_t record[0x22] = {
-            [0] = 17,
-            [1] = 0x22,
-            [0x08] = 72,
-            [0x0a] = 64,
-            [0x0d] = empty ? 0 : 0x40,
-            [0x10] = 1,
-            [0x11] = 2,
-            [0x12] = 0x1a,
-            [0x15] = 3200 & 0xff,
-            [0x16] = 3200 >> 8,
-            [0x20] = (uint8_t)speed,
-            [0x21] = (uint8_t)(speed >> 8),
-        };
-
-        g_string_append_len(table, (const char *)record, sizeof(record));
-        for (const char *at = *label + empty; *at; at++)
-            g_string_append_c(table, *at == '|' ? '\0' : *at);
-        g_string_append_len(table, "\0", 2);
-    }
-    machine_put(machine, "sys/firmware/dmi/tables/DMI", table->str, (gssize)table->len);
-}
-
 static uint64_t peak_of(const struct machine *machine, const char *configuration, enum level level,
                         int number)
 {
@@ -175,7 +141,7 @@ TEST(smbios_gives_a_peak_only_where_it_tells_the_channels)
     struct machine machine = machine_new(2, 1, 0x4f, "Intel(R) Xeon(R) CPU E5-2680 v4");
 
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        put_smbios(&machine, rows[i].vendor, rows[i].speed, rows[i].slots);
+        machine_put_smbios(&machine, rows[i].vendor, rows[i].speed, rows[i].slots);
         assert_int_equal(peak_of(&machine, "", LEVEL_NODE, 1), 19200 * MEGA * rows[i].channels);
     }
     machine_remove(&machine);
@@ -189,7 +155,7 @@ TEST(edac_counts_two_dimms_on_a_channel_once_and_clusters_get_no_share)
                                           "CPU_SrcID#0_MC#1_Chan#1_DIMM#0" };
     struct machine machine = machine_new(1, 2, SKYLAKE, "");
 
-    put_smbios(&machine, "HP", 2933, "PROC 1 DIMM 1,PROC 1 DIMM 2,PROC 1 DIMM 5");
+    machine_put_smbios(&machine, "HP", 2933, "PROC 1 DIMM 1,PROC 1 DIMM 2,PROC 1 DIMM 5");
     for (unsigned i = 0; i < G_N_ELEMENTS(labels); i++) {
         machine_putf(&machine, labels[i], "sys/devices/system/edac/mc/mc0/dimm%u/dimm_label", i);
         machine_putf(&machine, i < 3 ? "16384" : "0", "sys/devices/system/edac/mc/mc0/dimm%u/size",
@@ -201,18 +167,6 @@ TEST(edac_counts_two_dimms_on_a_channel_once_and_clusters_get_no_share)
     machine_remove(&machine);
 }
 
-/* As the kernel leaves it: the node has an empty map, and links to its two CPUs. */
-static void take_last_node_offline(const struct machine *machine, unsigned node,
-                                   const char *distances)
-{
-    g_autofree char *online = g_strdup_printf("0-%u", 2 * node - 1);
-
-    machine_putf(machine, online, "sys/devices/system/cpu/online");
-    machine_putf(machine, "0", "sys/devices/system/node/node%u/cpumap", node);
-    machine_putf(machine, "0", "sys/devices/system/node/node%u/cpu%u/online", node, 2 * node);
-    machine_putf(machine, distances, "sys/devices/system/node/node%u/distance", node);
-}
-
 TEST(a_cluster_gets_nothing_of_a_neighbour_whose_cpus_are_offline)
 {
     struct machine clusters = machine_new(1, 2, SKYLAKE, "");
@@ -220,9 +174,9 @@ TEST(a_cluster_gets_nothing_of_a_neighbour_whose_cpus_are_offline)
 
     add_boxes(&clusters, 2, "0");
     add_boxes(&sockets, 2, "0");
-    take_last_node_offline(&clusters, 1, "11 10");
-    take_last_node_offline(&sockets, 1, "21 10");
-    put_smbios(&clusters, "Supermicro", 2400, "P1-DIMMA1,P1-DIMMD1");
+    machine_take_last_node_offline(&clusters, 1, "11 10");
+    machine_take_last_node_offline(&sockets, 1, "21 10");
+    machine_put_smbios(&clusters, "Supermicro", 2400, "P1-DIMMA1,P1-DIMMD1");
     assert_nodes(&clusters, "", "--", NULL);
     assert_nodes(&sockets, "", "00", NULL);
     assert_int_equal(peak_of(&clusters, "", LEVEL_NODE, 0), 0);

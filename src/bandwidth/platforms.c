@@ -99,6 +99,21 @@ static bool add_configured(struct plan *plan, const struct bandwidth_settings *s
     return false;
 }
 
+static void add_caveat(struct plan *plan, unsigned first_event)
+{
+    const char *caveat = NULL;
+
+    for (unsigned i = first_event; i < plan->events->len; i++) {
+        const struct planned_event *event = plan->events->pdata[i];
+
+        for_each_item(const struct encoding, encoding, event->event.encodings)
+            caveat = caveat ?: plan_pmu(plan, encoding)->caveat;
+    }
+
+    g_autofree char *reason = plan->bandwidth_reason;
+    plan->bandwidth_reason = g_strjoin("; ", reason, caveat, NULL);
+}
+
 /* The administrator's map replaces a built-in one whole. */
 static void apply_configured_map(struct plan *plan, const struct bandwidth_settings *settings)
 {
@@ -142,5 +157,6 @@ void platforms_plan(struct plan *plan, const struct bandwidth_settings *settings
         plan->bandwidth_state = error->code == ERROR_UNSUPPORTED ? SOURCE_ABSENT : SOURCE_FAILING;
         plan->bandwidth_reason = g_strdup(error->message);
     }
+    add_caveat(plan, events_before);
     apply_configured_map(plan, settings);
 }

@@ -96,7 +96,7 @@ static GArray *from_amd_controllers(const struct plan *plan, const struct smbios
             pmu->cpus->len ? topology_cpu(plan->topology, g_array_index(pmu->cpus, unsigned, 0))
                            : NULL;
 
-        if (cpu)
+        if (cpu && !pmu->fault)
             g_ptr_array_add(labels, g_strdup_printf("%d %s", cpu->package, pmu->name));
     }
     return count_channels(labels, "^(?<socket>\\d+) (.*)");

@@ -14,6 +14,8 @@
 #define CAS_COUNTS(table) IMC, BY_LIBPFM, { \
     READS(table "_unc_imc0::UNC_M_CAS_COUNT:RD", 64), \
     WRITES(table "_unc_imc0::UNC_M_CAS_COUNT:WR", 64) }, INTEL_DRIVER
+#define ICE_LAKE_COUNTS IMC, BY_TERMS, { \
+    READS("event=0x04,umask=0x0f", 64), WRITES("event=0x04,umask=0x30", 64) }, INTEL_DRIVER
 #define SAPPHIRE_RAPIDS(pmu) "Intel Sapphire or Emerald Rapids", INTEL("8F|CF"), pmu, BY_TERMS, { \
     READS("event=0x05,umask=0xcf", 64), WRITES("event=0x05,umask=0xf0", 64) }, \
     .cluster_maps = { "00110011" }, INTEL_DRIVER
@@ -23,6 +25,7 @@
 #define GRANITE_RAPIDS(pmu) "Intel Granite Rapids", INTEL("AD|AE"), pmu, SUB_CHANNELS, \
     .cluster_maps = { "11001100", "110022110022" }
 #define FOREST(pmu) "Intel Sierra or Clearwater Forest", INTEL("AF|DD"), pmu, SUB_CHANNELS
+#define GRAND_RIDGE(pmu) "Intel Grand Ridge", INTEL("B6"), pmu, SUB_CHANNELS
 
 /* What the fabric's codes mean on a Ryzen is not known. */
 #define EPYC(models) "^AuthenticAMD-(" models ") .*EPYC", "^amd_df$", BY_TERMS
@@ -42,14 +45,18 @@ const struct platform platforms[] = {
     { "Intel Haswell-EP", INTEL("3F"), CAS_COUNTS("hswep") },
     { "Intel Broadwell-EP or -DE", INTEL("4F|56"), CAS_COUNTS("bdx") },
     { "Intel Skylake-SP or Cascade Lake", INTEL("55"), CAS_COUNTS("skx") },
-    { "Intel Ice Lake-SP or -D", INTEL("6A|6C"), IMC, BY_TERMS,
-      { READS("event=0x04,umask=0x0f", 64), WRITES("event=0x04,umask=0x30", 64) }, INTEL_DRIVER },
+    { "Intel Ice Lake-SP or -D", INTEL("6A|6C"), ICE_LAKE_COUNTS },
+    { "Intel Snow Ridge", INTEL("86"), ICE_LAKE_COUNTS },
     { SAPPHIRE_RAPIDS(IMC) },
     { SAPPHIRE_RAPIDS(UNNAMED_IMC) },
     { GRANITE_RAPIDS(IMC) },
     { GRANITE_RAPIDS(UNNAMED_IMC) },
     { FOREST(IMC) },
     { FOREST(UNNAMED_IMC) },
+    { GRAND_RIDGE(IMC) },
+    { GRAND_RIDGE(UNNAMED_IMC) },
+    { "Intel Diamond Rapids", "^GenuineIntel-13-1 ", IMC, BY_TERMS,
+      { READS("event=0x04,umask=0xc5", 64), WRITES("event=0x04,umask=0xca", 64) }, INTEL_DRIVER },
     { "Intel client, Sandy Bridge to Rocket Lake", NULL, "^uncore_imc$", BY_NAME,
       { READS("^data_reads$", 0), WRITES("^data_writes$", 0) } },
     { "Intel client, Tiger Lake or later", NULL, "^uncore_imc_free_running(_\\d+)?$", BY_NAME,
@@ -78,6 +85,9 @@ const struct platform platforms[] = {
 
     { "NVIDIA Grace", NULL, "^nvidia_scf_pmu_\\d+$", BY_NAME,
       { READS("^cmem_rd_data$", 32), WRITES("^cmem_wr_total_bytes$", 1) } },
+    /* Unfiltered, it would also count the other socket's memory and the GPUs'. */
+    { "NVIDIA Tegra410", NULL, "^nvidia_ucf_pmu_\\d+$", BY_NAME,
+      { READS("^mem_bytes_rd$", 1), WRITES("^mem_bytes_wr$", 1) }, .filter = "dst_loc_cmem=1" },
     { "AmpereOne", NULL, "^ampere_mcu_pmu_\\d+$", BY_NAME,
       { READS("^rd_rda_sent$", 64), WRITES("^wr_wra_sent$", 64) } },
     { "Alibaba Yitian 710", NULL, "^ali_drw_[0-9a-f]+$", BY_NAME,

@@ -26,6 +26,7 @@ struct platform {
     enum spelling spelling;
     struct term terms[TERM_LIMIT]; /* summed; every one must be found */
     const char *write_pmu;         /* if writes have a PMU of their own */
+    const char *filter;            /* terms to add to each event that is found by name */
     uint32_t usual_scale;          /* where sysfs gives none, if not 1 */
     unsigned fabric_channels;      /* each term is repeated, with these events: */
     unsigned first_fabric_event;

@@ -1,6 +1,7 @@
 #include "bandwidth/terms.h"
 
 #include "events/libpfm.h"
+#include "events/members.h"
 #include "events/sysfs.h"
 #include "util/each.h"
 #include "util/files.h"
@@ -67,7 +68,8 @@ static bool add_terms(const struct adding *adding, const char *terms, const char
     g_autofree char *spec = g_strdup_printf("%s/%s/", family, terms);
     struct planned_event *event = add_event(adding->plan, adding->term->purpose, spec, channel);
 
-    if (!sysfs_add(adding->plan->pmus, adding->boxes, terms, 0, &event->event, error))
+    if (!sysfs_add(adding->plan->pmus, adding->boxes, terms, 0, &event->event, error) ||
+        !members_select(adding->plan->pmus, &event->event, error))
         return false;
 
     const bool scaled = g_array_index(event->event.encodings, struct encoding, 0).scale != 1;
@@ -146,8 +148,9 @@ static bool add_by_name(const struct adding *adding, GError **error)
 
             g_auto(GStrv) groups = g_match_info_fetch_all(match);
             g_autofree char *channel = g_strjoinv("_", groups + 1);
+            g_autofree char *terms = g_strjoin(",", name, adding->platform->filter, NULL);
             if (!(g_str_equal(pmu->name, "hv_24x7") ? add_for_each_chip
-                                                    : add_terms)(adding, name, channel, error))
+                                                    : add_terms)(adding, terms, channel, error))
                 return false;
         }
     }

@@ -158,8 +158,8 @@ GPtrArray *pmu_event_names(const struct pmus *pmus, const struct pmu *pmu)
 bool pmu_cpumask_is_local(const struct pmu *pmu)
 {
     static const char *const local[] = {
-        "uncore_", "power", "cstate_",   "amd_df",     "amd_l3",  "amd_umc",
-        "Nest_",   "nest_", "hisi_sccl", "nvidia_scf", "ampere_", NULL,
+        "uncore_", "power",     "cstate_",    "amd_df",     "amd_l3",  "amd_umc", "Nest_",
+        "nest_",   "hisi_sccl", "nvidia_scf", "nvidia_ucf", "ampere_", NULL,
     };
 
     return starts_with_any(pmu->name, local);

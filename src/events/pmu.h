@@ -18,6 +18,9 @@ struct pmu {
     enum pmu_kind kind;
     uint32_t rotation_ms; /* how long a multiplexed group's turn lasts */
     GArray *cpus;         /* a cpulist; NULL for every CPU */
+    /* For users, or NULL. Static text, which only the process that makes the plan has. */
+    const char *fault;  /* why its counts would be wrong */
+    const char *caveat; /* what could make them so */
 };
 
 struct pmus {

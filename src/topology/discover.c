@@ -82,9 +82,11 @@ static void read_processor(struct processor *processor, const char *root)
 {
     g_autofree char *path = g_strconcat(root, "/proc/cpuinfo", NULL);
     FILE *file = fopen(path, "re");
-    char line[256];
+    g_autofree char *line = NULL;
+    size_t size = 0;
 
-    while (file && fgets(line, sizeof(line), file) && !processor->brand[0]) {
+    /* An empty line ends the first CPU's part. */
+    while (file && getline(&line, &size, file) > 1) {
         g_auto(GStrv) parts = g_strsplit(line, ":", 2);
         const char *key = parts[0] && parts[1] ? g_strstrip(parts[0]) : "";
 
@@ -96,6 +98,8 @@ static void read_processor(struct processor *processor, const char *root)
             processor->model = (unsigned)g_ascii_strtoull(parts[1], NULL, 10);
         else if (g_str_equal(key, "model name"))
             g_strlcpy(processor->brand, g_strstrip(parts[1]), sizeof(processor->brand));
+        else if (g_str_equal(key, "flags"))
+            processor->has_several_fabrics = strstr(parts[1], " amd_dcm") != NULL;
     }
     if (file)
         fclose(file);

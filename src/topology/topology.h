@@ -23,6 +23,7 @@ struct processor {
     unsigned family;
     unsigned model;
     char brand[64];
+    bool has_several_fabrics; /* AMD's flag amd_dcm: a package has several dies with memory */
 };
 
 struct topology {
