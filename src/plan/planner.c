@@ -7,6 +7,7 @@
 #include "events/resolver.h"
 #include "opener/open.h"
 #include "topology/discover.h"
+#include "topology/fabrics.h"
 #include "util/each.h"
 
 static bool is_builtin_spec(const char *spec)
@@ -130,6 +131,7 @@ struct plan *planner_run(const struct config *config, const char *root, const st
     }
     plan->topology = topology;
     plan->pmus = pmus_scan(root);
+    fabrics_correct(plan->pmus, topology);
     plan->presets = config->presets;
     plan->cpus = config->cpus ? g_array_ref(config->cpus) : NULL;
     plan->pause_group = config->pause_group;
