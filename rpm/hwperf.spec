@@ -66,6 +66,7 @@ The header, the pkg-config file and examples for libhwperf.
 %doc README.md CHANGELOG.md docs
 %{_bindir}/hwperf
 %{agent_dir}
+/usr/lib/udev/rules.d/60-hwperf.rules
 %{_datadir}/hwperf
 %{_datadir}/bash-completion/completions/hwperf
 %{_mandir}/man[15]/*
