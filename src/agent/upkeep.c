@@ -19,6 +19,7 @@ struct upkeep {
     bool asked;      /* an answer is outstanding, so nothing may be opened */
     bool unreported; /* the plan's outcome is yet to be logged */
     char *reported;
+    char *problem; /* why the latest plan did not come, or NULL */
 };
 
 /* Hotplug makes many plans with the same outcome, so only a change is logged. */
@@ -87,6 +88,10 @@ static void on_answer(void *data)
     upkeep->asked = false;
     if (error)
         log_line(LOG_ERR, "%s", error->message);
+    if (error || plan) {
+        g_free(upkeep->problem);
+        upkeep->problem = error ? g_strdup(error->message) : NULL;
+    }
     if (agent->opener->lost) {
         loop_quit(agent->loop, EXIT_FAILURE);
         return;
@@ -125,7 +130,13 @@ void upkeep_free(struct upkeep *upkeep)
     loop_set_timer(loop, &upkeep->ask, NEVER);
     loop_set_timer(loop, &upkeep->tend, NEVER);
     g_free(upkeep->reported);
+    g_free(upkeep->problem);
     g_free(upkeep);
+}
+
+const char *upkeep_problem(const struct upkeep *upkeep)
+{
+    return upkeep->problem;
 }
 
 void upkeep_start(struct upkeep *upkeep)

@@ -17,3 +17,6 @@ void upkeep_want_plan(struct upkeep *upkeep, uint32_t plan_flags, uint64_t delay
 
 /* Acts on what reading the counters has found out. */
 void upkeep_follow_up(struct upkeep *upkeep);
+
+/* Why the plan in force may be out of date, or NULL. */
+const char *upkeep_problem(const struct upkeep *upkeep);

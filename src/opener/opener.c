@@ -57,7 +57,9 @@ void opener_stop(struct opener *opener)
 
 void opener_request_plan(struct opener *opener, uint32_t plan_flags)
 {
-    const struct request request = { .kind = REQUEST_PLAN, .plan_flags = plan_flags };
+    const struct request request = { .kind = REQUEST_PLAN,
+                                     .plan_flags = plan_flags,
+                                     .plan = opener->plan };
 
     opener->lost |= !message_send(opener->socket, &request, sizeof(request), NULL, 0);
 }
@@ -73,9 +75,17 @@ struct plan *opener_receive_plan(struct opener *opener, GError **error)
     if (count) {
         plan = plan_read(fds[0]);
         close(fds[0]);
+    }
+    if (plan) {
+        opener->plan = reply.plan;
         opener->sampler = count > 1 ? fds[1] : -1;
-        /* The opener has moved on to that plan, so our indexes would name the wrong events. */
-        opener->lost |= !plan;
+    } else if (reply.plan) {
+        g_strlcpy(reply.error,
+                  count ? "the plan cannot be read"
+                        : "out of file descriptors; raise pmcd's LimitNOFILE",
+                  sizeof(reply.error));
+        if (count > 1)
+            close(fds[1]);
     }
     if (opener->lost || *reply.error)
         (void)fail(error, ERROR_FAILED, "cannot plan what to count: %s",
@@ -100,7 +110,7 @@ static void fail_all(const struct open_request *request, struct open_result *res
 static void open_remotely(void *data, const struct open_request *open, struct open_result *result)
 {
     struct opener *opener = data;
-    const struct request request = { .kind = REQUEST_OPEN, .open = *open };
+    const struct request request = { .kind = REQUEST_OPEN, .plan = opener->plan, .open = *open };
     int fds[GROUP_LIMIT];
     unsigned received = 0;
     unsigned used = 0;
@@ -115,12 +125,8 @@ static void open_remotely(void *data, const struct open_request *open, struct op
     for (unsigned i = 0; i < result->count; i++)
         if (result->fds[i] >= 0)
             result->fds[i] = used++ < received ? fds[used - 1] : -EMFILE;
-    /* The kernel drops descriptors that do not fit, and the group may not have shrunk yet. */
-    if (used > received) {
-        while (received--)
-            close(fds[received]);
+    if (used > received)
         fail_all(open, result, EMFILE);
-    }
 }
 
 struct group_opener opener_for_groups(struct opener *opener)

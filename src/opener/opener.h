@@ -5,9 +5,10 @@
 
 struct opener {
     pid_t pid;
-    int socket;  /* readable when a plan has come, or when the opener has died */
-    int inotify; /* readable when the configuration may have changed */
-    int sampler; /* came with the last plan and has not been taken; or -1 */
+    int socket;    /* readable when a plan has come, or when the opener has died */
+    int inotify;   /* readable when the configuration may have changed */
+    int sampler;   /* came with the last plan and has not been taken; or -1 */
+    uint64_t plan; /* the number of the last one received */
     bool lost;
 };
 

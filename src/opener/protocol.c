@@ -43,6 +43,8 @@ bool message_receive(int socket, void *message, size_t size, int *fds, unsigned 
 
         *fd_count = header ? (unsigned)((header->cmsg_len - CMSG_LEN(0)) / sizeof(int)) : 0;
         memcpy(fds, CMSG_DATA(&attachment.header), *fd_count * sizeof(int));
+        while (*fd_count && (envelope.msg_flags & MSG_CTRUNC))
+            close(fds[--*fd_count]);
     }
     return length == (ssize_t)size;
 }

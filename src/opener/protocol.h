@@ -19,6 +19,7 @@ enum plan_flag {
 struct request {
     uint32_t kind;
     uint32_t plan_flags;
+    uint64_t plan; /* the number of the one that the serving process holds; 0 for none */
     struct open_request open;
 };
 
@@ -26,9 +27,11 @@ struct request {
 
 /*
  * The reply to REQUEST_PLAN has a file attached, unless nothing has changed or planning failed. If
- * the plan samples, the socket of a new sampler follows the file.
+ * the plan samples, the socket of a new sampler follows the file. A plan that was sent need not
+ * have come: see message_receive.
  */
 struct plan_reply {
+    uint64_t plan; /* the number of the attached one, or 0 */
     char error[512];
 };
 
@@ -36,6 +39,7 @@ bool message_send(int socket, const void *message, size_t size, const int *fds, 
 
 /*
  * Receives one message of exactly `size` bytes and up to GROUP_LIMIT descriptors. With `fds` NULL,
- * descriptors are discarded. False if the peer has gone or sent anything else.
+ * descriptors are discarded; so are all of them, if the process has no room for some. False if
+ * the peer has gone or sent anything else.
  */
 bool message_receive(int socket, void *message, size_t size, int *fds, unsigned *fd_count);

@@ -15,13 +15,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+struct numbered_plan {
+    struct plan *plan;
+    uint64_t number;
+};
+
 struct service {
     int socket;
     const char *config_path;
     int inotify;
     struct config *config;   /* in force */
     struct config *rejected; /* the file as it is now, if that is broken; or NULL */
-    struct plan *plan;
+    struct numbered_plan latest;
+    struct numbered_plan held; /* by the serving process, while that has not named the latest */
     struct samplers samplers;
 };
 
@@ -71,7 +77,7 @@ static G_NORETURN void plan_and_exit(const struct service *service, int file)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     close(service->socket);
 
-    struct plan *plan = planner_run(service->config, "", service->plan, &error);
+    struct plan *plan = planner_run(service->config, "", service->latest.plan, &error);
     if (!plan) {
         g_printerr("pmdahwperf: %s\n", error->message);
         _exit(EXIT_FAILURE);
@@ -99,19 +105,32 @@ static bool make_plan(struct service *service, int file, struct plan_reply *repl
                    WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "an error");
     if (!plan)
         return false;
-    plan_free(service->plan);
-    service->plan = plan;
+    if (service->held.plan)
+        plan_free(service->latest.plan);
+    else
+        service->held = service->latest;
+    service->latest.plan = plan;
+    reply->plan = ++service->latest.number;
     return true;
+}
+
+/* NULL if we have none of that number. Naming the latest shows that it has arrived. */
+static const struct plan *plan_numbered(struct service *service, uint64_t number)
+{
+    if (number != service->latest.number)
+        return number == service->held.number ? service->held.plan : NULL;
+    g_clear_pointer(&service->held.plan, plan_free);
+    return service->latest.plan;
 }
 
 static int start_sampler(struct service *service)
 {
     g_autoptr(GError) error = NULL;
 
-    if (service->plan->sampling.state != SOURCE_WORKING)
+    if (service->latest.plan->sampling.state != SOURCE_WORKING)
         return -1;
 
-    const int socket = samplers_start(&service->samplers, service->plan, &error);
+    const int socket = samplers_start(&service->samplers, service->latest.plan, &error);
     if (error)
         g_printerr("pmdahwperf: cannot start a sampler: %s\n", error->message);
     return socket;
@@ -137,13 +156,14 @@ static bool answer_plan(struct service *service, uint32_t flags)
     return sent;
 }
 
-static bool answer_open(const struct service *service, const struct open_request *request)
+static bool answer_open(const struct service *service, const struct plan *plan,
+                        const struct open_request *request)
 {
     struct open_result result = { 0 };
     int fds[GROUP_LIMIT];
     unsigned count = 0;
 
-    open_group(service->plan, request, &result);
+    open_group(plan, request, &result);
     for (unsigned i = 0; i < result.count; i++)
         if (result.fds[i] >= 0)
             fds[count++] = result.fds[i];
@@ -154,18 +174,26 @@ static bool answer_open(const struct service *service, const struct open_request
     return sent;
 }
 
+static bool answer(struct service *service, const struct request *request)
+{
+    const struct plan *plan = plan_numbered(service, request->plan);
+
+    if (request->kind == REQUEST_PLAN)
+        return answer_plan(service, request->plan_flags);
+    return request->kind == REQUEST_OPEN && answer_open(service, plan, &request->open);
+}
+
 void opener_serve(int socket, const char *config_path, int inotify)
 {
     struct service service = { .socket = socket, .config_path = config_path, .inotify = inotify };
     struct request request;
 
     while (message_receive(socket, &request, sizeof(request), NULL, NULL) &&
-           (request.kind == REQUEST_PLAN
-                ? answer_plan(&service, request.plan_flags)
-                : request.kind == REQUEST_OPEN && answer_open(&service, &request.open)))
+           answer(&service, &request))
         samplers_tend(&service.samplers, socket);
     samplers_kill(&service.samplers);
-    plan_free(service.plan);
+    plan_free(service.held.plan);
+    plan_free(service.latest.plan);
     config_free(service.rejected);
     config_free(service.config);
 }
