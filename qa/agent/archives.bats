@@ -60,9 +60,9 @@ shows() {
     run -0 env PCP_DERIVED_CONFIG= pminfo -a "$OUT/busy" hwperf
     [[ $output == *hwperf.source.state* && $output == *hwperf.event.state* ]]
     [[ $output != *derived* && $output != *percpu* && $output != *sample* ]]
-    (($(stat -c %s "$OUT/busy.0") < 8 * 2100)) # docs/recording.md gives the size of a record
-    run -0 grep -cE '^\s(hwperf.source.state|hwperf.event.state)$' "$PROJECT"/pcp/pmlogconf/*
-    run ! grep -v ':2$' <<<"$output"
+    (($(stat -c %s "$OUT/busy.0") < 8 * 2600)) # docs/recording.md gives the size of a record
+    run -0 grep -cE '^\shwperf.(source|event).(state|missed)$' "$PROJECT"/pcp/pmlogconf/*
+    run ! grep -v ':4$' <<<"$output"
 }
 
 @test "the optional groups give each CPU's and package's ratios" {
@@ -98,6 +98,17 @@ shows() {
     shows cycles state 4
     [[ $(cell '=' IPC <<<"$output") == N/A && $(cell node1 Mcycle/s <<<"$output") == N/A ]]
     shows node0 IPC 0.5
+}
+
+@test "an archive that lacks the missed times has its ratios and views" {
+    printf 'metric hwperf.%s.missed { delete }\n' event source >"$PRIVATE/rewrite"
+    "$BINADM/pmlogrewrite" -c "$PRIVATE/rewrite" "$OUT/busy" "$OUT/lacking"
+    replays lacking 5 derived.all.ipc '' 0.5 derived.pernode.bandwidth_percent node3 90
+    view lacking memory
+    shows node1 'read MiB/s' 12000
+    view lacking cpu
+    shows node2 IPC 0.5
+    [[ $(alerts "$OUT/lacking") == NUMA* ]]
 }
 
 @test "a calm machine raises no alert" {

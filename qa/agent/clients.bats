@@ -80,11 +80,11 @@ code_up() {
     record squeezed
     for source in -hlocal: "-a$PRIVATE/squeezed"; do
         run -0 pmrep "$source" -t 1 -s 3 :hwperf-vmware
-        read -r _ used stolen mhz active ballooned swapped moves state <<<"${lines[-1]}"
+        read -r _ used stolen mhz active ballooned swapped moves state missed <<<"${lines[-1]}"
         within 2 50 "$used"
         within 2 20 "$stolen"
         within 2 $((1200 * CPUS)) "$mhz"
-        [[ "$active $ballooned $swapped $moves $state" == "2000 512 64 0 0" ]]
+        [[ "$active $ballooned $swapped $moves $state $missed" == "2000 512 64 0 0 0" ]]
     done
 
     run -0 alerts "$PRIVATE/squeezed"

@@ -10,6 +10,7 @@ setup() {
     clients_prepare
 }
 
+# prometheus_up NAMES
 prometheus_up() {
     PROMETHEUS=127.0.0.1:$(free_port)
     cat >"$PRIVATE/prometheus.yml" <<EOF
@@ -17,7 +18,7 @@ scrape_configs:
   - job_name: hwperf
     scrape_interval: 1s
     params:
-      names: ['hwperf.pernode.clock,hwperf.region.calls,hwperf.sample']
+      names: ['$1']
     static_configs:
       - targets: ['${PROXY#http://}']
 EOF
@@ -46,7 +47,7 @@ has_instance() {
     printf '%s\n' '[events]' 'clock = cpu-clock' '[sampling]' 'event = cpu-clock' 'stacks = yes' | configure
     pcp_up
     pcp_start_proxy
-    prometheus_up
+    prometheus_up hwperf.pernode.clock,hwperf.region.calls,hwperf.sample
     HWPERF_EVENTS=none "$PROJECT/build/library/subject" named $'a"} 1\n#\\\xff\\'
     objcopy --redefine-sym $'spin=b",x="\\n\n{}\\' "$PROJECT/build/sampling/hot" "$PRIVATE/hot"
     eventually 30 value_is hwperf.source.state sampling 0
@@ -62,6 +63,25 @@ has_instance() {
     # pmproxy spells what is not ASCII in a way of its own, which must not spoil the scrape.
     HWPERF_EVENTS=none "$PROJECT/build/library/subject" named résumé
     eventually 30 promql 'hwperf_region_calls{instname =~ "root/subject/r.+sum.+"}' '.[]'
+}
+
+@test "the manual's Prometheus query has the true rate around a vMotion, and none across it" {
+    query=$(sed -n 's/^| Stolen CPUs | `\(.*\)` |$/\1/p' "$PROJECT/docs/fleet.md")
+    vmware_prepare
+    vmware_rate CpuStolenMs=200
+    vmware_up
+    pcp_start_proxy
+    prometheus_up hwperf.vmware.cpu.stolen,hwperf.source.missed
+    has_history() { (($(promql 'count_over_time(hwperf_vmware_cpu_stolen[1h])' 'first.value[1]') >= 6)); }
+    eventually 60 has_history
+    began=$EPOCHSECONDS
+    sleep 1
+    vmware_migrate
+    sleep 9
+    query=${query//2m/6s}
+    curl -sfG --data-urlencode "query=${query//1m/4s}" -d "start=$began" -d "end=$EPOCHSECONDS" -d step=0.5 \
+        "http://$PROMETHEUS/api/v1/query_range" | jq -c '[.data.result[0].values[][1] | tonumber]' |
+        tee /dev/stderr | jq -e 'length > 4 and length < 15 and all(. > 0.19 and . < 0.21)'
 }
 
 # machine NAME STOLEN: until it is stopped, runs a pmcd of that name in a VM from which so many

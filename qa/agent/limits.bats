@@ -28,6 +28,32 @@ many_events() {
     eventually 10 value_is hwperf.event.state e300 0
 }
 
+@test "a plan that finds no free descriptor is reported, and the one in force keeps its meaning" {
+    printf '[agent]\npresets = software\ncpus = 0\n' | configure
+    pcp_up /usr/bin/setpriv --bounding-set -sys_resource /usr/bin/prlimit --nofile=40:40
+    agent=$(agent_pid)
+    # This leaves room for one more, which a client takes.
+    for ((free = 0; ; free++)); do [[ -L /proc/$agent/fd/$free ]] || break; done
+    limit=(setpriv --reuid pcp --regid pcp --clear-groups prlimit --pid "$agent")
+    "${limit[@]}" --nofile=$((free + 1)):
+    pcp_spawn connections "$PCP_RUN_DIR/hwperf.socket" 13 >"$PRIVATE/held"
+    eventually 10 grep connected "$PRIVATE/held"
+
+    # In this plan, the place of context_switches is a clock's.
+    printf '[agent]\npresets = none\ncpus = 0\n[events]\nclock = cpu-clock\n' | configure
+    sleep 1
+    reason=$(value hwperf.source.reason config)
+    "${limit[@]}" --nofile=40:
+    before=$(value hwperf.all.context_switches)
+    sleep 0.2
+    after=$(value hwperf.all.context_switches)
+    ((after - before < 1000000))
+    [[ $reason == *'out of file descriptors'* ]]
+
+    eventually 20 value_is hwperf.event.state clock 0
+    value_is hwperf.source.state config 0
+}
+
 @test "killing either process ends both, and pmcd brings them back" {
     pcp_up
     for victim in pmdahwperf hwperf-opener; do
@@ -37,6 +63,17 @@ many_events() {
         value_is hwperf.event.state page_faults 0
     done
     hwperf pause -- true 2>&1 | diff /dev/null -
+}
+
+@test "a client that outlives the agent gets no rate across the restart" {
+    printf '[events]\nclock = cpu-clock\n' | configure
+    pcp_up
+    # The new agent's counter has passed the old one's by the second sample.
+    pcp_spawn stdbuf -oL pmval -t 6 -s 3 -r -w 20 hwperf.all.clock >"$PRIVATE/values"
+    eventually 10 grep -E '^ +[0-9]+$' "$PRIVATE/values"
+    restart_agent KILL
+    wait "${STARTED[-1]}"
+    [[ $(tail -n 3 "$PRIVATE/values" | xargs) =~ ^[0-9]+\ No\ values\ available\ [0-9]+$ ]]
 }
 
 @test "killing pmcd leaves nothing behind" {

@@ -171,12 +171,13 @@ mark() {
     value_is hwperf.sample.event '' cpu-clock:u
     took function hot:spin 100
 
-    before=$(weight function hot:spin)
     kill -KILL "$(profiler_pid)"
     eventually 20 grep -q 'profiler ended unexpectedly' "$AGENT_LOG"
     sampling_is 0
+    value_is hwperf.sample.function hot:spin 0
+    value_is hwperf.source.missed sampling '[1-9]*'
     "$HOT" spin 100
-    eventually 20 weighs_at_least function hot:spin $((before + 50000000))
+    took function hot:spin 100
 
     sample 'event = cpu-clok'
     sampling_is 3 "*hwperf.conf:4: unknown event 'cpu-clok'*cpu-clock*"

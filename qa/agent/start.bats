@@ -66,6 +66,16 @@ load common
     sort "$PROJECT/qa/released/metrics" | comm -23 - "$PRIVATE/now" | diff /dev/null -
 }
 
+@test "a client that asks about a container gets an error, not the host's values" {
+    pcp_up
+    for host in local: "127.0.0.1:$PMCD_PORT"; do
+        run pminfo -h "$host" --container nosuch -f hwperf.all.page_faults
+        [[ $output == *'Container not found'* && $output != *' value '* ]]
+        # This one takes the place that the other has left.
+        pminfo -h "$host" -f hwperf.all.page_faults | grep ' value '
+    done
+}
+
 @test "nothing can be stored" {
     pcp_up
     for metric in $(pminfo hwperf.{event,source} hwperf.all.page_faults); do

@@ -163,30 +163,33 @@ allow_core_files() {
     eventually 30 rate_is pseudo.host_tsc 2400000000
 }
 
-@test "counters neither fall nor leap when the session changes" {
+@test "counters start again from zero when the session changes" {
     still_host ElapsedMs=900 CpuUsedMs=800 CpuStolenMs=700 HostCpuUsedMs=600
     vmware_up
     shows pseudo.host_tsc 7000000000
     shows elapsed $((900 * MEGA))
+    value_is hwperf.source.missed vmware 0
 
     # The new host has been up for longer, and its TSC is ahead by too little to give that away.
     vmware_migrate session=77 HostCpuUsedMs=9000000 HostTsc=7500000000 CpuStolenMs=none
     shows session.id 77
     shows session.changes 1
-    shows elapsed $((900 * MEGA))
-    shows host.cpu.used $((600 * MEGA))
-    shows pseudo.host_tsc 7000000000
+    shows elapsed 0
+    shows host.cpu.used 0
+    shows pseudo.host_tsc 0
+    value_is hwperf.source.missed vmware '[1-9]*'
+    value_is hwperf.source.missed pseudo '[1-9]*'
 
     # This one is first seen well into the new session.
     vmware_set CpuStolenMs=5000
-    shows cpu.stolen $((700 * MEGA))
+    shows cpu.stolen 0
 
     vmware_set ElapsedMs=10 CpuUsedMs=20 CpuStolenMs=5030 HostCpuUsedMs=9000040 HostTsc=7500000050
-    shows elapsed $((910 * MEGA))
-    shows cpu.used $((820 * MEGA))
-    shows cpu.stolen $((730 * MEGA))
-    shows host.cpu.used $((640 * MEGA))
-    shows pseudo.host_tsc 7000000050
+    shows elapsed $((10 * MEGA))
+    shows cpu.used $((20 * MEGA))
+    shows cpu.stolen $((30 * MEGA))
+    shows host.cpu.used $((40 * MEGA))
+    shows pseudo.host_tsc 50
     shows session.changes 1
 }
 
@@ -292,12 +295,12 @@ allow_core_files() {
 
     # Nothing announces these migrations: first to a host that has been up for longer, then back.
     vmware_set HostTsc=9000000000000
-    shows pseudo.host_tsc 7000000000
+    shows pseudo.host_tsc 0
     vmware_set HostTsc=100 RealNs=0
-    shows pseudo.elapsed_real 7000000001
+    shows pseudo.elapsed_real 0
     vmware_set HostTsc=105 RealNs=2
-    shows pseudo.host_tsc 7000000005
-    shows pseudo.elapsed_real 7000000003
+    shows pseudo.host_tsc 5
+    shows pseudo.elapsed_real 2
 
     # Under the name that VMware's own packages use.
     mv "$PRIVATE/libguestlib.so.0" "$FAKE_HOST/libvmGuestLib.so"

@@ -60,6 +60,12 @@ never_fell() {
     awk '$4 { print; wrong = 1 } END { exit wrong || !NR }' /tmp/rates
 }
 
+# falls_are PATTERN COUNT: the lines that match went down so often, which may be a regular expression.
+falls_are() {
+    awk -v pattern="$1" -v count="^($2)$" '$0 ~ pattern { n++; if ($4 !~ count) { print; wrong = 1 } }
+        END { exit wrong || !n }' /tmp/rates
+}
+
 # no_gaps PATTERN: the lines that match had a value in every fetch.
 no_gaps() {
     awk -v pattern="$1" '$0 ~ pattern { n++; if ($5) { print; wrong = 1 } }

@@ -11,6 +11,7 @@ def cells: range(.x; .x + .w) as $x | range(.y; .y + .h) | [$x, .];
   unless([.panels[].id] | distinct; "two panels share an id"),
   unless([.panels[].gridPos | cells] | distinct and all(first < 24); "panels overlap or stick out"),
   unless(any(.panels[].targets[].expr; startswith("hwperf.source.state")); "no panel shows the state"),
+  unless(any(.panels[].targets[].expr; startswith("hwperf.source.missed")); "no panel shows the gaps"),
   (.panels[] | . as $panel
    | unless(.datasource == {type: $source, uid: "${datasource}"}; "another data source"),
      unless([.targets[].refId] | length > 0 and distinct; "no queries, or two of one name"),

@@ -1,10 +1,11 @@
 /*
  * rates [-t SECONDS] [-e MILLISECONDS] [-c CLIENTS] METRIC...: a PCP client that watches counters,
  * and prints for each instance that ever had a value METRIC INSTANCE RATE FALLS GAPS PEAK RATE is
- * from the first fetch to the last, or "-" if either had no value. With -e it also fetches in
- * between: FALLS counts values below an earlier one, GAPS fetches with no value, and PEAK is the
- * highest rate over any stretch of half a second. It says "watching" on standard error once it has
- * begun; SIGTERM ends it early. With -c, each fetch in between is made once by every client.
+ * from the first fetch to the last, or "-" if either had no value or it fell. With -e it also
+ * fetches in between: FALLS counts values below an earlier one, GAPS fetches with no value, and
+ * PEAK is the highest rate over any stretch of half a second. It says "watching" on standard error
+ * once it has begun; SIGTERM ends it early. With -c, each fetch in between is made once by every
+ * client.
  */
 #include "../lib/client.h"
 #include "util/clock.h"
@@ -56,7 +57,11 @@ static void note(struct track *track, uint64_t value, uint64_t now, unsigned fet
         track->stretch_began = now;
         track->in_first = fetch == 1;
     }
-    track->falls += value < track->last;
+    if (value < track->last) {
+        track->falls++;
+        track->at_stretch = value;
+        track->stretch_began = now;
+    }
     track->last = value;
     track->last_fetch = fetch;
     if (now - track->stretch_began >= STRETCH) {
@@ -67,7 +72,17 @@ static void note(struct track *track, uint64_t value, uint64_t now, unsigned fet
     }
 }
 
-/* Of several fetches it keeps the quickest, whose moment is best known. Returns that moment. */
+static int count_values(const pmResult *result)
+{
+    int count = 0;
+
+    for (int metric = 0; result && metric < result->numpmid; metric++)
+        count += MAX(result->vset[metric]->numval, 0);
+    return count;
+}
+
+/* Of the fullest of several fetches it keeps the quickest, whose moment is best known. Returns that
+ * moment. */
 static uint64_t sample(struct watcher *watcher, unsigned tries)
 {
     uint64_t quickest = NEVER;
@@ -78,7 +93,10 @@ static uint64_t sample(struct watcher *watcher, unsigned tries)
         const uint64_t before = clock_now();
         pmResult *result = client_fetch(&watcher->client);
         const uint64_t took = clock_now() - before;
-        if (took < quickest) {
+        const int more = count_values(result) - count_values(kept);
+
+        /* The first fetch after a gap has no value, and is the quicker for it. */
+        if (more > 0 || (more == 0 && took < quickest)) {
             pmResult *slower = kept;
 
             kept = result;
@@ -146,7 +164,7 @@ int main(int argc, char **argv)
     const double elapsed = (double)(sample(&watcher, BRACKET_TRIES) - start) / SECOND;
     for_each_pointer(const struct track, track, watcher.tracks) {
         printf("%s %s ", track->metric, track->instance);
-        if (track->in_first && track->last_fetch == watcher.fetches)
+        if (track->in_first && track->last_fetch == watcher.fetches && !track->falls)
             printf("%.0f", (double)(track->last - track->first) / elapsed);
         else
             putchar('-');

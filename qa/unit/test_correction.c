@@ -1,5 +1,5 @@
 /* Properties of the multiplex correction, over seeded random histories. */
-#include "counters/counter.h"
+#include "counters/correction.h"
 #include "util/clock.h"
 
 #include "test.h"
@@ -31,19 +31,18 @@ TEST(a_total_never_falls_whatever_the_kernel_reports)
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
 
     for (int history = 0; history < 200; history++) {
-        struct counter counter = { .scale =
-                                       fixed_point_from(g_rand_double_range(random, 1e-9, 64)) };
+        const fixed_point scale = fixed_point_from(g_rand_double_range(random, 1e-9, 64));
+        struct tally tally = { 0 };
 
         for (int step = 0; step < 500; step++) {
-            const uint64_t before = tally_total(&counter.tally);
+            const uint64_t before = tally_total(&tally);
             const uint64_t enabled = random_below(random, UINT64_C(1) << random_below(random, 33));
             const uint64_t running = g_rand_boolean(random) ? random_below(random, enabled + 2) : 0;
 
-            counter_advance(
-                &counter,
-                (struct interval){ random_below(random, running * 10 + 2), enabled, running },
-                SECOND);
-            assert_true(tally_total(&counter.tally) >= before);
+            tally_add(&tally,
+                      (struct interval){ random_below(random, running * 10 + 2), enabled, running },
+                      scale);
+            assert_true(tally_total(&tally) >= before);
         }
     }
 }
@@ -96,18 +95,6 @@ TEST(fractions_of_a_scaled_count_add_up)
     assert_int_equal(tally_total(&tally), 1000000);
 }
 
-TEST(nothing_is_made_up_for_an_outage)
-{
-    struct counter counter = { .scale = fixed_point_from(1) };
-
-    counter_advance(&counter, (struct interval){ 1000, SECOND, SECOND }, SECOND);
-    counter_advance(&counter, (struct interval){ 0, 60 * SECOND, 0 }, SECOND);
-    assert_int_equal(counter.status, COUNTER_STARVED);
-    counter_advance(&counter, (struct interval){ 500, 60 * SECOND, SECOND / 2 }, SECOND);
-    assert_int_equal(counter.status, COUNTER_COUNTING);
-    assert_int_equal(tally_total(&counter.tally), 1500);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,7 +102,6 @@ int main(void)
         cmocka_unit_test(a_steady_total_is_the_same_however_time_is_cut_into_reads),
         cmocka_unit_test(ten_years_at_ten_gigahertz_do_not_overflow),
         cmocka_unit_test(fractions_of_a_scaled_count_add_up),
-        cmocka_unit_test(nothing_is_made_up_for_an_outage),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

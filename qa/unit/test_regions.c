@@ -130,23 +130,45 @@ static void multiplexed_count_is_scaled_and_absent_while_starved(void **state)
     assert_int_equal(cycles_of("root/p/r"), 4000);
     add_call(client, row, 0, 0, 2 * SECOND);
     assert_int_equal(cycles_of("root/p/r"), NO_VALUE);
-    leave(client);
+    add_call(client, row, 1000, MILLISECOND, 3 * MILLISECOND);
     assert_int_equal(cycles_of("root/p/r"), 4000);
+    leave(client);
+}
+
+static void an_outage_is_not_scaled_but_a_lasting_share_is(void **state)
+{
+    const struct client client = connect_as(0, "cycles");
+    struct row *row = add_region(client, "r");
+
+    (void)state;
+    add_call(client, row, 15000, 15 * SECOND, 0);
+    now += 15 * SECOND;
+    add_call(client, row, 90000, 5 * SECOND, 10 * SECOND);
+    assert_int_equal(cycles_of("root/p/r"), 0);
+    assert_int_equal(find("root/p/r")->presets[CYCLES]->restarted_at, now);
+    assert_int_equal(ledger_gaps(ledger)->missed, 10 * SECOND);
+    add_call(client, row, 5000, 5 * SECOND, 10 * SECOND);
+    assert_int_equal(cycles_of("root/p/r"), 15000);
+    leave(client);
 }
 
 static void total_is_absent_while_a_process_fails_to_count(void **state)
 {
     const struct client good = connect_as(0, "cycles");
     const struct client bad = connect_as(0, "cycles");
+    struct row *row = add_region(good, "r");
 
     (void)state;
-    add_call(good, add_region(good, "r"), 50, 1, 0);
+    add_call(good, row, 50, 1, 0);
     add_region(bad, "r")->uncounted = 1;
     add_region(bad, "never")->uncounted = 1;
     reader_update(bad.reader, now);
     assert_int_equal(cycles_of("root/p/r"), NO_VALUE);
+    now += 3 * SECOND;
     leave(bad);
-    assert_int_equal(cycles_of("root/p/r"), 50);
+    add_call(good, row, 7, 1, 0);
+    assert_int_equal(cycles_of("root/p/r"), 7);
+    assert_int_equal(ledger_gaps(ledger)->missed, 3 * SECOND);
     assert_int_equal(cycles_of("root/p/never"), NO_VALUE);
     leave(good);
 }
@@ -234,7 +256,8 @@ static void process_past_the_memory_limit_has_no_values(void **state)
     assert_int_equal(cycles_of("root/p/r"), NO_VALUE);
     assert_true(reader_is_limited(client.reader));
     leave(client);
-    assert_int_equal(cycles_of("root/p/r"), 10);
+    assert_int_equal(cycles_of("root/p/r"), 0);
+    assert_int_equal(find("root/p/r")->restarted_at, now);
 }
 
 static void memory_offered_again_and_again_is_put_off(void **state)
@@ -366,6 +389,7 @@ int main(void)
 #define LEDGER_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
     const struct CMUnitTest tests[] = {
         LEDGER_TEST(multiplexed_count_is_scaled_and_absent_while_starved),
+        LEDGER_TEST(an_outage_is_not_scaled_but_a_lasting_share_is),
         LEDGER_TEST(total_is_absent_while_a_process_fails_to_count),
         LEDGER_TEST(sums_that_fall_or_move_change_no_total),
         LEDGER_TEST(longest_idle_region_makes_room_and_returns_under_a_new_number),

@@ -10,10 +10,12 @@
 #define SEED 3
 #define DAY (86400 * SECOND)
 
-static void spliced_counter_gains_just_the_rises_within_sessions(void **state)
+static void spliced_counter_has_the_rises_since_its_session_began(void **state)
 {
     GRand *random = g_rand_new_with_seed(SEED);
     struct splice splice = { 0 };
+    struct gaps gaps = { 0 };
+    uint64_t missed = 0;
     uint64_t session = 0;
     uint64_t reading = 1000;
     uint64_t expected = reading;
@@ -22,11 +24,16 @@ static void spliced_counter_gains_just_the_rises_within_sessions(void **state)
     for (unsigned i = 0; i < 10000; i++) {
         const uint32_t amount = g_rand_int(random);
 
-        assert_int_equal(splice_add(&splice, session, reading), expected);
+        assert_int_equal(splice_add(&splice, session, reading, (i + 1) * SECOND, &gaps), expected);
+        assert_int_equal(gaps.missed, missed);
         if (g_rand_int_range(random, 0, 5)) {
             reading += amount;
             expected += amount;
-        } else if (g_rand_boolean(random)) {
+            continue;
+        }
+        expected = 0;
+        missed += SECOND;
+        if (!reading || g_rand_boolean(random)) {
             session++;
             reading = (uint64_t)amount << g_rand_int_range(random, 0, 24);
         } else {
@@ -65,7 +72,7 @@ static void a_stall_is_continuous_but_another_host_is_not(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(spliced_counter_gains_just_the_rises_within_sessions),
+        cmocka_unit_test(spliced_counter_has_the_rises_since_its_session_began),
         cmocka_unit_test(a_stall_is_continuous_but_another_host_is_not),
     };
 

@@ -7,6 +7,8 @@
 #include "agent/upkeep.h"
 #include "util/each.h"
 
+#include <poll.h>
+
 static void add_numbered(struct domains *domains, enum domain_id id, const char *word, int number,
                          struct labels labels)
 {
@@ -87,12 +89,25 @@ static void on_request(void *data)
     upkeep_follow_up(agent->upkeep);
 }
 
+/* pmcd tells a new agent of the clients that it has, before it asks for anything. */
+static bool inherit_clients(struct agent *agent)
+{
+    struct pollfd pmcd = { .fd = __pmdaInFd(agent->pmda), .events = POLLIN };
+
+    while (!agent->fetches && poll(&pmcd, 1, 0) == 1 && pmcd.revents == POLLIN)
+        if (__pmdaMainPDU(agent->pmda) < 0)
+            return false;
+    clients_begin_serving(agent->clients);
+    upkeep_follow_up(agent->upkeep);
+    return true;
+}
+
 static int serve(struct agent *agent)
 {
     struct watch pmcd = { __pmdaInFd(agent->pmda), on_request, agent };
 
     if (loop_watch(agent->loop, &pmcd))
-        return loop_run(agent->loop);
+        return inherit_clients(agent) ? loop_run(agent->loop) : EXIT_SUCCESS;
     log_line(LOG_ERR, "standard input is not a pipe from pmcd");
     return EXIT_FAILURE;
 }
@@ -109,6 +124,7 @@ int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limi
     };
 
     domains_init(&agent.domains);
+    agent.clients = clients_new(&agent.domains);
     requests_connect(&agent);
     agent.upkeep = upkeep_new(&agent);
     agent.server = server_new(agent.loop, (unsigned)MIN(CLIENT_LIMIT, descriptor_limit / 8));
@@ -127,6 +143,7 @@ int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limi
     changes_free(changes);
     upkeep_free(agent.upkeep);
     registry_free(agent.registry);
+    clients_free(agent.clients);
     domains_clear(&agent.domains);
     identifiers_free(agent.identifiers);
     counters_free(agent.counters);

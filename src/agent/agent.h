@@ -1,6 +1,7 @@
 /* What the parts of the serving process share. */
 #pragma once
 
+#include "agent/clients.h"
 #include "agent/loop.h"
 #include "agent/registry.h"
 #include "control/server.h"
@@ -18,6 +19,7 @@ struct agent {
     struct identifiers *identifiers;
     struct domains domains;
     struct registry *registry;
+    struct clients *clients;
     void *selves[SOURCE_COUNT]; /* what each source's `open` returned */
     uint64_t fetches;           /* lets a source refresh once for each fetch that needs it */
     unsigned pauses;            /* how many clients have the hardware counters on loan */

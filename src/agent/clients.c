@@ -9,25 +9,40 @@
 #include <unistd.h>
 
 #define UNTOLD UINT64_MAX
+#define REMEMBERED_VALUES ((size_t)4 << 20) /* for all clients together; 32 bytes each */
 
 struct client {
     uint64_t uid, gid, pid;
+    bool names_container;
+    bool is_inherited;
+    struct history *history; /* NULL until it fetches */
 };
 
 struct clients {
     GHashTable *by_number;
     uid_t pcp_user;
+    struct history_room room;
+    bool is_serving;
 };
 
-struct clients *clients_new(void)
+static void client_free(void *data)
 {
-    struct clients *clients = g_new(struct clients, 1);
+    struct client *client = data;
+
+    history_free(client->history);
+    g_free(client);
+}
+
+struct clients *clients_new(const struct domains *domains)
+{
+    struct clients *clients = g_new0(struct clients, 1);
     char *name = NULL;
 
     pmGetUsername(&name);
 
     const struct passwd *user = getpwnam(name);
-    clients->by_number = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    clients->by_number = g_hash_table_new_full(NULL, NULL, NULL, client_free);
+    clients->room = (struct history_room){ domains, REMEMBERED_VALUES };
     clients->pcp_user = user ? user->pw_uid : geteuid();
     return clients;
 }
@@ -38,18 +53,28 @@ void clients_free(struct clients *clients)
     g_free(clients);
 }
 
-void clients_note(struct clients *clients, int client, int attribute, const char *value, int size)
+static struct client *client_for(struct clients *clients, int client)
 {
     struct client *known = g_hash_table_lookup(clients->by_number, GINT_TO_POINTER(client));
+
+    if (!known) {
+        known = g_new(struct client, 1);
+        *known = (struct client){ UNTOLD, UNTOLD, UNTOLD, .is_inherited = !clients->is_serving };
+        g_hash_table_insert(clients->by_number, GINT_TO_POINTER(client), known);
+    }
+    return known;
+}
+
+void clients_note(struct clients *clients, int client, int attribute, const char *value, int size)
+{
+    struct client *known = client_for(clients, client);
     g_autofree char *text = g_strndup(value, (size_t)MAX(size, 0));
     uint64_t number = 0;
 
+    if (attribute == PMDA_ATTR_CONTAINER)
+        known->names_container = text && *text;
     if (!text || !number_parse(text, &number))
         return;
-    if (!known) {
-        known = g_memdup2(&(struct client){ UNTOLD, UNTOLD, UNTOLD }, sizeof(*known));
-        g_hash_table_insert(clients->by_number, GINT_TO_POINTER(client), known);
-    }
     if (attribute == PMDA_ATTR_USERID)
         known->uid = number;
     else if (attribute == PMDA_ATTR_GROUPID)
@@ -61,6 +86,27 @@ void clients_note(struct clients *clients, int client, int attribute, const char
 void clients_forget(struct clients *clients, int client)
 {
     g_hash_table_remove(clients->by_number, GINT_TO_POINTER(client));
+}
+
+void clients_begin_serving(struct clients *clients)
+{
+    clients->is_serving = true;
+}
+
+struct history *clients_history(struct clients *clients, int client)
+{
+    struct client *known = client_for(clients, client);
+
+    if (!known->history)
+        known->history = history_new(&clients->room, known->is_inherited);
+    return known->history;
+}
+
+bool clients_names_container(const struct clients *clients, int client)
+{
+    const struct client *known = g_hash_table_lookup(clients->by_number, GINT_TO_POINTER(client));
+
+    return known && known->names_container;
 }
 
 static bool lists(const char *status, const char *field, uint64_t wanted)

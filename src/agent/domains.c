@@ -94,6 +94,16 @@ void domain_remove(struct domains *domains, enum domain_id id, unsigned number)
     g_hash_table_remove(domains->by_number[id], GUINT_TO_POINTER(number));
 }
 
+unsigned domain_size(const struct domains *domains, enum domain_id id)
+{
+    return domains->lists[id]->len;
+}
+
+bool domain_has(const struct domains *domains, enum domain_id id, unsigned number)
+{
+    return find(domains, id, number) != NULL;
+}
+
 const void *domain_subject(const struct domains *domains, enum domain_id id, unsigned number)
 {
     const struct instance *instance = find(domains, id, number);

@@ -49,6 +49,9 @@ void domain_add(struct domains *domains, enum domain_id id, unsigned number, con
 /* Takes constant time, and may reorder the others. Not during a fetch of that domain. */
 void domain_remove(struct domains *domains, enum domain_id id, unsigned number);
 
+unsigned domain_size(const struct domains *domains, enum domain_id id);
+bool domain_has(const struct domains *domains, enum domain_id id, unsigned number);
+
 /* What domain_add was given, or NULL. */
 const void *domain_subject(const struct domains *domains, enum domain_id id, unsigned number);
 

@@ -47,6 +47,7 @@ void registry_add(struct registry *registry, unsigned cluster, unsigned item,
     if (registry_entry(registry, pmid))
         return;
     entry.name = g_strjoin(".", "hwperf", entry.metric->name, entry.leaf, NULL);
+    entry.domain = domain;
 
     const pmdaMetric row = {
         .m_user = g_memdup2(&entry, sizeof(entry)),

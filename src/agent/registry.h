@@ -8,7 +8,8 @@ struct entry {
     void *subject;               /* for metric->fetch */
     const char *leaf;            /* in a family, its last name; it must outlive the registry */
     const char *about;           /* in a family, what goes before the family's summary; likewise */
-    char *name;                  /* in full; set by registry_add */
+    char *name;                  /* in full; these two are set by registry_add */
+    enum domain_id domain;
 };
 
 struct registry;

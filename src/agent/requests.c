@@ -9,11 +9,25 @@
 /* libpcp_pmda gives its label callback nothing to find the agent by. */
 static struct agent *served;
 
-static int on_value(pmdaMetric *row, unsigned instance, pmAtomValue *value)
+/* Of the client whose fetch is being answered. */
+static struct history *history;
+
+static int on_value(pmdaMetric *row, unsigned instance, pmAtomValue *atom)
 {
     const struct entry *entry = row->m_user;
+    const struct value_id id = { row->m_desc.pmid, entry->domain, instance };
+    struct value value = { 0 };
+    const int status =
+        entry->metric->fetch(entry->subject, entry->metric->argument, instance, &value);
 
-    return entry->metric->fetch(entry->subject, entry->metric->argument, instance, value);
+    if (status <= 0)
+        return status;
+    if (row->m_desc.sem == PM_SEM_COUNTER && !history_give_count(history, id, &value))
+        return PMDA_FETCH_NOVALUES;
+    if (value.after_gap && history_has_gap(history, id, value.restarted_at))
+        value.atom.ul = value.after_gap;
+    *atom = value.atom;
+    return status;
 }
 
 /* `wanted` has a bit for each source. */
@@ -28,6 +42,11 @@ static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
 {
     unsigned wanted = 0;
 
+    /* Every value is the whole machine's, and would pass for the container's. */
+    if (clients_names_container(served->clients, pmda->e_context))
+        return PM_ERR_NOCONTAINER;
+    history = clients_history(served->clients, pmda->e_context);
+    history_begin_fetch(history, clock_now());
     served->fetches++;
     counters_begin_round(served->counters);
     for (int i = 0; i < count; i++)
@@ -50,13 +69,14 @@ static int on_instance(pmInDom indom, int number, char *name, pmInResult **resul
 static int on_attribute(int client, int attribute, const char *value, int size, pmdaExt *pmda)
 {
     /* Over TCP, whoever connected to us first could call itself pmcd. */
-    if (pmda->e_io != pmdaInet && pmda->e_io != pmdaIPv6)
-        sample_metrics_note_client(served->selves[SOURCE_SAMPLING], client, attribute, value, size);
+    if (attribute == PMDA_ATTR_CONTAINER || (pmda->e_io != pmdaInet && pmda->e_io != pmdaIPv6))
+        clients_note(served->clients, client, attribute, value, size);
     return 0;
 }
 
 static void on_client_gone(int client)
 {
+    clients_forget(served->clients, client);
     sample_metrics_forget_client(served->selves[SOURCE_SAMPLING], client);
 }
 
@@ -151,7 +171,7 @@ void requests_connect(struct agent *agent)
     pmda->version.seven.name = on_name;
     pmda->version.seven.children = on_children;
     pmda->version.seven.attribute = on_attribute;
-    pmdaSetCommFlags(pmda, PMDA_FLAG_AUTHORIZE);
+    pmdaSetCommFlags(pmda, PMDA_FLAG_AUTHORIZE | PMDA_FLAG_CONTAINER);
     pmdaSetEndContextCallBack(pmda, on_client_gone);
     pmdaSetFetchCallBack(pmda, on_value);
     pmdaSetLabelCallBack(pmda, on_label);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/domains.h"
+#include "util/gaps.h"
 #include "util/status.h"
 
 struct agent;
@@ -35,8 +36,17 @@ struct metric_kind {
 #define KIND_TEXT { PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE }
 /* clang-format on */
 
+/* All zeros until a metric_fetch fills it. See history.h for what a client then gets. */
+struct value {
+    pmAtomValue atom;
+    uint64_t
+        restarted_at;   /* by clock_now: a counter's last start from zero, or a state's last gap */
+    uint64_t age;       /* for a counter, by how many nanoseconds it may be behind */
+    unsigned after_gap; /* for a state, what it is to a client that has yet to hear of that gap */
+};
+
 /* Returns PMDA_FETCH_NOVALUES (0), _STATIC (1), _DYNAMIC, or a PCP error. */
-typedef int metric_fetch(void *subject, unsigned argument, unsigned instance, pmAtomValue *value);
+typedef int metric_fetch(void *subject, unsigned argument, unsigned instance, struct value *value);
 
 struct metric {
     unsigned item;    /* part of its PMID, so it never changes */
@@ -64,6 +74,8 @@ struct source {
     void (*pause)(void *self);
     /* `reason` may be NULL. */
     enum source_state (*state)(void *self, GString *reason);
+    /* Optional. They are up to date after `state`. */
+    const struct gaps *(*gaps)(void *self);
     /* Optional. */
     void (*close)(void *self);
 };
@@ -71,8 +83,15 @@ struct source {
 extern const struct source *const sources[SOURCE_COUNT];
 
 /* Hands `text` over as a string metric's value. */
-static inline int value_from_text(GString *text, pmAtomValue *value)
+static inline int value_from_text(GString *text, struct value *value)
 {
-    value->cp = g_string_free(text, FALSE);
+    value->atom.cp = g_string_free(text, FALSE);
     return PMDA_FETCH_DYNAMIC;
+}
+
+/* `after_gap` is 0 unless `state` says that all is well. */
+static inline struct value value_from_state(unsigned state, unsigned after_gap,
+                                            const struct gaps *gaps)
+{
+    return (struct value){ .atom.ul = state, .restarted_at = gaps->end, .after_gap = after_gap };
 }

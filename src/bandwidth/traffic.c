@@ -2,10 +2,12 @@
 
 #include "util/each.h"
 
+#define NAMED_CHANNEL_LIMIT 8
+
 struct flow {
     GPtrArray *channels;
-    /* Added to the channels' sum, modulo 2^64, so that changing them keeps the figure. */
-    uint64_t offsets[TRAFFIC_FIGURES];
+    struct sum sums[TRAFFIC_FIGURES];
+    bool had_channels; /* under the last plan */
 };
 
 struct traffic {
@@ -56,16 +58,16 @@ static bool is_part_of(const struct tap *tap, enum traffic_figure figure)
 }
 
 /* As of the counters' last readings. */
-static uint64_t sum_of(const struct flow *flow, enum traffic_figure figure)
+static struct addition add_up(struct flow *flow, enum traffic_figure figure)
 {
-    uint64_t sum = 0;
+    struct addition addition = addition_begin(&flow->sums[figure]);
 
     for_each_pointer(const struct channel, channel, flow->channels)
         for_each_item(const struct tap, tap, channel->taps)
             if (is_part_of(tap, figure))
-                sum += tally_total(&tap->counter->tally) *
-                       (figure == TRAFFIC_COUNT ? 1 : tap->bytes_per_count);
-    return sum;
+                addition_add(&addition, tap->counter,
+                             figure == TRAFFIC_COUNT ? 1 : tap->bytes_per_count);
+    return addition;
 }
 
 /* A socket may lack a box that the others have. */
@@ -77,7 +79,7 @@ static bool exists(const struct channel *channel)
     return false;
 }
 
-bool flow_value(const struct flow *flow, enum traffic_figure figure, uint64_t *value)
+bool flow_value(struct flow *flow, enum traffic_figure figure, uint64_t *value)
 {
     bool any = false;
 
@@ -94,21 +96,23 @@ bool flow_value(const struct flow *flow, enum traffic_figure figure, uint64_t *v
                 return false;
         }
     }
-    *value = flow->offsets[figure] + sum_of(flow, figure);
+
+    const struct addition addition = add_up(flow, figure);
+    *value = addition_end(&addition, false);
     return any;
 }
 
-static void *place_key(enum level level, int number)
+uint64_t flow_restarted_at(const struct flow *flow, enum traffic_figure figure)
 {
-    return GUINT_TO_POINTER(level == LEVEL_MACHINE ? level : (unsigned)number << 2 | level);
+    return flow ? flow->sums[figure].restarted_at : 0;
 }
 
-const struct flow *traffic_flow(const struct traffic *traffic, enum level level, int number)
+struct flow *traffic_flow(const struct traffic *traffic, enum level level, int number)
 {
-    return g_hash_table_lookup(traffic->by_place, place_key(level, number));
+    return g_hash_table_lookup(traffic->by_place, level_key(level, (unsigned)number));
 }
 
-const struct flow *traffic_channel_flow(const struct traffic *traffic, const char *name)
+struct flow *traffic_channel_flow(const struct traffic *traffic, const char *name)
 {
     return g_hash_table_lookup(traffic->by_channel, name);
 }
@@ -151,30 +155,65 @@ static void join_flows(struct traffic *traffic)
         located &= channel->package != NOWHERE;
     for_each_pointer(struct channel, channel, traffic->channels) {
         join(traffic, traffic->by_channel, channel->name, channel);
-        join(traffic, traffic->by_place, place_key(LEVEL_MACHINE, 0), channel);
+        join(traffic, traffic->by_place, level_key(LEVEL_MACHINE, 0), channel);
         if (located)
-            join(traffic, traffic->by_place, place_key(LEVEL_PACKAGE, channel->package), channel);
+            join(traffic, traffic->by_place, level_key(LEVEL_PACKAGE, (unsigned)channel->package),
+                 channel);
         if (channel->node != NOWHERE && (channel->assigned || !may_lack_channels(traffic, channel)))
-            join(traffic, traffic->by_place, place_key(LEVEL_NODE, channel->node), channel);
+            join(traffic, traffic->by_place, level_key(LEVEL_NODE, (unsigned)channel->node),
+                 channel);
         else
             traffic->lacks_map = true;
     }
     traffic->lacks_map &= !counters_plan(traffic->counters)->assignments->len;
 }
 
+/* A figure keeps its value while its channels are exchanged. */
+static void release_channels(struct flow *flow)
+{
+    for (enum traffic_figure figure = 0; figure < TRAFFIC_FIGURES; figure++) {
+        const struct addition addition = add_up(flow, figure);
+
+        addition_end(&addition, false);
+        flow->sums[figure].zero -= addition.total;
+    }
+    flow->had_channels = flow->channels->len > 0;
+    g_ptr_array_set_size(flow->channels, 0);
+}
+
+static void take_up_channels(struct flow *flow)
+{
+    for (enum traffic_figure figure = 0; figure < TRAFFIC_FIGURES; figure++) {
+        const struct addition addition = add_up(flow, figure);
+
+        flow->sums[figure].zero += addition.total;
+        addition_end(&addition, !flow->had_channels);
+    }
+}
+
 void traffic_replan(struct traffic *traffic, GPtrArray *problems)
 {
-    for_each_pointer(struct flow, flow, traffic->flows) {
-        for (enum traffic_figure figure = 0; figure < TRAFFIC_FIGURES; figure++)
-            flow->offsets[figure] += sum_of(flow, figure);
-        g_ptr_array_set_size(flow->channels, 0);
-    }
+    for_each_pointer(struct flow, flow, traffic->flows)
+        release_channels(flow);
     g_ptr_array_unref(traffic->channels);
     traffic->channels = channels_find(traffic->counters, problems);
     join_flows(traffic);
     for_each_pointer(struct flow, flow, traffic->flows)
-        for (enum traffic_figure figure = 0; figure < TRAFFIC_FIGURES; figure++)
-            flow->offsets[figure] -= sum_of(flow, figure);
+        take_up_channels(flow);
+}
+
+/* A channel that fails for another cause looks the same, and then its traffic is left out. */
+static void name_absent_channels(const struct traffic *traffic, GString *reason)
+{
+    unsigned count = 0;
+
+    for_each_pointer(const struct channel, channel, traffic->channels)
+        if (!exists(channel) && count++ < NAMED_CHANNEL_LIMIT)
+            g_string_append_printf(reason, "%s%s", count == 1 ? "; without " : ", ", channel->name);
+    if (count > NAMED_CHANNEL_LIMIT)
+        g_string_append_printf(reason, " and %u more", count - NAMED_CHANNEL_LIMIT);
+    if (count)
+        g_string_append(reason, ", " TAKEN_AS_NOT_FITTED);
 }
 
 enum source_state traffic_state(const struct traffic *traffic, GString *reason)
@@ -200,6 +239,8 @@ enum source_state traffic_state(const struct traffic *traffic, GString *reason)
         }
         return state;
     }
+    if (reason)
+        name_absent_channels(traffic, reason);
     if (reason && undirected)
         g_string_append(reason, "; it cannot tell reads from writes, so only totals have values");
     if (reason && traffic->lacks_map && plan->topology->may_hide_node)

@@ -1,4 +1,4 @@
-/* DRAM traffic for each channel, node and package, and for the machine. No figure ever falls. */
+/* DRAM traffic for each channel, node and package, and for the machine. Each is a `sum`. */
 #pragma once
 
 #include "bandwidth/channels.h"
@@ -26,11 +26,14 @@ void traffic_replan(struct traffic *traffic, GPtrArray *problems);
 const GPtrArray *traffic_channels(const struct traffic *traffic);
 
 /* NULL if there never was one. */
-const struct flow *traffic_flow(const struct traffic *traffic, enum level level, int number);
-const struct flow *traffic_channel_flow(const struct traffic *traffic, const char *name);
+struct flow *traffic_flow(const struct traffic *traffic, enum level level, int number);
+struct flow *traffic_channel_flow(const struct traffic *traffic, const char *name);
 
 /* False for a NULL flow, and unless every counter that the figure needs is counting. */
-bool flow_value(const struct flow *flow, enum traffic_figure figure, uint64_t *value);
+bool flow_value(struct flow *flow, enum traffic_figure figure, uint64_t *value);
+
+/* When the figure that flow_value last gave had started from zero, by clock_now. */
+uint64_t flow_restarted_at(const struct flow *flow, enum traffic_figure figure);
 
 /* The state of the bandwidth source. `reason` may be NULL. */
 enum source_state traffic_state(const struct traffic *traffic, GString *reason);

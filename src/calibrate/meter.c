@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static double bytes_of(const struct flow *flow, enum traffic_figure figure)
+static double bytes_of(struct flow *flow, enum traffic_figure figure)
 {
     uint64_t bytes = 0;
 
@@ -16,7 +16,7 @@ struct reading meter_read(struct counters *counters, const struct traffic *traff
 {
     counters_begin_round(counters);
 
-    const struct reading reading = {
+    struct reading reading = {
         .at = clock_now(),
         .machine = bytes_of(traffic_flow(traffic, LEVEL_MACHINE, 0), figure),
         .node = bytes_of(traffic_flow(traffic, LEVEL_NODE, node), figure),
@@ -27,6 +27,7 @@ struct reading meter_read(struct counters *counters, const struct traffic *traff
 
         g_array_append_val(reading.channels, bytes);
     }
+    reading.restarted_at = flow_restarted_at(traffic_flow(traffic, LEVEL_MACHINE, 0), figure);
     return reading;
 }
 
@@ -38,7 +39,9 @@ static void subtract(double *after, double before, double quiet, double ratio)
 void meter_subtract(struct reading *after, const struct reading *before,
                     const struct reading *quiet)
 {
-    const double ratio = (double)(after->at - before->at) / (double)(before->at - quiet->at);
+    const double ratio = after->restarted_at == quiet->restarted_at
+                             ? (double)(after->at - before->at) / (double)(before->at - quiet->at)
+                             : (double)NAN;
 
     subtract(&after->machine, before->machine, quiet->machine, ratio);
     subtract(&after->node, before->node, quiet->node, ratio);

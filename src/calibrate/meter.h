@@ -6,6 +6,7 @@
 /* Bytes; NAN where there is no value. */
 struct reading {
     uint64_t at;
+    uint64_t restarted_at; /* the machine's figure, which any gap starts again */
     double machine;
     double node;
     GArray *channels; /* double, in the order of traffic_channels */
@@ -16,7 +17,7 @@ struct reading meter_read(struct counters *counters, const struct traffic *traff
 
 /*
  * Turns `after` into what was counted since `before`, less what would have been at the rate
- * between `quiet` and `before`.
+ * between `quiet` and `before`. It is NAN if there has been a gap.
  */
 void meter_subtract(struct reading *after, const struct reading *before,
                     const struct reading *quiet);

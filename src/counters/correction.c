@@ -6,6 +6,19 @@
 
 /* A read just after a group's turn began would otherwise magnify a few counts of noise. */
 #define SHORTEST_SAMPLE (100 * MICROSECOND)
+#define ROTATION_SLACK 1.25
+
+uint64_t interval_missed(struct interval interval, double ratio)
+{
+    const double explained = (double)interval.running * ratio;
+
+    return explained < (double)interval.enabled ? interval.enabled - (uint64_t)explained : 0;
+}
+
+uint64_t interval_unexplained(struct interval interval, double ratio)
+{
+    return interval_missed(interval, ratio_takes_turns(ratio) ? ratio * ROTATION_SLACK : ratio);
+}
 
 fixed_point fixed_point_from(double scale)
 {

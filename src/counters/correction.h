@@ -1,9 +1,10 @@
 /*
  * Multiplex correction. Each interval's count is scaled by that interval's own clocks and added to
- * a fixed-point total, so the total never falls and rounding does not build up.
+ * a fixed-point total, so the total only rises and rounding does not build up.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* 64 whole bits and 64 fractional ones. */
@@ -21,6 +22,18 @@ struct tally {
     struct interval raw;     /* the plain sum of all intervals */
     struct interval carried; /* not in the total yet: the counter has hardly run in it */
 };
+
+/* A `ratio` is enabled time for each unit of running time: 1 for a counter that always runs. */
+static inline bool ratio_takes_turns(double ratio)
+{
+    return ratio > 1.05;
+}
+
+/* The enabled time that the interval's running time does not stand for. */
+uint64_t interval_missed(struct interval interval, double ratio);
+
+/* The part of that which uneven turns cannot explain either. */
+uint64_t interval_unexplained(struct interval interval, double ratio);
 
 /* `scale` is above 0 and below 2^63. */
 fixed_point fixed_point_from(double scale);

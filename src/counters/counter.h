@@ -1,9 +1,10 @@
-/* One event at one place. It outlives descriptors and plans, which is why its total never falls. */
+/* One event at one place. It outlives descriptors and plans, so only a gap makes its value fall. */
 #pragma once
 
-#include "counters/correction.h"
 #include "counters/places.h"
+#include "counters/share.h"
 #include "opener/open.h"
+#include "util/gaps.h"
 
 enum counter_status {
     /* These two are not members: a total is whole without them. */
@@ -17,13 +18,23 @@ enum counter_status {
     COUNTER_PAUSED,
 };
 
+/* Times are by clock_now. */
 struct counter {
-    struct tally tally;
+    struct tally tally; /* never starts again */
     fixed_point scale;
     struct group *group; /* NULL while it is not open */
     enum counter_status status;
     int error;      /* errno, when unsupported or failed */
     uint64_t level; /* the kernel's latest value, which is all that a gauge has */
+
+    uint64_t zero, raw_zero; /* the tally's total and raw count when its value last started */
+    uint64_t gap_at;         /* the end of its latest gap as a member, or 0 */
+    uint64_t joined_at;      /* when it became a member, other than by its CPU coming online */
+    uint64_t closed_at;      /* while a member that has been open is not; or 0 */
+    uint64_t idle;           /* enabled time since it last ran */
+    bool in_gap;
+    bool has_joined;
+    struct gaps *gaps; /* its event's */
 
     const struct place *place;
     struct encoding encoding;
@@ -36,11 +47,32 @@ static inline bool counter_is_member(const struct counter *counter)
     return counter->status > COUNTER_UNSUPPORTED;
 }
 
-/* `patience` is how long it may go without running before that is an outage, not rotation. */
-void counter_advance(struct counter *counter, struct interval interval, uint64_t patience);
+/* What it has counted since counter_restarted_at. */
+static inline uint64_t counter_value(const struct counter *counter)
+{
+    return tally_total(&counter->tally) - counter->zero;
+}
 
-/* Takes an interval that may hold an outage, and has no value until a turn or `is_outage` tells. */
-void counter_hold(struct counter *counter, struct interval interval, bool is_outage);
+static inline uint64_t counter_restarted_at(const struct counter *counter)
+{
+    return MAX(counter->gap_at, counter->joined_at);
+}
 
-/* For a counter that is no longer open, or will count something else. */
-void counter_stop(struct counter *counter, enum counter_status status);
+/* For one that a plan wants. If it was left out before, nobody knows what it would have counted. */
+void counter_join(struct counter *counter);
+
+/* For one that has just been opened, and was not open before. */
+void counter_start(struct counter *counter);
+
+/*
+ * Takes an interval of its group, which `share` has judged. Nothing is made up for one that holds
+ * a gap, and there is no value until a later one shows that the gap has ended.
+ */
+void counter_advance(struct counter *counter, struct interval interval, const struct share *share,
+                     bool holds_gap);
+
+/* For a counter that has not been open since `closed_at`, or will count something else. */
+void counter_stop(struct counter *counter, enum counter_status status, uint64_t closed_at);
+
+/* Brings the missed time of one that is paused or has failed up to now. */
+void counter_count_missed(struct counter *counter);

@@ -19,6 +19,7 @@ struct counters {
     GPtrArray *series;
     GHashTable *lanes_by_name;
     GPtrArray *lanes;
+    struct gaps named_gaps, traffic_gaps;
     GPtrArray *outdated; /* lanes to reopen, from the last to the first */
 };
 
@@ -33,6 +34,7 @@ static void series_free(void *data)
     struct series *series = data;
 
     g_ptr_array_unref(series->counters);
+    g_clear_pointer(&series->sums, g_hash_table_unref);
     g_free(series);
 }
 
@@ -146,6 +148,8 @@ static void want(struct counters *counters, struct series *series, const struct 
         series->counters->pdata[index] = g_new0(struct counter, 1);
 
     struct counter *counter = series->counters->pdata[index];
+    counter->gaps = &series->gaps;
+    counter_join(counter);
     if (counter->status == COUNTER_DEPARTED || !counts_the_same(counter->encoding, encoding))
         group_release(counter, COUNTER_STARTING);
     counter->place = site->place;
@@ -169,6 +173,9 @@ static void want_events(struct counters *counters)
         size_t needed = 1; /* while a lane is reopened, it holds each event twice */
 
         series->event = event;
+        series->gaps.parent = event->purpose == PURPOSE_NAMED ? &counters->named_gaps
+                              : event->bytes_per_count        ? &counters->traffic_gaps
+                                                              : NULL;
         for_each_item(const struct encoding, encoding, encodings)
             needed += sites_of(counters, known, encoding)->len;
         series->out_of_descriptors = descriptors + needed > counters->descriptor_limit;
@@ -208,6 +215,17 @@ static void find_outdated(struct counters *counters)
     g_ptr_array_sort(counters->outdated, compare_growth);
 }
 
+static void dismiss(const struct plan *plan, struct counter *counter)
+{
+    const struct cpu *cpu = counter->place->scope == SCOPE_CPU
+                                ? topology_cpu(plan->topology, (unsigned)counter->place->cpu)
+                                : NULL;
+
+    group_release(counter, COUNTER_DEPARTED);
+    /* An offline CPU has nothing to count, but anything else goes on uncounted. */
+    counter->has_joined &= cpu && !cpu->online;
+}
+
 static void follow_plan(struct counters *counters)
 {
     counters->generation++;
@@ -223,7 +241,7 @@ static void follow_plan(struct counters *counters)
     for_each_pointer(struct series, series, counters->series)
         for_each_pointer(struct counter, counter, series->counters)
             if (counter && counter->generation != counters->generation)
-                group_release(counter, COUNTER_DEPARTED);
+                dismiss(counters->plan, counter);
     find_outdated(counters);
 }
 
@@ -259,7 +277,7 @@ static void excuse_missing_boxes(const struct series *series)
             continue;
         for_each_pointer(const struct counter, other, series->counters)
             if (other && other->group && other->encoding.type == counter->encoding.type)
-                counter->status = COUNTER_UNSUPPORTED;
+                counter_stop(counter, COUNTER_UNSUPPORTED, clock_now());
     }
 }
 
@@ -305,6 +323,16 @@ bool counters_need_new_plan(const struct counters *counters)
 void counters_begin_round(struct counters *counters)
 {
     counters->round.number++;
+}
+
+const struct gaps *counters_named_gaps(const struct counters *counters)
+{
+    return &counters->named_gaps;
+}
+
+const struct gaps *counters_traffic_gaps(const struct counters *counters)
+{
+    return &counters->traffic_gaps;
 }
 
 const struct plan *counters_plan(const struct counters *counters)

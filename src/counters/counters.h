@@ -38,5 +38,9 @@ void counters_begin_round(struct counters *counters);
 /* The series of that name, which lasts as long as `counters`. It is made if need be. */
 struct series *counters_series(struct counters *counters, const char *name);
 
+/* The gaps of all the named events together, and of all the bandwidth events. */
+const struct gaps *counters_named_gaps(const struct counters *counters);
+const struct gaps *counters_traffic_gaps(const struct counters *counters);
+
 const struct plan *counters_plan(const struct counters *counters);
 const struct places *counters_places(const struct counters *counters);

@@ -6,7 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define ROTATION_SLACK 1.25
+/* By how much a group's clock may lag ours between two reads before its death is suspected. */
+#define LONGEST_LAG (50 * MILLISECOND)
 
 /* What a leader's descriptor yields, given the read_format that open_group asks for. */
 struct report {
@@ -22,7 +23,7 @@ struct group *group_new(struct round *round, struct counter *const *counters, co
     struct group *group = g_malloc0(sizeof(*group) + size * sizeof(struct member));
 
     group->round = round;
-    group->split_after = group->starve_after = UINT64_MAX;
+    group->share = share_of(0, 0);
     group->size = size;
     for (unsigned i = 0; i < size; i++) {
         group->members[i] = (struct member){ .counter = counters[i], .fd = fds[i] };
@@ -31,8 +32,9 @@ struct group *group_new(struct round *round, struct counter *const *counters, co
     return group;
 }
 
-void group_enable(const struct group *group)
+void group_enable(struct group *group)
 {
+    group->alive_at = clock_now();
     ioctl(group->members[0].fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
@@ -40,7 +42,7 @@ static void release_all(struct group *group, enum counter_status status, int err
 {
     for (struct member *member = group->members; member < group->members + group->size; member++) {
         if (member->counter && member->counter->group == group) {
-            counter_stop(member->counter, status);
+            counter_stop(member->counter, status, group->alive_at);
             member->counter->error = error;
         }
         member->counter = NULL;
@@ -62,35 +64,15 @@ static bool read_report(const struct group *group, struct report *report)
            (ssize_t)offsetof(struct report, counts);
 }
 
-/*
- * Between reads far apart, a group that was pushed off the hardware looks like one that has had to
- * share it. Only whether it gets another turn tells them apart.
- */
-static bool begins_doubt(const struct group *group, struct interval interval,
-                         const struct report *report)
-{
-    const double ratio = MAX(group->usual_ratio, (double)group->rivals + 1);
-    const double explained = (double)interval.running * ratio * ROTATION_SLACK;
-    struct report again;
-
-    return interval.running && (double)interval.enabled - explained > (double)group->starve_after &&
-           read_report(group, &again) && again.running == report->running;
-}
-
-static void advance(struct group *group, const struct report *report)
+/* Returns whether the interval leaves open what the group is doing now. */
+static bool advance(struct group *group, const struct report *report)
 {
     struct interval interval = { .enabled = report->enabled - group->enabled,
                                  .running = report->running - group->running };
-    const bool doubted =
-        group->in_doubt ? !interval.running : begins_doubt(group, interval, report);
+    const bool holds_gap = share_judge(&group->share, interval);
+    const uint64_t now = clock_now();
+    const bool lags = group->dead || now > group->alive_at + interval.enabled + LONGEST_LAG;
 
-    group->idle = interval.running ? 0 : group->idle + interval.enabled;
-    group->in_doubt = doubted && group->idle <= group->doubt_after;
-    /* Anything shorter shows little but where in a rotation it fell. */
-    if (interval.running && interval.enabled > group->doubt_after)
-        group->usual_ratio = (double)interval.enabled / (double)interval.running;
-    else if (doubted && !group->in_doubt)
-        group->usual_ratio = 1;
     for (unsigned i = 0; i < group->size; i++) {
         struct member *member = &group->members[i];
 
@@ -100,14 +82,14 @@ static void advance(struct group *group, const struct report *report)
             continue;
         group->recovered |= member->counter->status == COUNTER_STARVED && interval.running;
         member->counter->level = member->count;
-        if (doubted)
-            counter_hold(member->counter, interval, !group->in_doubt);
-        else
-            counter_advance(member->counter, interval, group->starve_after);
+        counter_advance(member->counter, interval, &group->share, holds_gap);
     }
     group->enabled = report->enabled;
     group->running = report->running;
-    group->round->found_work |= group->recovered || group->in_doubt || group_is_stuck(group);
+    group->alive_at = lags ? MIN(now, group->alive_at + interval.enabled) : now;
+    group->round->found_work |=
+        group->recovered || share_needs_watching(&group->share) || group_is_stuck(group);
+    return lags || (holds_gap && interval.running);
 }
 
 /* When a CPU goes offline the kernel dissolves its groups, but each member still has its count. */
@@ -118,28 +100,40 @@ static void salvage(struct group *group, struct report *report)
             report->counts[i] = group->members[i].count;
 }
 
-void group_read(struct group *group)
+/* Returns whether another read at once would tell more. */
+static bool read_once(struct group *group)
 {
     struct report report;
-
-    group->read_in = group->round->number;
-    if (group->dead)
-        return;
 
     if (!read_report(group, &report)) {
         group->dead = true;
         release_all(group, COUNTER_FAILED, errno);
-        return;
+        return false;
     }
     /* A group of one shows its death only by its clock, which stands still from then on. */
     group->dead = report.size != group->size || report.enabled == group->enabled;
     if (report.size != group->size)
         salvage(group, &report);
-    advance(group, &report);
+
+    const bool is_open_question = advance(group, &report);
     if (group->dead) {
         release_all(group, COUNTER_STARTING, 0);
         group->round->found_dead = true;
-    } else if (group->needs_restarts) {
+    }
+    return is_open_question && !group->dead;
+}
+
+void group_read(struct group *group)
+{
+    group->read_in = group->round->number;
+    if (group->dead)
+        return;
+    if (read_once(group)) {
+        read_once(group);
+        if (!group->dead)
+            group->alive_at = clock_now();
+    }
+    if (!group->dead && group->needs_restarts) {
         ioctl(group->members[0].fd, PERF_EVENT_IOC_DISABLE, 0);
         group_enable(group);
     }
@@ -151,5 +145,5 @@ void group_release(struct counter *counter, enum counter_status status)
     for (unsigned i = 0; counter->group && i < counter->group->size; i++)
         if (counter->group->members[i].counter == counter)
             counter->group->members[i].counter = NULL;
-    counter_stop(counter, status);
+    counter_stop(counter, status, clock_now());
 }

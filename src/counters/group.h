@@ -7,7 +7,7 @@
 struct round {
     uint64_t number;
     bool found_dead; /* a group stopped for good, so a CPU has been offline */
-    bool found_work; /* a lane should be regrouped */
+    bool found_work; /* a lane should be regrouped or watched */
 };
 
 struct member {
@@ -21,15 +21,11 @@ struct group {
     uint64_t read_in; /* the round of the last read */
     uint64_t enabled; /* the kernel's clocks at the last read */
     uint64_t running;
-    uint64_t idle; /* enabled time since it last ran */
+    uint64_t alive_at; /* by clock_now, the latest time at which it is known to have counted */
 
-    uint64_t split_after;  /* idle time that means that it does not fit */
-    uint64_t starve_after; /* idle time that is an outage */
-    uint64_t doubt_after;  /* idle time that confirms a suspected outage */
-    double usual_ratio;    /* of enabled to running time, lately */
-    unsigned rivals;       /* our other groups that it takes turns with */
-    bool in_doubt;         /* it has lost more time than rotation explains, and is not running */
-    bool needs_restarts;   /* someone else's close may have stopped it unseen */
+    struct share share;
+    bool may_split;
+    bool needs_restarts; /* someone else's close may have stopped it unseen */
     bool dead;
     bool recovered; /* it ran after being starved */
 
@@ -40,12 +36,13 @@ struct group {
 /* Takes over the descriptors, whose leader is disabled. A counter's old group still feeds it. */
 struct group *group_new(struct round *round, struct counter *const *counters, const int *fds,
                         unsigned size);
-void group_enable(const struct group *group);
+void group_enable(struct group *group);
 
 /* Closes it without reading. Members that are in no other group become COUNTER_STARTING. */
 void group_free(struct group *group);
 
-/* Reads the kernel once. If the group is found dead, its members keep their last counts. */
+/* Reads the kernel, nearly always once. If the group is found dead, its members keep their last
+ * counts. */
 void group_read(struct group *group);
 
 /* Takes a last reading for `counter`, which stops with `status`; the others count on. */
@@ -53,7 +50,7 @@ void group_release(struct counter *counter, enum counter_status status);
 
 static inline bool group_is_stuck(const struct group *group)
 {
-    return group->size > 1 && group->idle > group->split_after;
+    return group->may_split && group->size > 1 && group->share.idle > group->share.longest_wait;
 }
 
 /* Reads the counter's group, unless that has been done in this round. */

@@ -5,16 +5,6 @@
 
 #include <errno.h>
 
-/*
- * How long a group may go without running, in full rotations of our own groups, and at least.
- * The floors leave room for other users' groups, which we cannot see. Splitting loses nothing, so
- * it comes early: a group of four is down to single counters before any of them is called starved.
- */
-#define SPLIT_ROTATIONS 3
-#define SPLIT_FLOOR (200 * MILLISECOND)
-#define STARVE_ROTATIONS 12
-#define STARVE_FLOOR (800 * MILLISECOND)
-
 /* AMD's 48-bit uncore counters last for hours at any rate that they can reach. */
 #define RENEWAL_PERIOD (3600 * SECOND)
 
@@ -99,8 +89,8 @@ bool lane_tend(struct lane *lane, uint64_t now)
         lane_read(lane);
     }
     for_each_pointer(const struct group, group, lane->groups)
-        if (group->in_doubt && !lane->check_at)
-            lane->check_at = now + group->doubt_after + lane->turn;
+        if (!group->dead && share_needs_watching(&group->share) && !lane->check_at)
+            lane->check_at = (now / WATCH_PERIOD + 1) * WATCH_PERIOD; /* all lanes at once */
     return lane_reconsider(lane) || (lane->renew_at && lane->renew_at <= now);
 }
 
@@ -159,7 +149,7 @@ static unsigned open_next(struct lane *lane, unsigned first, struct round *round
             continue;
         }
         if (!candidates[i]->group)
-            candidates[i]->status = COUNTER_STARTING;
+            counter_start(candidates[i]);
         members[size] = candidates[i];
         fds[size++] = result.fds[i];
     }
@@ -177,15 +167,11 @@ void lane_reopen(struct lane *lane, struct round *round, const struct group_open
     for (unsigned first = 0; first < lane->wanted->len;)
         first += open_next(lane, first, round, opener);
 
-    const uint64_t rotation = lane->groups->len * lane->turn;
-    const uint64_t split_after = MAX(SPLIT_FLOOR, SPLIT_ROTATIONS * rotation);
+    const unsigned rivals = lane->kind == LANE_SOFTWARE ? 0 : lane->groups->len;
+    const struct share share = share_of(rivals, lane->turn);
     for_each_pointer(struct group, group, lane->groups) {
-        if (lane->kind == LANE_HARDWARE)
-            group->split_after = split_after;
-        if (lane->kind != LANE_SOFTWARE)
-            group->starve_after = MAX(STARVE_FLOOR, STARVE_ROTATIONS * rotation);
-        group->doubt_after = split_after;
-        group->rivals = lane->groups->len - 1;
+        group->share = share;
+        group->may_split = lane->kind == LANE_HARDWARE;
         group->needs_restarts = lane->quirks.stops_together;
         group_enable(group);
     }
@@ -198,9 +184,7 @@ void lane_reopen(struct lane *lane, struct round *round, const struct group_open
     lane->renew_at = lane->quirks.wears_out && lane->groups->len
                          ? (clock_now() / RENEWAL_PERIOD + 1) * RENEWAL_PERIOD
                          : 0;
-    lane->check_at = lane->kind == LANE_HARDWARE && lane->groups->len
-                         ? clock_now() + split_after + lane->turn
-                         : 0;
+    lane->check_at = rivals ? clock_now() + share.longest_wait + lane->turn : 0;
 }
 
 void lane_pause(struct lane *lane)
@@ -209,7 +193,7 @@ void lane_pause(struct lane *lane)
     g_ptr_array_set_size(lane->groups, 0);
     for_each_pointer(struct counter, counter, lane->wanted)
         if (counter_is_member(counter))
-            counter->status = COUNTER_PAUSED;
+            counter_stop(counter, COUNTER_PAUSED, clock_now());
     lane->size_limit = GROUP_LIMIT;
     lane->check_at = lane->renew_at = 0;
 }

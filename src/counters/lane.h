@@ -16,7 +16,7 @@ struct lane {
     GPtrArray *wanted;   /* struct counter, as the current plan has them */
     GPtrArray *groups;   /* struct group, as they are open now */
     unsigned size_limit; /* falls when a group that opened never runs */
-    uint64_t check_at;   /* when to see whether new groups run; 0 once seen */
+    uint64_t check_at;   /* when to see how its groups run; 0 while that is known */
     uint64_t renew_at;   /* when to open it afresh; 0 for never */
     bool is_uncore;
     struct pmu_quirks quirks;

@@ -5,15 +5,14 @@
 
 #include <errno.h>
 
-static bool add_counter(const struct series *series, const struct counter *counter,
-                        struct amount *amount)
+/* Whether it has a value. A gauge's is added to `amount`. */
+static bool take_level(const struct series *series, const struct counter *counter,
+                       struct amount *amount)
 {
     if (counter->status != COUNTER_COUNTING)
         return false;
-    if (!series->event->event.shape.gauge) {
-        amount->count += tally_total(&counter->tally);
+    if (!series->event->event.shape.gauge)
         return true;
-    }
     amount->level += (double)counter->level * counter->encoding.scale;
     /* The kernel's thermal margin is -1 when the sensor has no reading. */
     return counter->level != UINT64_MAX;
@@ -24,29 +23,45 @@ bool series_value(const struct series *series, const struct place *place, struct
     const struct counter *counter = series_counter(series, place);
 
     *amount = (struct amount){ 0 };
-    return counter && add_counter(series, counter, amount);
+    if (!counter)
+        return false;
+    amount->count = counter_value(counter);
+    amount->restarted_at = counter_restarted_at(counter);
+    return take_level(series, counter, amount);
 }
 
-bool series_sum(const struct series *series, const GPtrArray *places, struct amount *amount)
+static struct sum *sum_at(struct series *series, void *key)
 {
-    bool any = false;
+    series->sums = series->sums ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+    struct sum *sum = g_hash_table_lookup(series->sums, key);
+    if (!sum)
+        g_hash_table_insert(series->sums, key, sum = g_new0(struct sum, 1));
+    return sum;
+}
+
+bool series_sum(struct series *series, const struct places *places, enum level level,
+                unsigned number, struct amount *amount)
+{
+    const GPtrArray *within = places_within(places, level, number);
 
     *amount = (struct amount){ 0 };
-    if (!places || !series->counters->len)
+    if (!within || !series->counters->len)
         return false;
-    for_each_pointer(const struct place, place, places) {
+
+    struct addition addition = addition_begin(sum_at(series, level_key(level, number)));
+    for_each_pointer(const struct place, place, within) {
         const struct counter *counter = series_counter(series, place);
 
         if (!counter)
             continue;
-        if (!counter_is_member(counter))
-            amount->count += tally_total(&counter->tally);
-        else if (add_counter(series, counter, amount))
-            any = true;
-        else
+        if (counter_is_member(counter) && !take_level(series, counter, amount))
             return false;
+        addition_add(&addition, counter, 1);
     }
-    return any;
+    amount->count = addition_end(&addition, false);
+    amount->restarted_at = addition.sum->restarted_at;
+    return addition.has_old_member || addition.has_new_member;
 }
 
 /* The first of these that any counter is in gives the event its state. */
@@ -108,8 +123,10 @@ static void describe(const struct series *series, const struct verdict *verdict,
     else if (verdict->state == EVENT_FAILED || verdict->state == EVENT_UNSUPPORTED)
         open_explain(example->error, g_string_append(reason, ": "));
 
-    if (verdict->state != EVENT_UNSUPPORTED && (statuses & 1U << COUNTER_UNSUPPORTED))
-        describe_places(series, COUNTER_UNSUPPORTED, g_string_append(reason, "; absent from "));
+    if (verdict->state != EVENT_UNSUPPORTED && (statuses & 1U << COUNTER_UNSUPPORTED) &&
+        describe_places(series, COUNTER_UNSUPPORTED, g_string_append(reason, "; absent from "))
+                ->error == EINVAL)
+        g_string_append(reason, ", " TAKEN_AS_NOT_FITTED);
     if (statuses & 1U << COUNTER_DEPARTED)
         describe_places(series, COUNTER_DEPARTED,
                         g_string_append(reason, "; offline or no longer chosen: "));
@@ -139,12 +156,13 @@ enum event_state series_state(const struct series *series, GString *reason)
         return because(EVENT_COUNTING,
                        "it opens at its first fetch, so that it costs nothing until then", reason);
 
-    for_each_pointer(const struct counter, counter, series->counters) {
+    for_each_pointer(struct counter, counter, series->counters) {
         if (!counter)
             continue;
         /* A group that has run and cannot be starved needs no read, which costs an interrupt. */
-        if (counter->status != COUNTER_COUNTING || counter->group->starve_after != UINT64_MAX)
+        if (counter->status != COUNTER_COUNTING || counter->group->share.starve_after != NEVER)
             group_refresh(counter);
+        counter_count_missed(counter);
         statuses |= 1U << counter->status;
     }
     for (const struct verdict *verdict = verdicts; verdict < verdicts + G_N_ELEMENTS(verdicts);

@@ -5,17 +5,24 @@
 #pragma once
 
 #include "counters/group.h"
+#include "counters/sum.h"
+
+/* Why a unit that gives EINVAL, while its like on another socket opens, is no member. */
+#define TAKEN_AS_NOT_FITTED "taken as not fitted because the kernel refuses to open it there"
 
 struct series {
     const struct planned_event *event; /* NULL while the plan lacks it */
     bool out_of_descriptors;
     bool demanded;       /* for good, or slow clients would lose counts */
     GPtrArray *counters; /* by place index, with holes */
+    GHashTable *sums;    /* struct sum, by level_key; NULL until one is asked for */
+    struct gaps gaps;    /* up to date after series_state */
 };
 
 struct amount {
     uint64_t count; /* corrected and scaled */
-    double level;   /* for a gauge */
+    uint64_t restarted_at;
+    double level; /* for a gauge */
 };
 
 /* Whether it waits for counters_demand. */
@@ -40,11 +47,9 @@ static inline const struct counter *series_counter(const struct series *series,
 /* False unless the event is counting at `place`, which may be NULL. */
 bool series_value(const struct series *series, const struct place *place, struct amount *amount);
 
-/*
- * The total over `places`, which may be NULL, with what departed members contributed. False if
- * there is no member, or one is not counting.
- */
-bool series_sum(const struct series *series, const GPtrArray *places, struct amount *amount);
+/* The total over that part of `places`. False if there is no member, or one is not counting. */
+bool series_sum(struct series *series, const struct places *places, enum level level,
+                unsigned number, struct amount *amount);
 
 /* The state of its worst member, and in `reason`, which may be NULL, where and why. */
 enum event_state series_state(const struct series *series, GString *reason);

@@ -12,15 +12,20 @@ struct bandwidth_metrics {
     struct traffic *traffic;
 };
 
-static int fetch_traffic(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
+static int fetch_traffic(void *data, unsigned argument, unsigned instance, struct value *value)
 {
     const struct bandwidth_metrics *self = data;
     const unsigned level = argument >> FIGURE_BITS;
-    const struct flow *flow = level == PER_CHANNEL
-                                  ? domain_subject(&self->agent->domains, DOMAIN_CHANNEL, instance)
-                                  : traffic_flow(self->traffic, level, (int)instance);
+    const enum traffic_figure figure = argument % (1U << FIGURE_BITS);
+    struct flow *flow =
+        level == PER_CHANNEL
+            ? (struct flow *)domain_subject(&self->agent->domains, DOMAIN_CHANNEL, instance)
+            : traffic_flow(self->traffic, level, (int)instance);
+    uint64_t bytes = 0;
+    const bool known = flow_value(flow, figure, &bytes);
 
-    return flow_value(flow, argument % (1U << FIGURE_BITS), &value->ull);
+    *value = (struct value){ .atom.ull = bytes, .restarted_at = flow_restarted_at(flow, figure) };
+    return known;
 }
 
 static const struct peak *peak_at(const struct bandwidth_metrics *self, enum level level,
@@ -30,25 +35,26 @@ static const struct peak *peak_at(const struct bandwidth_metrics *self, enum lev
                       level == LEVEL_MACHINE ? 0 : (int)instance);
 }
 
-static int fetch_peak(void *self, unsigned level, unsigned instance, pmAtomValue *value)
+static int fetch_peak(void *self, unsigned level, unsigned instance, struct value *value)
 {
     const struct peak *peak = peak_at(self, level, instance);
 
-    value->ull = peak ? peak->bytes_per_second : 0;
+    value->atom.ull = peak ? peak->bytes_per_second : 0;
     return peak != NULL;
 }
 
-static int fetch_origin(void *self, unsigned level, unsigned instance, pmAtomValue *value)
+static int fetch_origin(void *self, unsigned level, unsigned instance, struct value *value)
 {
     const struct peak *peak = peak_at(self, level, instance);
 
-    value->cp = peak ? (char *)peak->origin : NULL;
+    value->atom.cp = peak ? (char *)peak->origin : NULL;
     return peak != NULL;
 }
 
 #define AT_THE_CONTROLLERS                                                                         \
     "Counted at the memory controllers, so it belongs to where the memory is, whichever CPU\n"     \
-    "or device asked. If there is no value, hwperf.source.reason says why."
+    "or device asked. If there is no value, hwperf.source.reason says why. After a gap it\n"       \
+    "starts again from zero."
 
 /* clang-format off */
 #define TRAFFIC(item, name, units, domain, level, figure, summary) \
@@ -114,6 +120,13 @@ static enum source_state state(void *data, GString *reason)
     return traffic_state(self->traffic, reason);
 }
 
+static const struct gaps *gaps(void *data)
+{
+    const struct bandwidth_metrics *self = data;
+
+    return counters_traffic_gaps(self->agent->counters);
+}
+
 static void close_source(void *data)
 {
     struct bandwidth_metrics *self = data;
@@ -128,5 +141,6 @@ const struct source bandwidth_source = {
     .open = open_source,
     .replan = replan,
     .state = state,
+    .gaps = gaps,
     .close = close_source,
 };

@@ -22,7 +22,7 @@ enum family {
 
 struct named {
     struct agent *agent;
-    const struct series *series;
+    struct series *series;
     const struct places *places;
     char *name;
     char *about;
@@ -35,7 +35,7 @@ struct event_metrics {
 };
 
 /* For a fetch of its values, which is what a dormant event waits for. */
-static const struct series *awake(const struct named *named)
+static struct series *awake(const struct named *named)
 {
     if (G_UNLIKELY(series_is_dormant(named->series))) {
         counters_demand(named->agent->counters, named->name);
@@ -52,16 +52,17 @@ static const struct place *place_of(const struct named *named, unsigned instance
 }
 
 static int give(const struct named *named, bool known, const struct amount *amount,
-                pmAtomValue *value)
+                struct value *value)
 {
     if (named->shape.gauge)
-        value->d = amount->level;
+        value->atom.d = amount->level;
     else
-        value->ull = amount->count;
+        value->atom.ull = amount->count;
+    value->restarted_at = amount->restarted_at;
     return known;
 }
 
-static int fetch_one(void *subject, unsigned family, unsigned instance, pmAtomValue *value)
+static int fetch_one(void *subject, unsigned family, unsigned instance, struct value *value)
 {
     const struct named *named = subject;
     const struct series *series = awake(named);
@@ -71,17 +72,16 @@ static int fetch_one(void *subject, unsigned family, unsigned instance, pmAtomVa
     return give(named, series_value(series, place_of(named, instance), &amount), &amount, value);
 }
 
-static int fetch_sum(void *subject, unsigned level, unsigned instance, pmAtomValue *value)
+static int fetch_sum(void *subject, unsigned level, unsigned instance, struct value *value)
 {
     const struct named *named = subject;
-    const struct series *series = awake(named);
-    const GPtrArray *places = places_within(named->places, level, instance);
     struct amount amount;
 
-    return give(named, series_sum(series, places, &amount), &amount, value);
+    return give(named, series_sum(awake(named), named->places, level, instance, &amount), &amount,
+                value);
 }
 
-static int fetch_uncorrected(void *subject, unsigned family, unsigned instance, pmAtomValue *value)
+static int fetch_uncorrected(void *subject, unsigned family, unsigned instance, struct value *value)
 {
     const struct named *named = subject;
     const struct series *series = awake(named);
@@ -89,19 +89,21 @@ static int fetch_uncorrected(void *subject, unsigned family, unsigned instance, 
 
     if (!counter || !counter->group)
         return PMDA_FETCH_NOVALUES;
-    value->ull = family == FAMILY_RAW       ? counter->tally.raw.count
-                 : family == FAMILY_ENABLED ? counter->tally.raw.enabled
-                                            : counter->tally.raw.running;
+    value->atom.ull = family == FAMILY_RAW       ? counter->tally.raw.count - counter->raw_zero
+                      : family == FAMILY_ENABLED ? counter->tally.raw.enabled
+                                                 : counter->tally.raw.running;
+    value->restarted_at = family == FAMILY_RAW ? counter_restarted_at(counter) : 0;
     /* The clocks of a starved counter are known, and are what shows it to be starved. */
     return family != FAMILY_RAW || counter->status == COUNTER_COUNTING;
 }
 
 #define CORRECTED                                                                                  \
     "Corrected for multiplexing, and scaled as the kernel says. There is no value while\n"         \
-    "the event is not counting; hwperf.event.reason says why."
+    "the event is not counting; hwperf.event.reason says why. After a gap it starts again\n"       \
+    "from zero."
 #define WHOLE                                                                                      \
     "A sum has a value only while all its members count, and keeps what departed members\n"        \
-    "contributed."
+    "contributed. After a gap in any member it starts again from zero."
 
 /* A kind or domain that is left out here is the event's own. */
 static const struct metric families[] = {
@@ -143,7 +145,7 @@ static const struct metric families[] = {
       "What the counter saw while it was on the hardware, for each CPU or uncore unit." },
     { FAMILY_ENABLED, "multiplex.enabled", KIND_COUNTER(UNITS_NANOSECONDS), DOMAIN_NONE,
       fetch_uncorrected, FAMILY_ENABLED, "time enabled",
-      "How long the counter has wanted to count, for each CPU or uncore unit." },
+      "How long the counter has wanted to count, gaps included, for each CPU or uncore unit." },
     { FAMILY_RUNNING, "multiplex.running", KIND_COUNTER(UNITS_NANOSECONDS), DOMAIN_NONE,
       fetch_uncorrected, FAMILY_RUNNING, "time running",
       "How long the counter has been on the hardware, for each CPU or uncore unit. Where this\n"
@@ -249,20 +251,35 @@ static enum event_state state_of(const struct named *named, GString *reason)
     return state;
 }
 
-static int fetch_state(void *self, unsigned wants_reason, unsigned instance, pmAtomValue *value)
+static int fetch_state(void *self, unsigned wants_reason, unsigned instance, struct value *value)
 {
+    const struct named *named = named_at(self, instance);
     GString *reason = wants_reason ? g_string_new(NULL) : NULL;
+    const enum event_state state = state_of(named, reason);
 
-    value->ul = state_of(named_at(self, instance), reason);
-    return reason ? value_from_text(reason, value) : PMDA_FETCH_STATIC;
+    if (reason)
+        return value_from_text(reason, value);
+    *value =
+        value_from_state(state, state == EVENT_COUNTING ? EVENT_RESUMED : 0, &named->series->gaps);
+    return PMDA_FETCH_STATIC;
 }
 
-static int fetch_spec(void *self, unsigned unused, unsigned instance, pmAtomValue *value)
+static int fetch_missed(void *self, unsigned unused, unsigned instance, struct value *value)
+{
+    const struct series *series = named_at(self, instance)->series;
+
+    (void)unused;
+    series_state(series, NULL);
+    value->atom.ull = series->gaps.missed;
+    return PMDA_FETCH_STATIC;
+}
+
+static int fetch_spec(void *self, unsigned unused, unsigned instance, struct value *value)
 {
     const struct planned_event *event = named_at(self, instance)->series->event;
 
     (void)unused;
-    value->cp = event ? event->spec : NULL;
+    value->atom.cp = event ? event->spec : NULL;
     return event != NULL;
 }
 
@@ -270,13 +287,18 @@ static const struct metric metrics[] = {
     { 0, "event.state", KIND_STATE, DOMAIN_EVENT, fetch_state, false,
       "Whether each event is counting",
       "0 counting, 1 unsupported here, 2 invalid, 3 failed to open, 4 starved, 5 paused,\n"
-      "6 removed, 7 starting. An event has the state of its worst CPU or unit. Record it beside\n"
-      "the counters: replay interpolates across missing values." },
+      "6 removed, 7 starting, 8 resumed: counting, but there has been a gap since this client's\n"
+      "last fetch. An event has the state of its worst CPU or unit." },
     { 1, "event.reason", KIND_TEXT, DOMAIN_EVENT, fetch_state, true,
       "Why each event is in its state",
       "Where the event is counting, or what is wrong with it and how to fix that." },
     { 2, "event.spec", KIND_TEXT, DOMAIN_EVENT, fetch_spec, 0, "What each event NAME stands for",
       "The SPEC that the configuration or a preset gives it." },
+    { 3, "event.missed", KIND_COUNTER(UNITS_NANOSECONDS), DOMAIN_EVENT, fetch_missed, 0,
+      "Time that each event has spent in gaps",
+      "A gap is time that was neither counted nor can be estimated, on any of the event's CPUs or\n"
+      "units: a pause, starvation or a failure. The event's counters then start again from zero.\n"
+      "This one never does." },
     { 0 },
 };
 
@@ -296,6 +318,13 @@ static enum source_state state(void *data, GString *reason)
     return counters_summary(self->agent->counters, reason);
 }
 
+static const struct gaps *gaps(void *data)
+{
+    const struct event_metrics *self = data;
+
+    return counters_named_gaps(self->agent->counters);
+}
+
 static void close_source(void *data)
 {
     struct event_metrics *self = data;
@@ -311,5 +340,6 @@ const struct source counters_source = {
     .open = open_source,
     .replan = replan,
     .state = state,
+    .gaps = gaps,
     .close = close_source,
 };

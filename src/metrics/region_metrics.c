@@ -70,45 +70,52 @@ static const struct region_total *region_at(const struct region_metrics *self, u
     return ledger_region(self->ledger, instance);
 }
 
-static int fetch_sum(void *self, unsigned offset, unsigned instance, pmAtomValue *value)
+static int fetch_sum(void *self, unsigned offset, unsigned instance, struct value *value)
 {
     const struct region_total *region = region_at(self, instance);
 
-    value->ull = G_STRUCT_MEMBER(uint64_t, region, offset);
+    value->atom.ull = G_STRUCT_MEMBER(uint64_t, region, offset);
+    value->restarted_at = region->restarted_at;
     return !region->unread;
 }
 
-static int fetch_state(void *self, unsigned wants_level, unsigned instance, pmAtomValue *value)
+static int fetch_state(void *self, unsigned wants_level, unsigned instance, struct value *value)
 {
     const struct region_total *region = region_at(self, instance);
 
-    value->ul = wants_level ? region->user_only : region->holders;
+    value->atom.ul = wants_level ? region->user_only : region->holders;
     return PMDA_FETCH_STATIC;
 }
 
-static int fetch_preset(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
+static bool give_event(const struct event_total *event, enum extent extent, struct value *value)
+{
+    value->restarted_at = event->restarted_at;
+    return event_total_value(event, extent, &value->atom.ull);
+}
+
+static int fetch_preset(void *data, unsigned argument, unsigned instance, struct value *value)
 {
     const struct region_metrics *self = data;
     const struct event_total *event =
         ledger_preset(self->ledger, instance, argument / EXTENT_COUNT);
 
-    return event && event_total_value(event, argument % EXTENT_COUNT, &value->ull);
+    return event && give_event(event, argument % EXTENT_COUNT, value);
 }
 
-static int fetch_other(void *data, unsigned extent, unsigned instance, pmAtomValue *value)
+static int fetch_other(void *data, unsigned extent, unsigned instance, struct value *value)
 {
     const struct region_metrics *self = data;
 
-    return event_total_value(ledger_other(self->ledger, instance), extent, &value->ull);
+    return give_event(ledger_other(self->ledger, instance), extent, value);
 }
 
-static int fetch_refusals(void *data, unsigned unused, unsigned instance, pmAtomValue *value)
+static int fetch_refusals(void *data, unsigned unused, unsigned instance, struct value *value)
 {
     const struct region_metrics *self = data;
 
     (void)unused;
     (void)instance;
-    value->ull = ledger_refusals(self->ledger);
+    value->atom.ull = ledger_refusals(self->ledger);
     return PMDA_FETCH_STATIC;
 }
 
@@ -202,6 +209,11 @@ static enum source_state state(void *data, GString *reason)
     return problem ? SOURCE_FAILING : SOURCE_WORKING;
 }
 
+static const struct gaps *gaps(void *data)
+{
+    return ledger_gaps(((const struct region_metrics *)data)->ledger);
+}
+
 static void close_source(void *data)
 {
     struct region_metrics *self = data;
@@ -216,5 +228,6 @@ const struct source regions_source = {
     .open = open_source,
     .refresh = refresh,
     .state = state,
+    .gaps = gaps,
     .close = close_source,
 };

@@ -1,7 +1,6 @@
 /* hwperf.sample.*: which code causes an event. */
 #include "metrics/sample_metrics.h"
 
-#include "agent/clients.h"
 #include "sampling/breakdown.h"
 #include "sampling/records.h"
 #include "sampling/session.h"
@@ -32,7 +31,9 @@ struct sample_metrics {
     uint64_t figures[FIGURES];
     struct breakdown *breakdowns[TEXT_COUNT]; /* NULL until sampling is first on */
     struct records *records;
-    struct clients *clients;
+    uint64_t restarted_at;
+    enum source_state state; /* these two are as of this fetch */
+    uint64_t age;
     int delivery; /* libpcp_pmda's array of event records */
 };
 
@@ -43,7 +44,7 @@ static const struct sampling_plan *plan_of(const struct sample_metrics *self)
 
 static bool is_working(const struct sample_metrics *self)
 {
-    return session_state(self->session, NULL) == SOURCE_WORKING;
+    return self->state == SOURCE_WORKING;
 }
 
 static bool has_breakdown(const struct sample_metrics *self, enum news_text by)
@@ -51,38 +52,43 @@ static bool has_breakdown(const struct sample_metrics *self, enum news_text by)
     return is_working(self) && (by != TEXT_STACK || plan_of(self)->options.stacks);
 }
 
-static int fetch_event(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
+static bool give(const struct sample_metrics *self, uint64_t count, struct value *value)
+{
+    *value =
+        (struct value){ .atom.ull = count, .restarted_at = self->restarted_at, .age = self->age };
+    return true;
+}
+
+static int fetch_event(void *data, unsigned argument, unsigned instance, struct value *value)
 {
     (void)argument, (void)instance;
-    value->cp = plan_of(data)->event;
+    value->atom.cp = plan_of(data)->event;
     return is_working(data);
 }
 
-static int fetch_figure(void *data, unsigned figure, unsigned instance, pmAtomValue *value)
+static int fetch_figure(void *data, unsigned figure, unsigned instance, struct value *value)
 {
     const struct sample_metrics *self = data;
 
     (void)instance;
-    value->ull = self->figures[figure];
-    return is_working(self);
+    return is_working(self) && give(self, self->figures[figure], value);
 }
 
-static int fetch_share(void *data, unsigned by, unsigned instance, pmAtomValue *value)
+static int fetch_share(void *data, unsigned by, unsigned instance, struct value *value)
 {
     const struct sample_metrics *self = data;
+    uint64_t count = 0;
 
-    return has_breakdown(self, by) && breakdown_value(self->breakdowns[by], instance, &value->ull);
+    return has_breakdown(self, by) && breakdown_value(self->breakdowns[by], instance, &count) &&
+           give(self, count, value);
 }
 
-static int fetch_evicted(void *data, unsigned by, unsigned instance, pmAtomValue *value)
+static int fetch_evicted(void *data, unsigned by, unsigned instance, struct value *value)
 {
     const struct sample_metrics *self = data;
 
     (void)instance;
-    if (!has_breakdown(self, by))
-        return PMDA_FETCH_NOVALUES;
-    value->ull = breakdown_evicted(self->breakdowns[by]);
-    return PMDA_FETCH_STATIC;
+    return has_breakdown(self, by) && give(self, breakdown_evicted(self->breakdowns[by]), value);
 }
 
 static void add_field(const struct sample_metrics *self, enum field field, int type,
@@ -123,16 +129,16 @@ static void forget_reader(const struct sample_metrics *self, int client)
     session_want_records(self->session, records_have_readers(self->records));
 }
 
-static int fetch_records(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
+static int fetch_records(void *data, unsigned argument, unsigned instance, struct value *value)
 {
     const struct sample_metrics *self = data;
     const struct sampling_options *options = &plan_of(self)->options;
     const int client = pmdaGetContext();
 
     (void)argument, (void)instance;
-    if (!is_working(self) || !options->records)
+    if (!session_is_running(self->session) || !options->records)
         return PMDA_FETCH_NOVALUES;
-    if (!clients_is_trusted(self->clients, client, options->group)) {
+    if (!clients_is_trusted(self->agent->clients, client, options->group)) {
         forget_reader(self, client);
         return PM_ERR_PERMISSION;
     }
@@ -147,11 +153,11 @@ static int fetch_records(void *data, unsigned argument, unsigned instance, pmAto
         pmdaEventAddMissedRecord(self->delivery, &time, (int)MIN(missed, INT_MAX));
     for (size_t size = 0; record && (size += add_record(self, record)) < DELIVERY_LIMIT;)
         record = records_next(self->records, client);
-    value->vbp = (pmValueBlock *)pmdaEventGetAddr(self->delivery);
+    value->atom.vbp = (pmValueBlock *)pmdaEventGetAddr(self->delivery);
     return PMDA_FETCH_STATIC;
 }
 
-static int fetch_nothing(void *data, unsigned argument, unsigned instance, pmAtomValue *value)
+static int fetch_nothing(void *data, unsigned argument, unsigned instance, struct value *value)
 {
     (void)data, (void)argument, (void)instance, (void)value;
     return PMDA_FETCH_NOVALUES;
@@ -213,6 +219,14 @@ static const struct metric metrics[] = {
     { 0 },
 };
 
+static void restart(struct sample_metrics *self)
+{
+    self->restarted_at = clock_now();
+    memset(self->figures, 0, sizeof(self->figures));
+    for (enum news_text by = 0; by < TEXT_COUNT; by++)
+        breakdown_restart(self->breakdowns[by]);
+}
+
 static void hear(void *data, const struct news *news)
 {
     struct sample_metrics *self = data;
@@ -231,6 +245,8 @@ static void hear(void *data, const struct news *news)
         self->figures[FIGURE_LOST] += news->losses.lost;
         self->figures[FIGURE_THROTTLED] += news->losses.throttled;
         records_lose(self->records, news->losses.lost);
+    } else if (news->kind == NEWS_GAP) {
+        restart(self);
     }
 }
 
@@ -241,7 +257,6 @@ static void *open_source(struct agent *agent)
     self->agent = agent;
     self->session = session_new(agent, hear, self);
     self->records = records_new();
-    self->clients = clients_new();
     self->delivery = pmdaEventNewArray();
     return self;
 }
@@ -290,24 +305,26 @@ static void close_source(void *data)
     for (enum news_text by = 0; by < TEXT_COUNT; by++)
         breakdown_free(self->breakdowns[by]);
     records_free(self->records);
-    clients_free(self->clients);
     pmdaEventReleaseArray(self->delivery);
     g_free(self);
 }
 
-static void refresh(void *self)
+static const struct gaps *gaps(void *data)
 {
-    session_drain(((struct sample_metrics *)self)->session);
+    return session_gaps(((struct sample_metrics *)data)->session);
 }
 
-void sample_metrics_note_client(void *self, int client, int attribute, const char *value, int size)
+static void refresh(void *data)
 {
-    clients_note(((struct sample_metrics *)self)->clients, client, attribute, value, size);
+    struct sample_metrics *self = data;
+
+    session_drain(self->session);
+    self->state = session_state(self->session, NULL);
+    self->age = session_age(self->session);
 }
 
 void sample_metrics_forget_client(void *self, int client)
 {
-    clients_forget(((struct sample_metrics *)self)->clients, client);
     forget_reader(self, client);
 }
 
@@ -319,5 +336,6 @@ const struct source sampling_source = {
     .pause = pause_source,
     .refresh = refresh,
     .state = state,
+    .gaps = gaps,
     .close = close_source,
 };

@@ -1,19 +1,31 @@
 /* hwperf.source.*, and the state of the configuration. */
 #include "agent/agent.h"
+#include "agent/upkeep.h"
 #include "util/each.h"
 
 #define QUOTED_LIMIT 10
 
-static int fetch_source(void *subject, unsigned wants_reason, unsigned instance, pmAtomValue *value)
+enum answer { ANSWER_STATE, ANSWER_REASON, ANSWER_MISSED };
+
+static int fetch_source(void *subject, unsigned answer, unsigned instance, struct value *value)
 {
+    static const struct gaps none;
     struct agent *agent = subject;
+    const struct source *source = sources[instance];
 
     if (counters_plan(agent->counters)->is_placeholder)
         return PMDA_FETCH_NOVALUES;
 
-    GString *reason = wants_reason ? g_string_new(NULL) : NULL;
-    value->ul = sources[instance]->state(agent->selves[instance], reason);
-    return reason ? value_from_text(reason, value) : PMDA_FETCH_STATIC;
+    GString *reason = answer == ANSWER_REASON ? g_string_new(NULL) : NULL;
+    const enum source_state state = source->state(agent->selves[instance], reason);
+    const struct gaps *gaps = source->gaps ? source->gaps(agent->selves[instance]) : &none;
+    if (reason)
+        return value_from_text(reason, value);
+    if (answer == ANSWER_MISSED)
+        value->atom.ull = gaps->missed;
+    else
+        *value = value_from_state(state, state == SOURCE_WORKING ? SOURCE_RESUMED : 0, gaps);
+    return PMDA_FETCH_STATIC;
 }
 
 static void describe_config(const struct plan *plan, const GPtrArray *complaints, GString *reason)
@@ -38,19 +50,25 @@ static enum source_state config_state(void *self, GString *reason)
 
     if (unsaved)
         g_ptr_array_insert(complaints, 0, (char *)unsaved);
+    if (upkeep_problem(agent->upkeep))
+        g_ptr_array_insert(complaints, 0, (char *)upkeep_problem(agent->upkeep));
     if (reason)
         describe_config(plan, complaints, reason);
     return complaints->len ? SOURCE_FAILING : SOURCE_WORKING;
 }
 
 static const struct metric metrics[] = {
-    { 0, "source.state", KIND_STATE, DOMAIN_SOURCE, fetch_source, false,
+    { 0, "source.state", KIND_STATE, DOMAIN_SOURCE, fetch_source, ANSWER_STATE,
       "Whether each source of metrics works",
-      "0 working, 1 not on this machine, 2 switched off, 3 failing.\n"
-      "Record it beside the source's metrics: replay interpolates across missing values." },
-    { 1, "source.reason", KIND_TEXT, DOMAIN_SOURCE, fetch_source, true,
+      "0 working, 1 not on this machine, 2 switched off, 3 failing, 4 resumed: working, but there\n"
+      "has been a gap since this client's last fetch." },
+    { 1, "source.reason", KIND_TEXT, DOMAIN_SOURCE, fetch_source, ANSWER_REASON,
       "Why each source is in its state",
       "What the source is doing, or what is wrong with it and how to fix that." },
+    { 2, "source.missed", KIND_COUNTER(UNITS_NANOSECONDS), DOMAIN_SOURCE, fetch_source,
+      ANSWER_MISSED, "Time that each source has spent in gaps",
+      "A gap is time that some counter of the source neither counted nor can estimate. That\n"
+      "counter then starts again from zero. This one never does." },
     { 0 },
 };
 

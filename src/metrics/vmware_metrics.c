@@ -37,34 +37,36 @@ static const struct pseudo_sample *pseudo_counters(struct vmware_metrics *self)
     return sample;
 }
 
-static int fetch_statistic(void *self, unsigned id, unsigned instance, pmAtomValue *value)
-{
-    const struct guestlib_sample *sample = statistics(self);
-
-    (void)instance;
-    value->ull = sample->values[id];
-    return sample->outcome.state == SOURCE_WORKING && sample->offered[id];
-}
-
-static int fetch_flag(void *self, unsigned id, unsigned instance, pmAtomValue *value)
-{
-    const int result = fetch_statistic(self, id, instance, value);
-
-    value->ul = value->ull != 0;
-    return result;
-}
-
-static int fetch_session(void *data, unsigned wants_changes, unsigned instance, pmAtomValue *value)
+static int fetch_statistic(void *data, unsigned id, unsigned instance, struct value *value)
 {
     struct vmware_metrics *self = data;
     const struct guestlib_sample *sample = statistics(self);
 
     (void)instance;
-    value->ull = wants_changes ? guest_session_changes(self->guest) : sample->session;
+    value->atom.ull = sample->values[id];
+    value->restarted_at = guest_statistic_restarted_at(self->guest, id);
+    return sample->outcome.state == SOURCE_WORKING && sample->offered[id];
+}
+
+static int fetch_flag(void *self, unsigned id, unsigned instance, struct value *value)
+{
+    const int result = fetch_statistic(self, id, instance, value);
+
+    value->atom.ul = value->atom.ull != 0;
+    return result;
+}
+
+static int fetch_session(void *data, unsigned wants_changes, unsigned instance, struct value *value)
+{
+    struct vmware_metrics *self = data;
+    const struct guestlib_sample *sample = statistics(self);
+
+    (void)instance;
+    value->atom.ull = wants_changes ? guest_session_changes(self->guest) : sample->session;
     return sample->outcome.state == SOURCE_WORKING;
 }
 
-static int fetch_pool(void *self, unsigned argument, unsigned instance, pmAtomValue *value)
+static int fetch_pool(void *self, unsigned argument, unsigned instance, struct value *value)
 {
     const struct guestlib_sample *sample = statistics(self);
 
@@ -73,22 +75,24 @@ static int fetch_pool(void *self, unsigned argument, unsigned instance, pmAtomVa
     if (sample->outcome.state != SOURCE_WORKING || !*sample->pool)
         return PMDA_FETCH_NOVALUES;
     /* The host may cut a long path in the middle of a character. */
-    value->cp =
+    value->atom.cp =
         g_utf8_make_valid(sample->pool, (gssize)strnlen(sample->pool, sizeof(sample->pool)));
     return PMDA_FETCH_DYNAMIC;
 }
 
-static int fetch_pseudo(void *self, unsigned id, unsigned instance, pmAtomValue *value)
+static int fetch_pseudo(void *data, unsigned id, unsigned instance, struct value *value)
 {
+    struct vmware_metrics *self = data;
     const struct pseudo_sample *sample = pseudo_counters(self);
 
     (void)instance;
-    value->ull = sample->values[id];
+    value->atom.ull = sample->values[id];
+    value->restarted_at = guest_pseudo_restarted_at(self->guest, id);
     return sample->outcome.state == SOURCE_WORKING;
 }
 
 #define ACROSS_SESSIONS                                                                            \
-    "It gains nothing over an interval in which the VM was migrated, resumed or reverted."
+    "It starts again from zero when the VM has been migrated, resumed or reverted."
 #define IF_SHOWN "It has a value only if the VM has tools.guestlib.enableHostInfo = TRUE."
 #define IF_NEWER "Hosts before ESXi 5.0 do not offer it."
 #define UNITS_HERTZ PMDA_PMUNITS(0, -1, 1, 0, PM_TIME_SEC, PM_COUNT_ONE)
@@ -248,6 +252,16 @@ static enum source_state pseudo_state(void *self, GString *reason)
     return tell(&pseudo_counters(self)->outcome, reason);
 }
 
+static const struct gaps *statistics_gaps(void *self)
+{
+    return guest_statistics_gaps(((const struct vmware_metrics *)self)->guest);
+}
+
+static const struct gaps *pseudo_gaps(void *self)
+{
+    return guest_pseudo_gaps(((const struct vmware_metrics *)self)->guest);
+}
+
 static void close_source(void *data)
 {
     struct vmware_metrics *self = data;
@@ -262,6 +276,7 @@ const struct source vmware_source = {
     .open = open_source,
     .replan = replan,
     .state = statistics_state,
+    .gaps = statistics_gaps,
     .close = close_source,
 };
 
@@ -270,4 +285,5 @@ const struct source pseudo_source = {
     .metrics = pseudo_metrics,
     .open = share_source,
     .state = pseudo_state,
+    .gaps = pseudo_gaps,
 };

@@ -37,6 +37,7 @@ struct ledger {
     uint64_t next_sweep;
     uint64_t refusals;
     char *last_refusal;
+    struct gaps gaps;
 };
 
 struct account {
@@ -160,6 +161,11 @@ uint64_t ledger_refusals(const struct ledger *ledger)
 const char *ledger_last_refusal(const struct ledger *ledger)
 {
     return ledger->last_refusal;
+}
+
+const struct gaps *ledger_gaps(const struct ledger *ledger)
+{
+    return &ledger->gaps;
 }
 
 static bool refuse(const struct account *account, size_t limit, const char *what)
@@ -356,10 +362,58 @@ struct event_total *region_event(struct region_total *region, const char *spec, 
     return event;
 }
 
+void event_total_restart(struct event_total *event, uint64_t since, uint64_t now)
+{
+    for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
+        event->tallies[extent].total = 0;
+    event->restarted_at = now;
+    gaps_add(&event->region->account->ledger->gaps, now - MIN(since, now), now);
+}
+
+void region_restart(struct region_total *region, uint64_t since, uint64_t now)
+{
+    region->calls = region->mismatches = region->time[INCLUSIVE] = region->time[EXCLUSIVE] = 0;
+    region->restarted_at = now;
+    gaps_add(&region->account->ledger->gaps, now - MIN(since, now), now);
+    for (unsigned preset = 0; preset < NOT_A_PRESET; preset++)
+        if (region->presets[preset])
+            event_total_restart(region->presets[preset], since, now);
+    for_each_pointer(struct event_total, event, region->others)
+        event_total_restart(event, since, now);
+}
+
+static double ratio_of(struct interval interval)
+{
+    return interval.running ? MAX(1, (double)interval.enabled / (double)interval.running) : 0;
+}
+
+/* Only the application can read its counters, so past shares are all there is to judge by. */
+void event_total_add(struct event_total *event, enum extent extent, struct interval earlier,
+                     struct interval interval, fixed_point scale, uint64_t now)
+{
+    struct tally *tally = &event->tallies[extent];
+    const struct interval pending = { .enabled = tally->carried.enabled + interval.enabled,
+                                      .running = tally->carried.running + interval.running };
+    const double usual = MAX(event->ratios[extent], ratio_of(earlier)) ?: ratio_of(pending);
+
+    if (interval_unexplained(pending, usual) > STARVED_AFTER) {
+        tally_carry(tally, interval);
+        tally_forget_carried(tally, scale);
+        event_total_restart(event, now - MIN(now, interval_missed(pending, usual)), now);
+        event->starved = true;
+    } else {
+        tally_add(tally, interval, scale);
+    }
+    if (interval.running && !tally->carried.enabled) {
+        event->ratios[extent] = ratio_of(pending);
+        event->starved = false;
+    }
+}
+
 bool event_total_value(const struct event_total *event, enum extent extent, uint64_t *value)
 {
     const struct tally *tally = &event->tallies[extent];
-    const bool starved = event->region->holders && tally->carried.enabled > STARVED_AFTER;
+    const bool starved = event->starved && (event->region->holders || !tally->raw.running);
 
     *value = tally_total(tally);
     return event->counted && !event->lacking && !event->region->unread && !starved &&

@@ -6,6 +6,7 @@
 
 #include "agent/domains.h"
 #include "regions/layout.h"
+#include "util/gaps.h"
 
 /* The built-in events with ids below this have metrics of their own. */
 #define NOT_A_PRESET 10
@@ -23,7 +24,10 @@ struct event_total {
     const struct region_total *region;
     unsigned lacking; /* running processes that should count it and do not */
     bool counted;
+    bool starved; /* in a gap that has not been seen to end */
+    uint64_t restarted_at;
     struct tally tallies[EXTENT_COUNT];
+    double ratios[EXTENT_COUNT]; /* of enabled to running time, lately; 0 until known */
     char *spec; /* these two are for one that is not a preset, and so has an instance */
     unsigned number;
 };
@@ -31,6 +35,7 @@ struct event_total {
 struct region_total {
     unsigned holders; /* running processes; without any it is idle, and may be evicted */
     unsigned unread;  /* those of them whose rows are past a limit */
+    uint64_t restarted_at;
     uint64_t calls;
     uint64_t time[EXTENT_COUNT];
     struct event_total *presets[NOT_A_PRESET]; /* NULL until some process asks for it */
@@ -60,6 +65,8 @@ const struct event_total *ledger_other(const struct ledger *ledger, unsigned num
 uint64_t ledger_refusals(const struct ledger *ledger);
 const char *ledger_last_refusal(const struct ledger *ledger);
 
+const struct gaps *ledger_gaps(const struct ledger *ledger);
+
 /* Each call needs an account_close. `now` is from clock_now, here and below. */
 struct account *account_open(struct ledger *ledger, uid_t user, uint64_t now);
 void account_close(struct account *account);
@@ -75,6 +82,14 @@ void region_release(struct region_total *region);
 /* Finds or adds an event of a held region. `spec` is encoded. NULL past a limit. */
 struct event_total *region_event(struct region_total *region, const char *spec, unsigned preset,
                                  uint64_t now);
+
+/* Adds what a thread has counted after `earlier`, its sums so far, unless that holds a gap. */
+void event_total_add(struct event_total *event, enum extent extent, struct interval earlier,
+                     struct interval interval, fixed_point scale, uint64_t now);
+
+/* For totals that lack what some process did from `since` until now. They start from zero. */
+void event_total_restart(struct event_total *event, uint64_t since, uint64_t now);
+void region_restart(struct region_total *region, uint64_t since, uint64_t now);
 
 /* False unless the total is whole. */
 bool event_total_value(const struct event_total *event, enum extent extent, uint64_t *value);

@@ -32,8 +32,9 @@ struct column {
 /* One of the process's names. A pointer is NULL where a limit refused. */
 struct holding {
     struct region_total *region;
-    uint64_t lacking; /* the events whose `lacking` we have raised */
-    bool unread;      /* likewise for the region's `unread` */
+    uint64_t lacking;     /* the events whose `lacking` we have raised */
+    bool unread;          /* likewise for the region's `unread` */
+    uint64_t whole_until; /* when it last had neither */
     struct event_total *events[];
 };
 
@@ -48,6 +49,7 @@ struct reader {
     GArray *seen; /* each row, as far as the ledger has it */
     size_t charged;
     bool over_budget;
+    uint64_t updated_at, updated_before;
     uint64_t retry_at; /* NEVER unless a holding has a gap */
 };
 
@@ -185,10 +187,18 @@ static void fill(struct reader *reader, unsigned index, uint64_t now)
         reader->retry_at = MIN(reader->retry_at, now + RETRY_AFTER);
 }
 
-static void mark_unread(struct holding *holding, bool unread)
+/* Call before the holding comes to lack something. */
+static void note_shortfall(const struct reader *reader, struct holding *holding)
+{
+    if (!holding->lacking && !holding->unread)
+        holding->whole_until = reader->updated_before;
+}
+
+static void mark_unread(const struct reader *reader, struct holding *holding, bool unread)
 {
     if (!holding->region || holding->unread == unread)
         return;
+    note_shortfall(reader, holding);
     holding->unread = unread;
     holding->region->unread += unread ? 1 : -1U;
 }
@@ -236,10 +246,12 @@ static void add_reading(const struct reader *reader, const struct holding *holdi
 
         if (!holding->events[i])
             continue;
+
+        const struct interval earlier = interval_from(seen + at);
         for (unsigned word = 0; word < EVENT_WORDS; word++)
             change[word] = advance(&seen[at + word], &shared[at + word]);
-        tally_add(&holding->events[i]->tallies[extent], interval_from(change),
-                  reader->columns[i].scale);
+        event_total_add(holding->events[i], extent, earlier, interval_from(change),
+                        reader->columns[i].scale, reader->updated_at);
     }
 }
 
@@ -264,6 +276,7 @@ static void add_row(const struct reader *reader, struct row *seen, const struct 
     }
 
     const uint64_t uncounted = shared_load(shared->uncounted);
+    note_shortfall(reader, holding);
     for (unsigned i = 0; i < reader->event_count; i++) {
         const uint64_t bit = UINT64_C(1) << i;
 
@@ -281,6 +294,8 @@ void reader_update(struct reader *reader, uint64_t now)
     const bool retrying = now >= reader->retry_at;
     const bool was_over_budget = reader->over_budget;
 
+    reader->updated_before = reader->updated_at ?: now;
+    reader->updated_at = now;
     if (retrying)
         reader->retry_at = NEVER;
     for (unsigned i = 0; retrying && i < reader->holdings->len; i++)
@@ -288,7 +303,7 @@ void reader_update(struct reader *reader, uint64_t now)
     reader->over_budget = !grow(reader, now);
     if (reader->over_budget || was_over_budget)
         for_each_pointer(struct holding, holding, reader->holdings)
-            mark_unread(holding, reader->over_budget);
+            mark_unread(reader, holding, reader->over_budget);
 
     for (size_t at = 0; at < reader->seen->len * size; at += size) {
         struct row *seen = (void *)(reader->seen->data + at);
@@ -307,16 +322,27 @@ bool reader_is_limited(const struct reader *reader)
     return reader->over_budget || reader->retry_at != NEVER;
 }
 
+/* The totals get values again, but what this process failed to add is missing from them. */
+static void let_go(const struct reader *reader, struct holding *holding)
+{
+    for (unsigned i = 0; i < reader->event_count; i++) {
+        if (!(holding->lacking >> i & 1))
+            continue;
+        holding->events[i]->lacking--;
+        if (holding->events[i]->counted)
+            event_total_restart(holding->events[i], holding->whole_until, reader->updated_at);
+    }
+    if (holding->unread)
+        region_restart(holding->region, holding->whole_until, reader->updated_at);
+    mark_unread(reader, holding, false);
+    if (holding->region)
+        region_release(holding->region);
+}
+
 void reader_free(struct reader *reader)
 {
-    for_each_pointer(struct holding, holding, reader->holdings) {
-        for (unsigned i = 0; i < reader->event_count; i++)
-            if (holding->lacking >> i & 1)
-                holding->events[i]->lacking--;
-        mark_unread(holding, false);
-        if (holding->region)
-            region_release(holding->region);
-    }
+    for_each_pointer(struct holding, holding, reader->holdings)
+        let_go(reader, holding);
     for (unsigned i = 0; i < reader->event_count; i++)
         g_free(reader->columns[i].spec);
     account_refund(reader->account, reader->charged);

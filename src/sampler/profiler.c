@@ -1,6 +1,7 @@
 #include "sampler/profiler.h"
 
 #include "sampler/sums.h"
+#include "util/gaps.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -24,6 +25,7 @@ struct profiler {
     struct sums *sums;
     uint64_t drain_at;
     uint64_t tell_at;
+    uint64_t attended_at; /* 0 until sampling has begun */
     uint64_t census_at;   /* not before */
     int64_t clock_offset; /* from the monotonic clock to the time of day, in microseconds */
     bool tells_records;
@@ -35,6 +37,23 @@ static void tell(struct profiler *profiler, enum news_kind kind, const char *cau
 {
     news_put(&profiler->writer, &(struct news){ .kind = kind, .texts[TEXT_CAUSE] = cause });
     news_flush(&profiler->writer);
+}
+
+static void tell_time(struct profiler *profiler, enum news_kind kind, uint64_t time)
+{
+    news_put(&profiler->writer, &(struct news){ .kind = kind, .time = time });
+}
+
+/* While we were stopped or starved, the buffers may have filled and programs may have gone. */
+static void notice_absence(struct profiler *profiler)
+{
+    const uint64_t now = clock_now();
+
+    if (!profiler->attended_at)
+        return;
+    if (now - profiler->attended_at > LONGEST_CHANGEOVER)
+        tell_time(profiler, NEWS_GAP, profiler->attended_at);
+    profiler->attended_at = now;
 }
 
 static void stop(struct profiler *profiler)
@@ -51,6 +70,7 @@ static void during_errand(void *data)
 {
     struct profiler *profiler = data;
 
+    notice_absence(profiler);
     intake_collect(profiler->intake);
     if (poll(&(struct pollfd){ profiler->writer.socket, POLLRDHUP, 0 }, 1, 0) == 1)
         stop(profiler);
@@ -98,8 +118,11 @@ static void drain(struct profiler *profiler, bool is_awaited)
     const struct losses losses = intake_take_losses(profiler->intake);
 
     sums_forget_recent(profiler->sums);
-    if (is_awaited || time >= profiler->tell_at || sums_are_many(profiler->sums))
+    if (is_awaited || time >= profiler->tell_at || sums_are_many(profiler->sums)) {
         tell_sums(profiler);
+        notice_absence(profiler);
+        tell_time(profiler, NEWS_TOLD, time);
+    }
     if (losses.lost || losses.throttled)
         news_put(&profiler->writer, &(struct news){ .kind = NEWS_LOSSES,
                                                     .losses = { losses.lost, losses.throttled } });
@@ -117,10 +140,13 @@ static bool start(struct profiler *profiler, const struct sampling_plan *plan, G
         return true;
     if (!intake_start_sampling(profiler->intake, error))
         return false;
+
+    const uint64_t began = profiler->attended_at = clock_now();
     /* They take longer to read than a fetch waits, and the first one should not be empty. */
     if (!(g_array_index(plan->encodings, struct encoding, 0).exclude & EXCLUDE_KERNEL))
         namer_kernel(profiler->namer, 0);
-    tell(profiler, NEWS_STARTED, NULL);
+    tell_time(profiler, NEWS_STARTED, began);
+    news_flush(&profiler->writer);
     return true;
 }
 
@@ -131,6 +157,7 @@ static void wait_and_collect(struct profiler *profiler)
     struct epoll_event ready[64];
 
     epoll_wait(profiler->epoll, ready, G_N_ELEMENTS(ready), (int)(left / MILLISECOND) + 1);
+    notice_absence(profiler);
     intake_collect(profiler->intake);
 }
 

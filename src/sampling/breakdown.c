@@ -189,6 +189,19 @@ void breakdown_add(struct breakdown *breakdown, const char *name, uint64_t weigh
     g_queue_push_tail_link(&breakdown->by_age, &share->link);
 }
 
+void breakdown_restart(struct breakdown *breakdown)
+{
+    for (const GList *link = breakdown->by_age.head; link; link = link->next) {
+        struct share *share = link->data;
+
+        /* What it has weighed lately stays the same, modulo 2^64. */
+        share->at_round -= share->value;
+        share->at_previous_round -= share->value;
+        share->value = 0;
+    }
+    breakdown->other.value = breakdown->unknown.value = breakdown->evicted = 0;
+}
+
 bool breakdown_value(const struct breakdown *breakdown, unsigned instance, uint64_t *value)
 {
     const struct share *share = domain_subject(breakdown->domains, breakdown->domain, instance);

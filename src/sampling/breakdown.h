@@ -20,6 +20,9 @@ void breakdown_free(struct breakdown *breakdown);
 void breakdown_set_bounds(struct breakdown *breakdown, unsigned limit, uint64_t idle);
 void breakdown_add(struct breakdown *breakdown, const char *name, uint64_t weight, uint64_t now);
 
+/* Makes every figure zero. The instances stay. */
+void breakdown_restart(struct breakdown *breakdown);
+
 /* False if there is no such instance. */
 bool breakdown_value(const struct breakdown *breakdown, unsigned instance, uint64_t *value);
 uint64_t breakdown_evicted(const struct breakdown *breakdown);

@@ -23,11 +23,13 @@ enum order {
 #define NEWS_LIMIT 65536 /* bytes in one message, which holds any number of items */
 
 enum news_kind {
-    NEWS_STARTED,
+    NEWS_STARTED,  /* time: when sampling began */
     NEWS_FAILED,   /* text: the cause. The profiler ends. */
     NEWS_TALLY,    /* texts: command, function, stack */
     NEWS_RECORD,   /* texts: command, function */
     NEWS_LOSSES,   /* since the last such item */
+    NEWS_TOLD,     /* time: all samples until then have been told */
+    NEWS_GAP,      /* time: since when the buffers have been left alone */
     NEWS_DRAINED,  /* all that came before ORDER_DRAIN has been told */
     NEWS_IMPAIRED, /* some CPU's events have died, so a new profiler is needed */
     NEWS_STOPPED,  /* the counters are closed; the last samples follow */
@@ -51,6 +53,7 @@ struct news {
             uint64_t lost, throttled;
         } losses;
         struct overflow overflow;
+        uint64_t time; /* by clock_now */
     };
     uint32_t kind;
     const char *texts[TEXT_COUNT]; /* NULL is sent as empty */

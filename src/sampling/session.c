@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define DRAIN_PATIENCE (25 * MILLISECOND)
+#define DRAIN_PATIENCE (50 * MILLISECOND)
 #define PAUSE_PATIENCE (500 * MILLISECOND)
 #define STUCK_AFTER (60 * SECOND)
 #define FIRST_RETRY SECOND
@@ -30,6 +30,10 @@ struct session {
     bool wants_records;
     char *failure; /* until a profiler has started again */
     uint64_t failed_at, retry_delay;
+
+    struct gaps gaps;
+    uint64_t told_until; /* all samples before this have been heard; 0 while none are wanted */
+    bool in_gap;         /* since then, however soon a profiler starts */
 };
 
 static const struct sampling_plan *plan_of(const struct session *session)
@@ -58,6 +62,26 @@ static void give_order(const struct session *session, enum order order)
     send(session->channel.fd, &(char){ (char)order }, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+static void count_missed(struct session *session, uint64_t now)
+{
+    gaps_add(&session->gaps, session->told_until ? now - MIN(now, session->told_until) : 0, now);
+}
+
+static void end_gap(struct session *session, uint64_t now)
+{
+    count_missed(session, now);
+    session->hear(session->data, &(struct news){ .kind = NEWS_GAP });
+}
+
+static void take_up_counting(struct session *session, uint64_t began)
+{
+    if (session->in_gap ||
+        (session->told_until && began > session->told_until + LONGEST_CHANGEOVER))
+        end_gap(session, began);
+    session->in_gap = false;
+    session->told_until = began;
+}
+
 /* Only a new plan brings a new profiler. */
 static void note_failure(struct session *session, const char *cause)
 {
@@ -67,6 +91,7 @@ static void note_failure(struct session *session, const char *cause)
         log_line(LOG_ERR, "sampling: %s", cause);
     g_free(session->failure);
     session->failure = g_strdup(cause);
+    session->in_gap = true;
     session->retry_delay = now - session->failed_at > session->retry_delay + STUCK_AFTER
                                ? FIRST_RETRY
                                : CLAMP(2 * session->retry_delay, FIRST_RETRY, LAST_RETRY);
@@ -117,6 +142,12 @@ static void act_on(struct session *session, const struct news *news)
         session->phase = PHASE_RUNNING;
         g_clear_pointer(&session->failure, g_free);
         expect_answer(session, false);
+        take_up_counting(session, news->time);
+    } else if (news->kind == NEWS_TOLD) {
+        session->told_until = session->told_until ? news->time : 0;
+    } else if (news->kind == NEWS_GAP) {
+        session->told_until = MIN(session->told_until, news->time);
+        end_gap(session, clock_now());
     } else if (news->kind == NEWS_DRAINED && session->phase == PHASE_RUNNING) {
         session->draining = false;
         expect_answer(session, false);
@@ -213,10 +244,13 @@ void session_replan(struct session *session)
         return;
     }
     stop(session);
-    if (plan_of(session)->state != SOURCE_WORKING)
+    if (plan_of(session)->state != SOURCE_WORKING) {
         g_clear_pointer(&session->failure, g_free);
-    else if (session->next_channel < 0)
+        session->in_gap |= session->told_until != 0;
+        session->told_until = 0;
+    } else if (session->next_channel < 0) {
         note_failure(session, "cannot start " SAMPLER_PROGRAM "; the agent's log says why");
+    }
     if (is_paused(session))
         drop_next(session);
     start_next(session);
@@ -228,6 +262,7 @@ void session_pause(struct session *session)
 
     if (!is_paused(session))
         return;
+    session->in_gap = true;
     drop_next(session);
     stop(session);
     while (session->phase == PHASE_STOPPING && hear_before(session, deadline))
@@ -255,6 +290,30 @@ void session_want_records(struct session *session, bool wanted)
     session->wants_records = wanted;
 }
 
+uint64_t session_age(const struct session *session)
+{
+    const uint64_t now = clock_now();
+
+    return session->draining ? now - MIN(now, session->told_until) : 0;
+}
+
+bool session_is_running(const struct session *session)
+{
+    return plan_of(session)->state == SOURCE_WORKING && session->phase == PHASE_RUNNING;
+}
+
+static bool is_silent(const struct session *session)
+{
+    return session->told_until && clock_now() > session->told_until + LONGEST_CHANGEOVER;
+}
+
+const struct gaps *session_gaps(struct session *session)
+{
+    if (session->told_until && (session->in_gap || is_silent(session)))
+        count_missed(session, clock_now());
+    return &session->gaps;
+}
+
 static enum source_state say(enum source_state state, const char *text, GString *reason)
 {
     if (reason)
@@ -266,6 +325,9 @@ enum source_state session_state(const struct session *session, GString *reason)
 {
     const struct sampling_plan *plan = plan_of(session);
 
+    if (session_is_running(session) && is_silent(session))
+        return say(SOURCE_FAILING, "the profiler is stopped, or too busy to tell of its samples",
+                   reason);
     if (plan->state != SOURCE_WORKING || session->phase == PHASE_RUNNING)
         return say(plan->state, plan->reason, reason);
     if (is_paused(session))

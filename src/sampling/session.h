@@ -6,7 +6,7 @@
 
 struct session;
 
-/* `hear` gets the tallies, records and losses. */
+/* `hear` gets the tallies, records and losses, and NEWS_GAP once any gap has ended. */
 struct session *session_new(struct agent *agent, void (*hear)(void *data, const struct news *news),
                             void *data);
 void session_free(struct session *session);
@@ -25,6 +25,15 @@ void session_drain(struct session *session);
 
 /* Whether overflows are told one by one. Unless they are, no address reaches this process. */
 void session_want_records(struct session *session, bool wanted);
+
+/* By how many nanoseconds what has been heard may be behind; 0 if session_drain has succeeded. */
+uint64_t session_age(const struct session *session);
+
+/* Whether a profiler runs, however far behind. */
+bool session_is_running(const struct session *session);
+
+/* They include one that has not ended yet. */
+const struct gaps *session_gaps(struct session *session);
 
 /* `reason` may be NULL. */
 enum source_state session_state(const struct session *session, GString *reason);

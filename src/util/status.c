@@ -7,6 +7,7 @@ const char *event_state_name(enum event_state state)
         [EVENT_INVALID] = "invalid",   [EVENT_FAILED] = "failed",
         [EVENT_STARVED] = "starved",   [EVENT_PAUSED] = "paused",
         [EVENT_REMOVED] = "removed",   [EVENT_STARTING] = "starting",
+        [EVENT_RESUMED] = "resumed",
     };
 
     return names[state];
@@ -15,10 +16,8 @@ const char *event_state_name(enum event_state state)
 const char *source_state_name(enum source_state state)
 {
     static const char *const names[] = {
-        [SOURCE_WORKING] = "working",
-        [SOURCE_ABSENT] = "absent",
-        [SOURCE_OFF] = "off",
-        [SOURCE_FAILING] = "failing",
+        [SOURCE_WORKING] = "working", [SOURCE_ABSENT] = "absent",   [SOURCE_OFF] = "off",
+        [SOURCE_FAILING] = "failing", [SOURCE_RESUMED] = "resumed",
     };
 
     return names[state];

@@ -12,6 +12,7 @@ enum event_state {
     EVENT_PAUSED = 5,
     EVENT_REMOVED = 6,
     EVENT_STARTING = 7,
+    EVENT_RESUMED = 8, /* only in a client's first fetch after a gap */
 };
 
 enum source_state {
@@ -19,6 +20,7 @@ enum source_state {
     SOURCE_ABSENT = 1,
     SOURCE_OFF = 2,
     SOURCE_FAILING = 3,
+    SOURCE_RESUMED = 4, /* likewise */
 };
 
 const char *event_state_name(enum event_state state);

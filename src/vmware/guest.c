@@ -14,6 +14,7 @@ struct statistics {
     uint64_t session;
     uint64_t session_changes;
     struct splice counters[STAT_COUNTER_COUNT];
+    struct gaps gaps;
 };
 
 struct clocks {
@@ -23,6 +24,7 @@ struct clocks {
     struct pseudo_sample previous; /* as it was read */
     uint64_t leaps;
     struct splice counters[PSEUDO_COUNT];
+    struct gaps gaps;
 };
 
 struct guest {
@@ -72,10 +74,12 @@ static void sample_statistics(struct statistics *statistics)
     statistics->session_changes += statistics->has_worked && sample->session != statistics->session;
     statistics->session = sample->session;
     statistics->has_worked = true;
+
+    const uint64_t now = clock_now();
     for (enum statistic id = 0; id < STAT_COUNTER_COUNT; id++)
         if (sample->offered[id])
             sample->values[id] = splice_add(&statistics->counters[id], statistics->session_changes,
-                                            sample->values[id]);
+                                            sample->values[id], now, &statistics->gaps);
 }
 
 const struct guestlib_sample *guest_statistics(struct guest *guest, uint64_t round)
@@ -107,8 +111,8 @@ static void sample_clocks(struct clocks *clocks, uint64_t session_changes)
     clocks->leaps += !pseudo_is_continuous(&clocks->previous, sample);
     clocks->previous = *sample;
     for (enum pseudo_counter id = 0; id < PSEUDO_COUNT; id++)
-        sample->values[id] =
-            splice_add(&clocks->counters[id], session_changes + clocks->leaps, sample->values[id]);
+        sample->values[id] = splice_add(&clocks->counters[id], session_changes + clocks->leaps,
+                                        sample->values[id], sample->taken, &clocks->gaps);
 }
 
 const struct pseudo_sample *guest_pseudo_counters(struct guest *guest, uint64_t round)
@@ -138,4 +142,24 @@ const struct pseudo_sample *guest_pseudo_counters(struct guest *guest, uint64_t 
 uint64_t guest_session_changes(const struct guest *guest)
 {
     return guest->statistics.session_changes;
+}
+
+uint64_t guest_statistic_restarted_at(const struct guest *guest, enum statistic id)
+{
+    return id < STAT_COUNTER_COUNT ? guest->statistics.counters[id].restarted_at : 0;
+}
+
+uint64_t guest_pseudo_restarted_at(const struct guest *guest, enum pseudo_counter id)
+{
+    return guest->clocks.counters[id].restarted_at;
+}
+
+const struct gaps *guest_statistics_gaps(const struct guest *guest)
+{
+    return &guest->statistics.gaps;
+}
+
+const struct gaps *guest_pseudo_gaps(const struct guest *guest)
+{
+    return &guest->clocks.gaps;
 }

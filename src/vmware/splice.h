@@ -1,19 +1,22 @@
-/* One counter that never falls or leaps, made from readings that do both between sessions. */
+/* One counter made from readings that fall or leap between sessions. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "util/gaps.h"
 
-/* All zeros before the first reading. */
+#include <stdbool.h>
+
+/* All zeros before the first reading. Times are by clock_now. */
 struct splice {
-    bool started;
     uint64_t epoch;
     uint64_t reading;
-    uint64_t total;
+    uint64_t read_at;
+    uint64_t zero;
+    uint64_t restarted_at;
 };
 
 /*
- * Returns the counter, which starts at the first reading. It gains the difference between two
- * readings only if they have the same `epoch` and the later one is not lower.
+ * Returns the counter, which is the reading itself until there is a gap: the time before a reading
+ * that has another `epoch` or is lower. That goes to `gaps`, and the counter starts from zero.
  */
-uint64_t splice_add(struct splice *splice, uint64_t epoch, uint64_t reading);
+uint64_t splice_add(struct splice *splice, uint64_t epoch, uint64_t reading, uint64_t now,
+                    struct gaps *gaps);

@@ -1,0 +1,18 @@
+#include "util/gaps.h"
+
+void gaps_add(struct gaps *gaps, uint64_t length, uint64_t end)
+{
+    const uint64_t start = end - MIN(length, end);
+
+    for (; gaps; gaps = gaps->parent) {
+        gaps->missed -= gaps->end - gaps->start;
+        if (start > gaps->end) {
+            gaps->missed += gaps->end - gaps->start;
+            gaps->floor = gaps->end;
+            gaps->start = start;
+        }
+        gaps->start = CLAMP(start, gaps->floor, gaps->start);
+        gaps->end = MAX(gaps->end, end);
+        gaps->missed += gaps->end - gaps->start;
+    }
+}
