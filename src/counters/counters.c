@@ -95,6 +95,7 @@ static struct lane *lane_at(struct counters *counters, const struct pmu *pmu, en
         g_hash_table_insert(counters->lanes_by_name, g_steal_pointer(&name), lane);
     }
     lane->turn = pmu->rotation_ms * MILLISECOND;
+    lane->is_core = pmu->kind == PMU_CORE;
     lane->is_uncore = pmu->kind == PMU_UNCORE;
     lane->quirks = pmu_quirks(pmu);
     return lane;
@@ -289,6 +290,25 @@ static void reconsider_lanes(struct counters *counters, uint64_t now)
     counters->round.found_work = false;
 }
 
+/*
+ * Top-down lanes have one slots counter between them, and once a group does not fit, the kernel
+ * skips all those after it. So every group on a core takes turns with the other lanes' too.
+ */
+static void count_rivals(struct counters *counters)
+{
+    g_autoptr(GArray) on_cpu = g_array_new(FALSE, TRUE, sizeof(unsigned));
+
+    for_each_pointer(const struct lane, lane, counters->lanes) {
+        if (!lane->is_core)
+            continue;
+        g_array_set_size(on_cpu, MAX(on_cpu->len, lane->cpu + 1));
+        g_array_index(on_cpu, unsigned, lane->cpu) += lane->groups->len;
+    }
+    for_each_pointer(struct lane, lane, counters->lanes)
+        if (lane->is_core)
+            lane_expect_rivals(lane, g_array_index(on_cpu, unsigned, lane->cpu));
+}
+
 uint64_t counters_tend(struct counters *counters, uint64_t budget)
 {
     const uint64_t start = clock_now();
@@ -303,6 +323,7 @@ uint64_t counters_tend(struct counters *counters, uint64_t budget)
         lane_reopen(g_ptr_array_steal_index(outdated, outdated->len - 1), &counters->round,
                     &counters->opener);
     }
+    count_rivals(counters);
     for_each_pointer(const struct series, series, counters->series)
         excuse_missing_boxes(series);
     for_each_pointer(const struct lane, lane, counters->lanes)

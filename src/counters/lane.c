@@ -197,3 +197,14 @@ void lane_pause(struct lane *lane)
     lane->size_limit = GROUP_LIMIT;
     lane->check_at = lane->renew_at = 0;
 }
+
+void lane_expect_rivals(struct lane *lane, unsigned rivals)
+{
+    for_each_pointer(struct group, group, lane->groups) {
+        if (group->share.groups == rivals)
+            continue;
+        group_read(group);
+        group->share = share_of(rivals, lane->turn);
+        lane->check_at = clock_now() + group->share.longest_wait + lane->turn;
+    }
+}

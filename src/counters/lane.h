@@ -18,6 +18,7 @@ struct lane {
     unsigned size_limit; /* falls when a group that opened never runs */
     uint64_t check_at;   /* when to see how its groups run; 0 while that is known */
     uint64_t renew_at;   /* when to open it afresh; 0 for never */
+    bool is_core;
     bool is_uncore;
     struct pmu_quirks quirks;
 };
@@ -48,3 +49,6 @@ void lane_reopen(struct lane *lane, struct round *round, const struct group_open
 
 /* Closes everything after a last reading, and leaves the wanted counters COUNTER_PAUSED. */
 void lane_pause(struct lane *lane);
+
+/* Says that its groups take turns among `rivals` of ours, if other lanes use the same PMU. */
+void lane_expect_rivals(struct lane *lane, unsigned rivals);
