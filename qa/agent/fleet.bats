@@ -66,6 +66,7 @@ has_instance() {
 }
 
 @test "the manual's Prometheus query has the true rate around a vMotion, and none across it" {
+    # shellcheck disable=SC2016 # Markdown's quotes
     query=$(sed -n 's/^| Stolen CPUs | `\(.*\)` |$/\1/p' "$PROJECT/docs/fleet.md")
     vmware_prepare
     vmware_rate CpuStolenMs=200

@@ -110,6 +110,7 @@ all_tools_are_right() {
 }
 
 @test "every ratio tests each of its counters for a fall" {
+    # shellcheck disable=SC2016 # for awk
     run -0 awk '
         /^[^#].*= .*(delta|rate)\(/ && !/counted_percent/ {
             ratios++
@@ -159,13 +160,13 @@ migration() {
 }
 
 stop_profiler() {
-    local profiler
+    local profiler said
     profiler=$(profiler_pid)
     kill -STOP "$profiler"
     sleep 5
-    run -0 pminfo -f hwperf.sample.count hwperf.source.{state,reason}
+    said=$(pminfo -f hwperf.sample.count hwperf.source.{state,reason})
     kill -CONT "$profiler"
-    [[ $output == *'No value'*'"sampling"] value 3'*'profiler is stopped'* ]]
+    [[ $said == *'No value'*'"sampling"] value 3'*'profiler is stopped'* ]]
 }
 
 # stopped_profiler COMPANY: one CPU, kept busy, gives a second of samples each second.
