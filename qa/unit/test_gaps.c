@@ -111,7 +111,10 @@ TEST(groups_that_all_fit_are_not_excused_as_taking_turns)
     struct subject subject;
 
     begin(&subject, 4);
-    run(&subject, 204 * MILLISECOND, 204 * MILLISECOND);
+    /* They waited for the groups that they replace. */
+    run(&subject, 204 * MILLISECOND, 150 * MILLISECOND);
+    while (share_needs_watching(&subject.share))
+        run(&subject, WATCH_PERIOD, WATCH_PERIOD);
     assert_true(run(&subject, 15 * SECOND, 10 * SECOND));
 }
 

@@ -25,6 +25,8 @@ struct share share_of(unsigned groups, uint64_t turn)
         .longest_wait = MAX(WAIT_FLOOR, WAIT_ROTATIONS * turn * groups),
         .starve_after = groups ? MAX(STARVE_FLOOR, STARVE_ROTATIONS * turn * groups) : NEVER,
         .ratios = { ratio, ratio },
+        /* Several groups may all fit at once, and then no lost time is theirs to explain. */
+        .windows_to_watch = groups > 1 ? SHARE_WINDOWS : 0,
     };
 }
 
@@ -44,19 +46,14 @@ static void learn(struct share *share, struct interval interval)
 
     window->enabled += interval.enabled;
     window->running += interval.running;
-
-    /* Several groups of ours may all fit at once, which the first look already shows. */
-    const bool always_ran = window->running >= window->enabled;
-    if (!interval.running ||
-        !exceeds(share, window->enabled, always_ran && !share->has_window ? 1 : WINDOW))
+    if (!interval.running || !exceeds(share, window->enabled, WINDOW))
         return;
 
-    const double seen = (double)window->enabled / (double)window->running;
+    const double seen = MAX(1, (double)window->enabled / (double)window->running);
+    const bool is_precise =
+        !ratio_takes_turns(seen) || exceeds(share, window->enabled, PRECISE_WINDOW);
     share->ratios[1] = share->ratios[0];
-    share->ratios[0] = always_ran || exceeds(share, window->enabled, PRECISE_WINDOW)
-                           ? MAX(seen, 1)
-                           : MAX(seen, share->groups);
-    share->has_window = true;
+    share->ratios[0] = is_precise ? seen : MAX(seen, share->groups);
     share->windows_to_watch -= share->windows_to_watch > 0;
     *window = (struct interval){ 0 };
 }
@@ -79,7 +76,7 @@ bool share_judge(struct share *share, struct interval interval)
         learn(share, interval);
     if (holds_gap || (!share->windows_to_watch && exceeds(share, interval.enabled, 1) &&
                       exceeds(share, unexplained, SHORTEST_HINT)))
-        share->windows_to_watch = G_N_ELEMENTS(share->ratios);
+        share->windows_to_watch = SHARE_WINDOWS;
     return holds_gap;
 }
 

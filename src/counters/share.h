@@ -11,6 +11,7 @@
 #include "util/clock.h"
 
 #define WATCH_PERIOD (100 * MILLISECOND)
+#define SHARE_WINDOWS 2 /* an outage may begin in one of them */
 
 struct share {
     unsigned groups;       /* ours that take turns, this one among them */
@@ -18,9 +19,8 @@ struct share {
     uint64_t starve_after; /* idle time that is starvation; NEVER if it needs no hardware */
     uint64_t idle;         /* enabled time since it last ran */
 
-    struct interval window; /* since the last ratio was taken */
-    double ratios[2];       /* of enabled to running time, in the last two windows */
-    bool has_window;        /* one has ended */
+    struct interval window;       /* since the last ratio was taken */
+    double ratios[SHARE_WINDOWS]; /* of enabled to running time, in the last windows */
     unsigned windows_to_watch;
 };
 
