@@ -102,6 +102,12 @@ all_tools_are_right() {
     done
 }
 
+@test "the next logger's archive joins on to that one" {
+    cp "$OUT/truth" "$PRIVATE/merged.truth"
+    "$BINADM/pmlogextract" "$OUT"/{young,successor}-alone "$PRIVATE/merged"
+    records_are_right "$PRIVATE/merged"
+}
+
 @test "the views show a gap, and how long it was" {
     run -0 pmrep -a "$OUT/pause-alone" -t 3 :hwperf-memory
     [[ $output == *' node0 '*N/A*NaN* ]]

@@ -13,12 +13,13 @@ TEST(overlapping_gaps_count_once)
     struct gaps events[2] = { { &source }, { &source } };
 
     gaps_add(&events[0], 2 * SECOND, 100 * SECOND);
-    gaps_add(&events[1], 11 * SECOND, 100 * SECOND);
+    gaps_add(&events[0], 0, 100 * SECOND + MILLISECOND);
+    gaps_add(&events[1], 11 * SECOND, 100 * SECOND + MILLISECOND);
     gaps_add(&events[0], SECOND, 101 * SECOND);
     gaps_add(&events[0], 3 * SECOND, 200 * SECOND);
     assert_int_equal(events[0].missed, 6 * SECOND);
     assert_int_equal(events[1].missed, 11 * SECOND);
-    assert_int_equal(source.missed, 15 * SECOND);
+    assert_int_equal(source.missed, 15 * SECOND - MILLISECOND);
 }
 
 /* A counter that sees one event in each nanosecond that it runs. */
@@ -93,29 +94,88 @@ TEST(an_outage_is_a_gap_however_often_it_is_read)
     }
 }
 
-TEST(a_new_rival_is_learnt_by_watching_and_a_repeated_outage_is_not)
+/*
+ * Lets `length` pass with one turn in `ratio`, or with none at 0, reading as often as the agent
+ * does by itself. What is left unread stays in `unread`. Returns whether a read found a gap.
+ */
+static bool pass(struct subject *subject, struct interval *unread, uint64_t length, unsigned ratio)
 {
-    struct subject subject;
+    bool found = false;
 
-    for (unsigned is_rival = 0; is_rival < 2; is_rival++) {
+    for (uint64_t time = 0; time < length; time += TURN) {
+        unread->enabled += TURN;
+        unread->running += ratio ? TURN / ratio : 0;
+        if (unread->enabled >= share_watch_period(&subject->share)) {
+            found |= run(subject, unread->enabled, unread->running);
+            *unread = (struct interval){ 0 };
+        }
+    }
+    return found;
+}
+
+/* A client's interval of a minute, which begins with `length` at `first` and goes on at `rest`. */
+static bool minute(struct subject *subject, uint64_t length, unsigned first, unsigned rest)
+{
+    struct interval unread = { 0 };
+    bool found = pass(subject, &unread, length, first);
+
+    found |= pass(subject, &unread, 60 * SECOND - length, rest);
+    return run(subject, unread.enabled, unread.running) || found;
+}
+
+TEST(a_rival_costs_one_gap_whether_it_stays_or_comes_in_each_interval)
+{
+    for (unsigned afterwards = 1; afterwards <= 3; afterwards += 2) {
+        struct subject subject;
+
         begin(&subject, 1);
-        assert_true(run(&subject, 15 * SECOND, 5 * SECOND));
-        while (share_needs_watching(&subject.share))
-            assert_false(run(&subject, WATCH_PERIOD, WATCH_PERIOD / (is_rival ? 3 : 1)));
-        assert_int_equal(run(&subject, 15 * SECOND, 5 * SECOND), !is_rival);
+        assert_true(minute(&subject, SECOND, 3, afterwards));
+        for (int i = 0; i < 10; i++)
+            assert_false(minute(&subject, SECOND, 3, afterwards));
+        assert_true(minute(&subject, 2 * SECOND, 0, afterwards));
     }
 }
 
-TEST(groups_that_all_fit_are_not_excused_as_taking_turns)
+TEST(a_short_outage_shows_in_a_long_interval_whatever_the_share)
+{
+    for (unsigned groups = 1; groups <= 8; groups++) {
+        for (unsigned ratio = 1; ratio <= groups; ratio++) {
+            struct subject subject;
+
+            begin(&subject, groups);
+            assert_false(minute(&subject, 0, ratio, ratio));
+            assert_true(minute(&subject, 1400 * MILLISECOND, 0, ratio));
+        }
+    }
+}
+
+TEST(groups_that_have_the_hardware_to_themselves_are_left_alone)
 {
     struct subject subject;
 
     begin(&subject, 4);
-    /* They waited for the groups that they replace. */
-    run(&subject, 204 * MILLISECOND, 150 * MILLISECOND);
-    while (share_needs_watching(&subject.share))
-        run(&subject, WATCH_PERIOD, WATCH_PERIOD);
-    assert_true(run(&subject, 15 * SECOND, 10 * SECOND));
+    assert_true(minute(&subject, 10 * SECOND, 0, 1));
+    for (int i = 0; i < 3; i++)
+        assert_false(minute(&subject, 0, 1, 1));
+    assert_int_equal(share_watch_period(&subject.share), NEVER);
+}
+
+TEST(a_failure_to_open_is_a_gap_also_for_a_counter_that_was_not_open)
+{
+    struct subject subject;
+
+    begin(&subject, 1);
+    run(&subject, SECOND, SECOND);
+    counter_stop(&subject.counter, COUNTER_DEPARTED, clock_now());
+    counter_start(&subject.counter);
+    assert_int_equal(counter_value(&subject.counter), SECOND);
+
+    counter_stop(&subject.counter, COUNTER_FAILED, clock_now());
+    counter_begin_gap(&subject.counter);
+    g_usleep(1000);
+    counter_start(&subject.counter);
+    assert_int_equal(counter_value(&subject.counter), 0);
+    assert_true(subject.gaps.missed >= MILLISECOND);
 }
 
 TEST(a_counter_that_stands_still_has_no_value_and_then_is_starved)
@@ -281,8 +341,10 @@ int main(void)
         cmocka_unit_test(overlapping_gaps_count_once),
         cmocka_unit_test(taking_turns_is_no_gap_however_often_it_is_read),
         cmocka_unit_test(an_outage_is_a_gap_however_often_it_is_read),
-        cmocka_unit_test(a_new_rival_is_learnt_by_watching_and_a_repeated_outage_is_not),
-        cmocka_unit_test(groups_that_all_fit_are_not_excused_as_taking_turns),
+        cmocka_unit_test(a_rival_costs_one_gap_whether_it_stays_or_comes_in_each_interval),
+        cmocka_unit_test(a_short_outage_shows_in_a_long_interval_whatever_the_share),
+        cmocka_unit_test(groups_that_have_the_hardware_to_themselves_are_left_alone),
+        cmocka_unit_test(a_failure_to_open_is_a_gap_also_for_a_counter_that_was_not_open),
         cmocka_unit_test(a_counter_that_stands_still_has_no_value_and_then_is_starved),
         cmocka_unit_test(
             a_sum_starts_again_after_any_members_gap_but_not_when_one_leaves_or_returns),

@@ -15,6 +15,7 @@ struct client {
     uint64_t uid, gid, pid;
     bool names_container;
     bool is_inherited;
+    bool is_logger;
     struct history *history; /* NULL until it fetches */
 };
 
@@ -23,6 +24,8 @@ struct clients {
     uid_t pcp_user;
     struct history_room room;
     bool is_serving;
+    struct history
+        *bequeathed; /* to the next pmlogger, whose archive may continue the last one's */
 };
 
 static void client_free(void *data)
@@ -50,6 +53,7 @@ struct clients *clients_new(const struct domains *domains)
 void clients_free(struct clients *clients)
 {
     g_hash_table_unref(clients->by_number);
+    history_free(clients->bequeathed);
     g_free(clients);
 }
 
@@ -85,6 +89,12 @@ void clients_note(struct clients *clients, int client, int attribute, const char
 
 void clients_forget(struct clients *clients, int client)
 {
+    struct client *known = g_hash_table_lookup(clients->by_number, GINT_TO_POINTER(client));
+
+    if (known && known->is_logger && history_has_offset(known->history)) {
+        history_free(clients->bequeathed);
+        clients->bequeathed = g_steal_pointer(&known->history);
+    }
     g_hash_table_remove(clients->by_number, GINT_TO_POINTER(client));
 }
 
@@ -97,8 +107,15 @@ struct history *clients_history(struct clients *clients, int client)
 {
     struct client *known = client_for(clients, client);
 
-    if (!known->history)
-        known->history = history_new(&clients->room, known->is_inherited);
+    if (known->history)
+        return known->history;
+
+    g_autofree char *name =
+        known->pid == UNTOLD ? NULL : file_text("/proc/%u/comm", (unsigned)known->pid);
+    known->is_logger = g_strcmp0(name, "pmlogger") == 0;
+    known->history = known->is_logger && clients->bequeathed
+                         ? g_steal_pointer(&clients->bequeathed)
+                         : history_new(&clients->room, known->is_inherited);
     return known->history;
 }
 

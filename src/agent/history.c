@@ -27,6 +27,7 @@ struct record {
 struct history {
     struct history_room *room;
     bool is_inherited;
+    bool has_offset;
     GHashTable *records;
     struct record *current;
     uint64_t now;
@@ -45,8 +46,9 @@ struct history *history_new(struct history_room *room, bool is_inherited)
 {
     struct history *history = g_new(struct history, 1);
 
-    *history = (struct history){ room, is_inherited,
-                                 g_hash_table_new_full(NULL, NULL, NULL, record_free) };
+    *history = (struct history){ .room = room,
+                                 .is_inherited = is_inherited,
+                                 .records = g_hash_table_new_full(NULL, NULL, NULL, record_free) };
     return history;
 }
 
@@ -62,6 +64,11 @@ void history_free(struct history *history)
         history->room->values += ((struct record *)record)->values->len;
     g_hash_table_unref(history->records);
     g_free(history);
+}
+
+bool history_has_offset(const struct history *history)
+{
+    return history->has_offset;
 }
 
 void history_begin_fetch(struct history *history, uint64_t now)
@@ -170,15 +177,18 @@ static bool takes_gap(struct given *given, uint64_t restarted_at)
 }
 
 /*
- * The deeper the fall, the fewer steps of a replay can miss it. But where gaps leave no time to
- * rise, the falls get shallower, or they would soon reach zero, from which there is none.
+ * Nothing is taken off a count that is well below the client's last. Otherwise, the deeper the
+ * fall, the fewer steps of a replay can miss it. But where gaps leave no time to rise, the falls
+ * get shallower, or they would soon reach zero, from which there is none.
  */
-static uint64_t ceiling_after_gap(const struct given *given)
+static uint64_t offset_after_gap(const struct given *given, uint64_t count)
 {
     const uint64_t kept = given->falls ? given->last - given->last / (given->falls + 1U)
                                        : given->last / FALL_FACTOR + 1;
 
-    return given->last ? MIN(kept, given->last - 1) : 0;
+    if (count <= given->last / 2)
+        return 0;
+    return count - MIN(count, given->last ? MIN(kept, given->last - 1) : 0);
 }
 
 bool history_give_count(struct history *history, struct value_id id, struct value *value)
@@ -200,7 +210,8 @@ bool history_give_count(struct history *history, struct value_id id, struct valu
         return false;
     record->age = value->age;
     if (given->withheld)
-        given->offset = count - MIN(count, ceiling_after_gap(given));
+        given->offset = offset_after_gap(given, count);
+    history->has_offset |= given->offset != 0;
     given->falls = given->withheld ? given->falls + 1 : 0;
     given->withheld = false;
     value->atom.ull = given->last = count - given->offset;

@@ -29,6 +29,9 @@ struct history;
 struct history *history_new(struct history_room *room, bool is_inherited);
 void history_free(struct history *history);
 
+/* Whether the client has ever been given less than a source's count. */
+bool history_has_offset(const struct history *history);
+
 /* Call before each fetch, with the time by clock_now. */
 void history_begin_fetch(struct history *history, uint64_t now);
 

@@ -22,21 +22,33 @@ void counter_join(struct counter *counter)
     start_from_zero(counter);
 }
 
-void counter_count_missed(struct counter *counter)
+static void miss_closed_time(struct counter *counter)
 {
-    if (!counter->closed_at || !counter->in_gap)
-        return;
-
     const uint64_t now = clock_now();
+
     counter->tally.raw.enabled += now - counter->closed_at;
     miss(counter, now - counter->closed_at, now);
     counter->closed_at = now;
 }
 
+void counter_begin_gap(struct counter *counter)
+{
+    counter->in_gap = true;
+    counter->closed_at = counter->closed_at ?: clock_now();
+}
+
+/* An event that can never open would otherwise hide the gaps of all the others. */
+void counter_count_missed(struct counter *counter)
+{
+    if (counter->closed_at && counter->in_gap && counter->tally.raw.running)
+        miss_closed_time(counter);
+}
+
 void counter_start(struct counter *counter)
 {
-    counter->in_gap |= clock_now() - counter->closed_at > LONGEST_CHANGEOVER;
-    counter_count_missed(counter);
+    if (counter->closed_at &&
+        (counter->in_gap || clock_now() - counter->closed_at > LONGEST_CHANGEOVER))
+        miss_closed_time(counter);
     counter->in_gap = false;
     counter->closed_at = counter->idle = 0;
     counter->status = COUNTER_STARTING;
@@ -54,7 +66,7 @@ void counter_advance(struct counter *counter, struct interval interval, const st
     if (holds_gap || counter->in_gap || starved) {
         tally_carry(tally, interval);
 
-        const uint64_t missed = interval_missed(tally->carried, share_ratio(share));
+        const uint64_t missed = interval_missed(tally->carried, share->ratio);
         tally_forget_carried(tally, counter->scale);
         miss(counter, missed, clock_now());
         counter->in_gap = holds_gap || !interval.running;
@@ -78,9 +90,9 @@ void counter_stop(struct counter *counter, enum counter_status status, uint64_t 
     tally_forget_carried(&counter->tally, counter->scale);
     counter->group = NULL;
     counter->status = status;
-    counter->in_gap |= status == COUNTER_PAUSED || status == COUNTER_FAILED;
     if (!counter_is_member(counter)) {
         counter_count_missed(counter);
         counter->closed_at = 0;
+        counter->in_gap = false;
     }
 }

@@ -30,7 +30,7 @@ struct counter {
     uint64_t zero, raw_zero; /* the tally's total and raw count when its value last started */
     uint64_t gap_at;         /* the end of its latest gap as a member, or 0 */
     uint64_t joined_at;      /* when it became a member, other than by its CPU coming online */
-    uint64_t closed_at;      /* while a member that has been open is not; or 0 */
+    uint64_t closed_at;      /* since when it has not been open, though a member; or 0 */
     uint64_t idle;           /* enabled time since it last ran */
     bool in_gap;
     bool has_joined;
@@ -74,5 +74,8 @@ void counter_advance(struct counter *counter, struct interval interval, const st
 /* For a counter that has not been open since `closed_at`, or will count something else. */
 void counter_stop(struct counter *counter, enum counter_status status, uint64_t closed_at);
 
-/* Brings the missed time of one that is paused or has failed up to now. */
+/* For one that is not open and should be. The gap lasts until counter_start. */
+void counter_begin_gap(struct counter *counter);
+
+/* Brings that gap's missed time up to now, unless the counter has never counted. */
 void counter_count_missed(struct counter *counter);

@@ -44,6 +44,8 @@ static void release_all(struct group *group, enum counter_status status, int err
         if (member->counter && member->counter->group == group) {
             counter_stop(member->counter, status, group->alive_at);
             member->counter->error = error;
+            if (status == COUNTER_FAILED)
+                counter_begin_gap(member->counter);
         }
         member->counter = NULL;
     }
@@ -69,6 +71,7 @@ static bool advance(struct group *group, const struct report *report)
 {
     struct interval interval = { .enabled = report->enabled - group->enabled,
                                  .running = report->running - group->running };
+    const bool was_watched = share_watch_period(&group->share) != NEVER;
     const bool holds_gap = share_judge(&group->share, interval);
     const uint64_t now = clock_now();
     const bool lags = group->dead || now > group->alive_at + interval.enabled + LONGEST_LAG;
@@ -87,8 +90,8 @@ static bool advance(struct group *group, const struct report *report)
     group->enabled = report->enabled;
     group->running = report->running;
     group->alive_at = lags ? MIN(now, group->alive_at + interval.enabled) : now;
-    group->round->found_work |=
-        group->recovered || share_needs_watching(&group->share) || group_is_stuck(group);
+    group->round->found_work |= group->recovered || group_is_stuck(group) ||
+                                (!was_watched && share_watch_period(&group->share) != NEVER);
     return lags || (holds_gap && interval.running);
 }
 

@@ -88,9 +88,13 @@ bool lane_tend(struct lane *lane, uint64_t now)
         lane->check_at = 0;
         lane_read(lane);
     }
-    for_each_pointer(const struct group, group, lane->groups)
-        if (!group->dead && share_needs_watching(&group->share) && !lane->check_at)
-            lane->check_at = (now / WATCH_PERIOD + 1) * WATCH_PERIOD; /* all lanes at once */
+    for_each_pointer(const struct group, group, lane->groups) {
+        const uint64_t period = group->dead ? NEVER : share_watch_period(&group->share);
+
+        /* On one grid, so that lanes share their wake-ups. */
+        if (period != NEVER && !lane->check_at)
+            lane->check_at = (now / period + 1) * period;
+    }
     return lane_reconsider(lane) || (lane->renew_at && lane->renew_at <= now);
 }
 
@@ -123,6 +127,9 @@ static void mark_unopened(struct counter *counter, int error)
 
     group_release(counter, lacking ? COUNTER_UNSUPPORTED : COUNTER_FAILED);
     counter->error = lacking ? ENOENT : error;
+    /* With ENODEV, the CPU has gone offline since the plan was made. */
+    if (!lacking && error != ENODEV)
+        counter_begin_gap(counter);
 }
 
 /* Opens one group from the wanted counters at `first` and after. Returns how many it dealt with. */
@@ -191,9 +198,12 @@ void lane_pause(struct lane *lane)
 {
     lane_read(lane);
     g_ptr_array_set_size(lane->groups, 0);
-    for_each_pointer(struct counter, counter, lane->wanted)
-        if (counter_is_member(counter))
-            counter_stop(counter, COUNTER_PAUSED, clock_now());
+    for_each_pointer(struct counter, counter, lane->wanted) {
+        if (counter_is_member(counter)) {
+            counter->status = COUNTER_PAUSED;
+            counter_begin_gap(counter);
+        }
+    }
     lane->size_limit = GROUP_LIMIT;
     lane->check_at = lane->renew_at = 0;
 }

@@ -11,28 +11,21 @@
 
 /* These are in longest waits. A shorter window shows mostly where in a rotation it fell. */
 #define WINDOW 2.5
-#define PRECISE_WINDOW 50
 /* A group that turns out too large is split after one wait, and that is no gap. */
 #define SHORTEST_GAP 1.5
-#define SHORTEST_HINT 0.25
+#define SHORTEST_LOSS 0.25
+
+#define SHORTEST_WATCH (2 * SECOND)
+#define LONGEST_WATCH (600 * SECOND)
 
 struct share share_of(unsigned groups, uint64_t turn)
 {
-    const double ratio = MAX(groups, 1);
-
     return (struct share){
         .groups = groups,
         .longest_wait = MAX(WAIT_FLOOR, WAIT_ROTATIONS * turn * groups),
         .starve_after = groups ? MAX(STARVE_FLOOR, STARVE_ROTATIONS * turn * groups) : NEVER,
-        .ratios = { ratio, ratio },
-        /* Several groups may all fit at once, and then no lost time is theirs to explain. */
-        .windows_to_watch = groups > 1 ? SHARE_WINDOWS : 0,
+        .ratio = MAX(groups, 1),
     };
-}
-
-static bool takes_turns(const struct share *share)
-{
-    return ratio_takes_turns(share_ratio(share));
 }
 
 static bool exceeds(const struct share *share, uint64_t time, double waits)
@@ -49,13 +42,22 @@ static void learn(struct share *share, struct interval interval)
     if (!interval.running || !exceeds(share, window->enabled, WINDOW))
         return;
 
-    const double seen = MAX(1, (double)window->enabled / (double)window->running);
-    const bool is_precise =
-        !ratio_takes_turns(seen) || exceeds(share, window->enabled, PRECISE_WINDOW);
-    share->ratios[1] = share->ratios[0];
-    share->ratios[0] = is_precise ? seen : MAX(seen, share->groups);
-    share->windows_to_watch -= share->windows_to_watch > 0;
+    /* Several groups may all fit at once. If not, one lucky window says little of the next. */
+    const double seen = (double)window->enabled / (double)window->running;
+    share->ratio = ratio_takes_turns(seen) ? MAX(seen, share->groups) : 1;
     *window = (struct interval){ 0 };
+}
+
+/* Two of a client's intervals, so that a rival who comes in each of them costs only the first. */
+static void watch(struct share *share, struct interval interval)
+{
+    const uint64_t wanted = CLAMP(2 * interval.enabled, SHORTEST_WATCH, LONGEST_WATCH);
+
+    if (exceeds(share, interval_missed(interval, 1), SHORTEST_LOSS))
+        share->watch_left = share->watch_span =
+            MAX(wanted, share->watch_left ? share->watch_span : 0);
+    else
+        share->watch_left -= MIN(share->watch_left, interval.enabled);
 }
 
 bool share_judge(struct share *share, struct interval interval)
@@ -65,22 +67,31 @@ bool share_judge(struct share *share, struct interval interval)
 
     const uint64_t unexplained = interval_unexplained(
         (struct interval){ .enabled = share->idle + interval.enabled, .running = interval.running },
-        share_ratio(share));
-    const bool holds_gap = takes_turns(share) ? unexplained > share->starve_after
-                                              : exceeds(share, unexplained, SHORTEST_GAP);
+        share->ratio);
+    const bool holds_gap = ratio_takes_turns(share->ratio)
+                               ? unexplained > share->starve_after
+                               : exceeds(share, unexplained, SHORTEST_GAP);
 
     share->idle = interval.running ? 0 : share->idle + interval.enabled;
     if (holds_gap)
         share->window = (struct interval){ 0 };
     else
         learn(share, interval);
-    if (holds_gap || (!share->windows_to_watch && exceeds(share, interval.enabled, 1) &&
-                      exceeds(share, unexplained, SHORTEST_HINT)))
-        share->windows_to_watch = SHARE_WINDOWS;
+    watch(share, interval);
     return holds_gap;
 }
 
 uint64_t share_freshness(const struct share *share)
 {
-    return takes_turns(share) ? share->longest_wait : 0;
+    return ratio_takes_turns(share->ratio) ? share->longest_wait : 0;
+}
+
+uint64_t share_watch_period(const struct share *share)
+{
+    /* Whatever is counted next will be left out anyway. */
+    if (share->idle > share->starve_after)
+        return NEVER;
+    if (ratio_takes_turns(share->ratio))
+        return share->starve_after / 2;
+    return share->watch_left ? share->longest_wait : NEVER;
 }

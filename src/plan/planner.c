@@ -127,7 +127,9 @@ struct plan *planner_run(const struct config *config, const char *root, const st
     struct plan *plan = plan_new();
     if (earlier) {
         topology_remember(topology, earlier->topology);
-        plan->verdict = earlier->verdict;
+        /* A host may have withheld its counters just when they were tested. */
+        if (earlier->verdict.state == VERDICT_TRUSTED)
+            plan->verdict = earlier->verdict;
     }
     plan->topology = topology;
     plan->pmus = pmus_scan(root);
