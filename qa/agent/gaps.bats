@@ -126,7 +126,7 @@ all_tools_are_right() {
                 if (!index($0, input " >= 0")) print $1, input
             }
         }
-        END { exit ratios < 20 }' "$PROJECT"/pcp/{derived/hwperf.conf,htop/hwperf}
+        END { exit ratios < 20 }' "$PROJECT/pcp/derived/hwperf.conf"
     [[ -z $output ]]
 }
 

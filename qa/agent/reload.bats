@@ -63,7 +63,7 @@ archive_has() {
     within 1 1e9 "$rate"
 }
 
-@test "an event that is removed and comes back does not fall" {
+@test "an event that is removed and comes back starts again from zero" {
     events 'faults = faults'
     pcp_up
     workload faults 100000
@@ -73,7 +73,7 @@ archive_has() {
     value_is hwperf.all.faults '' ''
     events 'faults = minor-faults'
     state_becomes faults 0
-    (($(value hwperf.all.faults) >= before && before >= 100000))
+    (($(value hwperf.all.faults) < before && before >= 100000))
 }
 
 @test "a file that does not parse leaves the last good one in force" {

@@ -6,6 +6,7 @@
  */
 #define WAIT_ROTATIONS 3
 #define WAIT_FLOOR (200 * MILLISECOND)
+#define FRESHNESS_FLOOR (40 * MILLISECOND)
 #define STARVE_ROTATIONS 12
 #define STARVE_FLOOR (800 * MILLISECOND)
 
@@ -22,6 +23,7 @@ struct share share_of(unsigned groups, uint64_t turn)
 {
     return (struct share){
         .groups = groups,
+        .turn = turn,
         .longest_wait = MAX(WAIT_FLOOR, WAIT_ROTATIONS * turn * groups),
         .starve_after = groups ? MAX(STARVE_FLOOR, STARVE_ROTATIONS * turn * groups) : NEVER,
         .ratio = MAX(groups, 1),
@@ -83,7 +85,9 @@ bool share_judge(struct share *share, struct interval interval)
 
 uint64_t share_freshness(const struct share *share)
 {
-    return ratio_takes_turns(share->ratio) ? share->longest_wait : 0;
+    const uint64_t rotation = (uint64_t)(share->ratio * (double)share->turn);
+
+    return ratio_takes_turns(share->ratio) ? MAX(FRESHNESS_FLOOR, WAIT_ROTATIONS * rotation) : 0;
 }
 
 uint64_t share_watch_period(const struct share *share)

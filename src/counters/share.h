@@ -12,7 +12,8 @@
 
 /* Times are nanoseconds of the group's enabled time. */
 struct share {
-    unsigned groups;       /* ours that take turns, this one among them */
+    unsigned groups; /* ours that take turns, this one among them */
+    uint64_t turn;
     uint64_t longest_wait; /* that taking turns may cause */
     uint64_t starve_after; /* idle time that is starvation; NEVER if it needs no hardware */
     uint64_t idle;         /* since it last ran */

@@ -394,7 +394,8 @@ void event_total_add(struct event_total *event, enum extent extent, struct inter
     struct tally *tally = &event->tallies[extent];
     const struct interval pending = { .enabled = tally->carried.enabled + interval.enabled,
                                       .running = tally->carried.running + interval.running };
-    const double usual = MAX(event->ratios[extent], ratio_of(earlier)) ?: ratio_of(pending);
+    const double known = MAX(event->ratios[extent], ratio_of(earlier));
+    const double usual = known > 0 ? known : ratio_of(pending);
 
     if (interval_unexplained(pending, usual) > STARVED_AFTER) {
         tally_carry(tally, interval);
