@@ -16,8 +16,10 @@ struct given {
 /* One metric's values, in the order of the first fetch, which later ones nearly always keep. */
 struct record {
     pmID metric;
-    GArray *values;        /* struct given */
-    GHashTable *positions; /* 1 more, by instance; NULL until the order has differed */
+    unsigned length, capacity;
+    struct given *values;
+    struct record *follower; /* in the last fetch; it saves a look-up, and its cache misses */
+    GHashTable *positions;   /* 1 more, by instance; NULL until the order has differed */
     unsigned next;
     bool is_new; /* this is its first fetch */
     uint64_t fetched_at, interval;
@@ -37,7 +39,7 @@ static void record_free(void *data)
 {
     struct record *record = data;
 
-    g_array_unref(record->values);
+    g_free(record->values);
     g_clear_pointer(&record->positions, g_hash_table_unref);
     g_free(record);
 }
@@ -61,7 +63,7 @@ void history_free(struct history *history)
         return;
     g_hash_table_iter_init(&iterator, history->records);
     while (g_hash_table_iter_next(&iterator, NULL, &record))
-        history->room->values += ((struct record *)record)->values->len;
+        history->room->values += ((struct record *)record)->length;
     g_hash_table_unref(history->records);
     g_free(history);
 }
@@ -77,31 +79,29 @@ void history_begin_fetch(struct history *history, uint64_t now)
     history->now = now;
 }
 
-static struct given *given_at(const struct record *record, unsigned position)
-{
-    return &g_array_index(record->values, struct given, position);
-}
-
 /* Stacks and regions come and go, and a logger stays for a day. */
 static void forget_departed(struct history_room *room, struct record *record, enum domain_id domain)
 {
     unsigned kept = 0;
 
-    if (record->values->len <= 2 * domain_size(room->domains, domain) + SPARE_VALUES)
+    if (record->length <= SPARE_VALUES || record->length <= 2 * domain_size(room->domains, domain))
         return;
-    for (unsigned i = 0; i < record->values->len; i++)
-        if (domain_has(room->domains, domain, given_at(record, i)->instance))
-            *given_at(record, kept++) = *given_at(record, i);
-    room->values += record->values->len - kept;
-    g_array_set_size(record->values, kept);
+    for (unsigned i = 0; i < record->length; i++)
+        if (domain_has(room->domains, domain, record->values[i].instance))
+            record->values[kept++] = record->values[i];
+    room->values += record->length - kept;
+    record->length = kept;
     g_clear_pointer(&record->positions, g_hash_table_unref);
 }
 
 static struct record *turn_to(struct history *history, struct value_id id)
 {
-    struct record *record = g_hash_table_lookup(history->records, GUINT_TO_POINTER(id.metric));
+    struct record *record = history->current ? history->current->follower : NULL;
 
+    if (!record || record->metric != id.metric)
+        record = g_hash_table_lookup(history->records, GUINT_TO_POINTER(id.metric));
     if (record) {
+        __builtin_prefetch(record->follower);
         forget_departed(history->room, record, id.domain);
         record->is_new = false;
         record->next = 0;
@@ -111,36 +111,36 @@ static struct record *turn_to(struct history *history, struct value_id id)
         record->age = 0;
     } else if (history->room->values) {
         record = g_new(struct record, 1);
-        *record = (struct record){ .metric = id.metric,
-                                   .values = g_array_new(FALSE, FALSE, sizeof(struct given)),
-                                   .is_new = true,
-                                   .fetched_at = history->now,
-                                   .interval = NEVER };
+        *record = (struct record){
+            .metric = id.metric, .is_new = true, .fetched_at = history->now, .interval = NEVER
+        };
         g_hash_table_insert(history->records, GUINT_TO_POINTER(id.metric), record);
     }
+    if (history->current)
+        history->current->follower = record;
     return history->current = record;
 }
 
 static void note_position(const struct record *record, unsigned position)
 {
-    g_hash_table_insert(record->positions, GUINT_TO_POINTER(given_at(record, position)->instance),
+    g_hash_table_insert(record->positions, GUINT_TO_POINTER(record->values[position].instance),
                         GUINT_TO_POINTER(position + 1));
 }
 
 static struct given *find(struct record *record, unsigned instance)
 {
-    if (record->next < record->values->len && given_at(record, record->next)->instance == instance)
-        return given_at(record, record->next++);
+    if (record->next < record->length && record->values[record->next].instance == instance)
+        return &record->values[record->next++];
     if (record->is_new)
         return NULL;
     if (!record->positions) {
         record->positions = g_hash_table_new(NULL, NULL);
-        for (unsigned i = 0; i < record->values->len; i++)
+        for (unsigned i = 0; i < record->length; i++)
             note_position(record, i);
     }
     record->next =
         GPOINTER_TO_UINT(g_hash_table_lookup(record->positions, GUINT_TO_POINTER(instance)));
-    return record->next ? given_at(record, record->next - 1) : NULL;
+    return record->next ? &record->values[record->next - 1] : NULL;
 }
 
 /* NULL if there is no room. */
@@ -161,11 +161,15 @@ static struct given *recall(struct history *history, struct value_id id, uint64_
         .last = UINT64_MAX,
     };
     history->room->values--;
-    g_array_append_val(record->values, first);
-    record->next = record->values->len;
+    if (record->length == record->capacity) {
+        record->capacity = MAX(2, 2 * record->capacity);
+        record->values = g_renew(struct given, record->values, record->capacity);
+    }
+    record->values[record->length++] = first;
+    record->next = record->length;
     if (record->positions)
         note_position(record, record->next - 1);
-    return given_at(record, record->next - 1);
+    return &record->values[record->next - 1];
 }
 
 static bool takes_gap(struct given *given, uint64_t restarted_at)
