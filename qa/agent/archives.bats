@@ -60,7 +60,7 @@ shows() {
     run -0 env PCP_DERIVED_CONFIG= pminfo -a "$OUT/busy" hwperf
     [[ $output == *hwperf.source.state* && $output == *hwperf.event.state* ]]
     [[ $output != *derived* && $output != *percpu* && $output != *sample* ]]
-    (($(stat -c %s "$OUT/busy.0") < 8 * 2600)) # docs/recording.md gives the size of a record
+    (($(stat -c %s "$OUT/busy.0") < 8 * 2500)) # docs/recording.md gives the size of a record
     run -0 grep -cE '^\shwperf.(source|event).(state|missed)$' "$PROJECT"/pcp/pmlogconf/*
     run ! grep -v ':4$' <<<"$output"
 }
