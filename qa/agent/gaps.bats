@@ -9,6 +9,7 @@ load ../vmware/host
 
 OUT=$BATS_FILE_TMPDIR
 MIB=1048576
+LAB_INTERVAL=5 # as in qa/pcp/record-gaps
 
 # CPU N and node N have N + 1 times the first one's rates.
 hardware_truth() {
@@ -48,11 +49,11 @@ setup_file() {
     clients_prepare
     pcp_up
     logger_config "$OUT/logger.conf" percpu channels
-    make_rules "$OUT/rules" 3
+    make_rules "$OUT/rules" $LAB_INTERVAL
     pcp_down
     hardware_truth >"$OUT/truth"
     for company in alone crowded; do
-        "$PROJECT/qa/lab/run-guest" --platform skx --cores 1 --timeout 600 --out "$OUT" -- \
+        "$PROJECT/qa/lab/run-guest" --platform skx --cores 1 --timeout 900 --out "$OUT" -- \
             env -C "$PROJECT" qa/pcp/record-gaps $company 3>&- &
         guests+=($!)
     done
@@ -72,7 +73,7 @@ all_tools_are_right() {
 
 @test "a pause between two samples" {
     for run in "$OUT"/pause-{alone,crowded}; do
-        all_tools_are_right "$run" 3
+        all_tools_are_right "$run" $LAB_INTERVAL
         [[ -z $(alerts_of "$run" "$OUT/rules") ]]
         within 40 "$(<"$run.seconds")" "$(missed_seconds "$run" event cycles)"
         within 40 "$(<"$run.seconds")" "$(missed_seconds "$run" source bandwidth)"
@@ -84,7 +85,7 @@ all_tools_are_right() {
 
 @test "one socket's counters are pinned, for less than an interval and for more" {
     for run in "$OUT"/{brief,long}-{alone,crowded}; do
-        all_tools_are_right "$run" 3
+        all_tools_are_right "$run" $LAB_INTERVAL
         run ! grep -vE '^(Hardware counter starved|Source of hwperf metrics failing bandwidth)' \
             <(alerts_of "$run" "$OUT/rules")
         within 20 "$(<"$run.seconds")" "$(missed_seconds "$run" source bandwidth)"
@@ -109,10 +110,10 @@ all_tools_are_right() {
 }
 
 @test "the views show a gap, and how long it was" {
-    run -0 pmrep -a "$OUT/pause-alone" -t 3 :hwperf-memory
+    run -0 pmrep -a "$OUT/pause-alone" -t $LAB_INTERVAL :hwperf-memory
     [[ $output == *' node0 '*N/A*NaN* ]]
     within 10 "$(missed_seconds "$OUT/pause-alone" source bandwidth)" \
-        "$(awk '$2 == "bandwidth" { sum += $NF } END { print 3 * sum / 1000 }' <<<"$output")"
+        "$(awk -v step=$LAB_INTERVAL '$2 == "bandwidth" { sum += $NF } END { print step * sum / 1000 }' <<<"$output")"
 }
 
 @test "every ratio tests each of its counters for a fall" {

@@ -46,7 +46,7 @@ observe() {
     pcp_spawn pmlogger -t "$2" -c "$3" -l "$run.log" "$run"
     pcp_spawn stdbuf -oL pmie -c "$4" >"$run.alerts" 2>"$run.alerts.errors"
     eventually 120 test -s "$run.0"
-    await_samples "$run" 3
+    await_samples "$run" 4
 }
 
 samples_of() {
@@ -64,7 +64,7 @@ await_samples() {
 
 # observe_end RUN: once all have rates again.
 observe_end() {
-    await_samples "$1" 5
+    await_samples "$1" 6
     pcp_stop "${STARTED[@]:OBSERVERS}"
     STARTED=("${STARTED[@]:0:OBSERVERS}")
 }
