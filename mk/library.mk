@@ -11,11 +11,9 @@ SONAME := libhwperf.so.1
 LIBRARY_FILE := $(SONAME).0.0
 LIBRARY := $(BUILD)/libhwperf.so
 
-# It takes from the agent's folders only what needs neither PCP, hwloc nor elfutils.
-LIBRARY_SOURCES := $(wildcard src/lib/*.c src/events/*.c) \
-	src/calibrate/instructions.c src/calibrate/virtual_pmu.c \
-	src/counters/correction.c src/opener/protocol.c src/sampling/ring.c \
-	$(addprefix src/util/,cpulist.c escape.c files.c nearest.c)
+# The linker takes from this only what the library uses, which needs neither PCP nor hwloc.
+LIBRARY_CORE := $(BUILD)/library.a
+$(LIBRARY_CORE): $(call objects,$(addprefix pic/,$(wildcard src/perf/*.c src/util/*.c)))
 
 all: $(LIBRARY)
 
@@ -24,8 +22,9 @@ $(BUILD)/obj/pic/%.o: %.c GNUmakefile mk/programs.mk mk/library.mk
 	$(CC) $(FLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP -c -o $@ $<
 
 # nodelete: its thread and its handlers must survive the dlclose of a plugin that brought it in.
-$(BUILD)/$(LIBRARY_FILE): $(call objects,$(addprefix pic/,$(LIBRARY_SOURCES))) src/lib/libhwperf.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) -pthread \
+$(BUILD)/$(LIBRARY_FILE): $(call objects,$(addprefix pic/,$(wildcard src/lib/*.c))) $(LIBRARY_CORE) \
+		src/lib/libhwperf.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.a,$^) -pthread \
 		-Wl,-soname,$(SONAME),--version-script=src/lib/libhwperf.map,--gc-sections \
 		-Wl,-z,nodelete,-z,now,--as-needed $(shell $(PKG_CONFIG) --libs glib-2.0 zlib) -ldl -lm
 

@@ -13,8 +13,10 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-# Everything but the programs' own folders; each program takes from it what it uses.
-CORE_SOURCES := $(filter-out src/cli/% src/lib/% %/main.c,$(wildcard src/*/*.c))
+# Everything but the programs' mains, the command and the library; each takes from it what it uses.
+# mk/check-layers keeps its folders in order.
+PRODUCT_SOURCES := $(wildcard src/*/*.c src/sources/*/*.c)
+CORE_SOURCES := $(filter-out src/cli/% src/lib/% %/main.c,$(PRODUCT_SOURCES))
 CORE := $(BUILD)/core.a
 
 all: $(BUILD)/pmdahwperf $(BUILD)/hwperf
@@ -24,6 +26,8 @@ $(BUILD)/obj/%.o: %.c GNUmakefile mk/programs.mk
 	$(CC) $(FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(CORE): $(call objects,$(CORE_SOURCES))
+
+$(BUILD)/%.a:
 	@rm -f $@
 	$(AR) rcsPT $@ $^
 

@@ -9,7 +9,7 @@ SAMPLER := $(BUILD)/hwperf-sampler
 AGENT_PROGRAMS += $(SAMPLER)
 all: $(SAMPLER)
 
-$(SAMPLER): $(call objects,src/sampler/main.c) $(CORE)
+$(SAMPLER): $(call objects,src/profiler/main.c) $(CORE)
 	$(LINK)
 
 # The tests' workload. Unoptimized, it keeps its functions and their frame pointers.

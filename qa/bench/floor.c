@@ -1,5 +1,5 @@
 /* floor METRICS: the least that an agent can do. It answers with a constant for each CPU. */
-#include "agent/pcp.h"
+#include "pmda/pcp.h"
 
 #include <glib.h>
 

@@ -3,8 +3,8 @@
  * Prints the median time in microseconds of one fetch through pmcd, of one GuestLib sample taken
  * in this process, or of one run of a command.
  */
+#include "sources/vmware/guestlib.h"
 #include "util/files.h"
-#include "vmware/guestlib.h"
 
 #include <pcp/pmapi.h>
 #include <stdlib.h>

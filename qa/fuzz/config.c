@@ -1,4 +1,4 @@
-#include "config/config.h"
+#include "plan/config.h"
 #include "fuzz.h"
 #include "util/each.h"
 

@@ -1,4 +1,4 @@
-#include "events/format.h"
+#include "perf/format.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* Whatever the serving process sends, the opener ends cleanly and keeps no descriptor. */
+#include "agent/opener_protocol.h"
+#include "agent/opener_service.h"
 #include "fuzz.h"
-#include "opener/protocol.h"
-#include "opener/service.h"
 #include "util/files.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
  */
 #include "fuzz.h"
 
-#include "regions/reader.h"
+#include "sources/regions/reader.h"
 #include "util/clock.h"
 #include "util/each.h"
 
@@ -95,15 +95,15 @@ static void change(struct layout *memory, enum step step, size_t place, uint8_t 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct ledger_limits limits = { INSTANCE_LIMIT, INSTANCE_LIMIT, 20, 1 << 14, 1 << 14 };
+    const struct region_limits limits = { INSTANCE_LIMIT, INSTANCE_LIMIT, 20, 1 << 14, 1 << 14 };
     struct layout *memory = fresh_memory();
     struct domains domains;
     uint64_t now = 1;
 
     domains_init(&domains);
 
-    struct ledger *ledger = ledger_new(&domains, limits);
-    struct account *account = account_open(ledger, 0, now);
+    struct totals *totals = totals_new(&domains, limits);
+    struct account *account = account_open(totals, 0, now);
     struct reader *reader = reader_new(memory, account, NULL);
     for (; size >= 4; data += 4, size -= 4) {
         const enum step step = data[0] % STEP_COUNT;
@@ -122,7 +122,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     g_clear_pointer(&reader, reader_free);
     check(&domains);
-    ledger_free(ledger);
+    totals_free(totals);
     domains_clear(&domains);
     return 0;
 }

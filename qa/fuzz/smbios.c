@@ -1,5 +1,5 @@
-#include "bandwidth/population.h"
 #include "fuzz.h"
+#include "sources/bandwidth/population.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

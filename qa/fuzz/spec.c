@@ -1,7 +1,7 @@
 /* SPECs against a machine with every kind of PMU. */
 #include "../unit/machine.h"
-#include "events/resolver.h"
 #include "fuzz.h"
+#include "perf/resolver.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* connections SOCKET COUNT: connects that often to the agent's socket, and says nothing to it. */
-#include "control/address.h"
+#include "pmda/address.h"
 
 #include <stdio.h>
 #include <stdlib.h>

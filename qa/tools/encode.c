@@ -2,7 +2,7 @@
  * encode: prints "SPEC PMU CONFIG CONFIG1 CONFIG2" for each libpfm name on standard input, or
  * "SPEC - REASON" if hwperf refuses it. encode --list: prints this machine's libpfm names.
  */
-#include "events/libpfm.h"
+#include "perf/libpfm.h"
 
 #include <inttypes.h>
 #include <stdio.h>

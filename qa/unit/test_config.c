@@ -1,6 +1,6 @@
 /* The configuration as people really save it. */
-#include "config/config.h"
-#include "config/presets.h"
+#include "plan/builtins.h"
+#include "plan/config.h"
 #include "util/cpulist.h"
 #include "util/each.h"
 #include "util/escape.h"

@@ -1,5 +1,5 @@
 /* Properties of the multiplex correction, over seeded random histories. */
-#include "counters/correction.h"
+#include "perf/correction.h"
 #include "util/clock.h"
 
 #include "test.h"

@@ -1,7 +1,7 @@
 /* SPECs against sysfs trees. The expected codes are the vendors' and perf_event.h's. */
-#include "events/libpfm.h"
 #include "machine.h"
-#include "opener/open.h"
+#include "perf/libpfm.h"
+#include "plan/open.h"
 #include "util/each.h"
 
 #include "test.h"

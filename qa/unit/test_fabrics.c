@@ -1,8 +1,8 @@
 /* AMD's data fabrics, under each way in which Linux has filled in their PMUs' cpumask. */
-#include "bandwidth/channels.h"
-#include "bandwidth/peaks.h"
 #include "machine.h"
 #include "plan/planner.h"
+#include "sources/bandwidth/channels.h"
+#include "sources/bandwidth/peaks.h"
 #include "util/each.h"
 
 #include "test.h"

@@ -1,6 +1,6 @@
 /* Gaps: how they are told from multiplexing, counted, and shown to clients. */
-#include "agent/history.h"
 #include "counters/sum.h"
+#include "pmda/history.h"
 
 #include "test.h"
 

@@ -1,7 +1,7 @@
 /* Which node a channel belongs to, and where a peak comes from. */
-#include "bandwidth/peaks.h"
-#include "bandwidth/traffic.h"
 #include "machine.h"
+#include "sources/bandwidth/peaks.h"
+#include "sources/bandwidth/traffic.h"
 #include "util/each.h"
 
 #include "test.h"

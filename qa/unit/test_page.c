@@ -1,5 +1,5 @@
 /* Reading a counter through its mapped page, with a processor that the test plays. */
-#include "lib/page.h"
+#include "perf/page.h"
 
 #include <glib.h>
 #include <setjmp.h>

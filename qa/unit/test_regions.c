@@ -1,7 +1,7 @@
-/* The agent's side of regions: the reader of shared memory, and the ledger's limits. */
-#include "agent/source.h"
-#include "config/presets.h"
-#include "regions/reader.h"
+/* The agent's side of regions: the reader of shared memory, and the totals's limits. */
+#include "plan/builtins.h"
+#include "pmda/source.h"
+#include "sources/regions/reader.h"
 #include "util/clock.h"
 
 #include <fcntl.h>
@@ -20,7 +20,7 @@
 #define SEALS (F_SEAL_SHRINK | F_SEAL_FUTURE_WRITE)
 
 static struct domains domains;
-static struct ledger *ledger;
+static struct totals *totals;
 static uint64_t now;
 
 struct client {
@@ -34,7 +34,7 @@ static int set_up(void **state)
     (void)state;
     now = SECOND;
     domains_init(&domains);
-    ledger = ledger_new(&domains, (struct ledger_limits){ .instances = 5,
+    totals = totals_new(&domains, (struct region_limits){ .instances = 5,
                                                           .user_instances = 3,
                                                           .user_instances_per_hour = 4,
                                                           .bytes = 1 << 20,
@@ -45,7 +45,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
-    ledger_free(ledger);
+    totals_free(totals);
     domains_clear(&domains);
     return 0;
 }
@@ -55,7 +55,7 @@ static struct client connect_as(uid_t user, const char *spec)
 {
     struct client client = { mmap(NULL, sizeof(struct layout), PROT_READ | PROT_WRITE,
                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-                             account_open(ledger, user, now) };
+                             account_open(totals, user, now) };
 
     client.memory->header = (struct layout_header){ LAYOUT_VERSION, 1, "p", { { .scale = 1 } } };
     g_strlcpy(client.memory->header.events[0].spec, spec, LAYOUT_TEXT_SIZE);
@@ -105,7 +105,7 @@ static const struct region_total *find(const char *name)
 
     for (int i = 0; i < domain->it_numinst; i++)
         if (g_str_equal(domain->it_set[i].i_name, name))
-            return ledger_region(ledger, (unsigned)domain->it_set[i].i_inst);
+            return totals_region(totals, (unsigned)domain->it_set[i].i_inst);
     return NULL;
 }
 
@@ -146,7 +146,7 @@ static void an_outage_is_not_scaled_but_a_lasting_share_is(void **state)
     add_call(client, row, 90000, 5 * SECOND, 10 * SECOND);
     assert_int_equal(cycles_of("root/p/r"), 0);
     assert_int_equal(find("root/p/r")->presets[CYCLES]->restarted_at, now);
-    assert_int_equal(ledger_gaps(ledger)->missed, 10 * SECOND);
+    assert_int_equal(totals_gaps(totals)->missed, 10 * SECOND);
     add_call(client, row, 5000, 5 * SECOND, 10 * SECOND);
     assert_int_equal(cycles_of("root/p/r"), 15000);
     leave(client);
@@ -168,7 +168,7 @@ static void total_is_absent_while_a_process_fails_to_count(void **state)
     leave(bad);
     add_call(good, row, 7, 1, 0);
     assert_int_equal(cycles_of("root/p/r"), 7);
-    assert_int_equal(ledger_gaps(ledger)->missed, 3 * SECOND);
+    assert_int_equal(totals_gaps(totals)->missed, 3 * SECOND);
     assert_int_equal(cycles_of("root/p/never"), NO_VALUE);
     leave(good);
 }
@@ -221,7 +221,7 @@ static void name_past_the_hourly_limit_comes_later_with_all_its_calls(void **sta
     add_call(client, add_region(client, "late"), 7, 1, 0);
     assert_null(find("root/p/late"));
     assert_true(reader_is_limited(client.reader));
-    assert_string_equal(ledger_last_refusal(ledger), "root met the limit of 4 new names an hour");
+    assert_string_equal(totals_last_refusal(totals), "root met the limit of 4 new names an hour");
     run_once(OTHER_USER, "unaffected");
     assert_non_null(find("54321/p/unaffected"));
 
@@ -262,7 +262,7 @@ static void process_past_the_memory_limit_has_no_values(void **state)
 
 static void memory_offered_again_and_again_is_put_off(void **state)
 {
-    struct account *account = account_open(ledger, 0, now);
+    struct account *account = account_open(totals, 0, now);
 
     (void)state;
     for (int i = 0; i < 2; i++) {
@@ -310,12 +310,12 @@ static void pages_that_the_client_never_wrote_are_not_filled_in(void **state)
 {
     const int fd = hollow_memfd(sizeof(struct layout), SEALS);
     const off_t before = allocated(fd);
-    struct client client = { (void *)layout_map(fd, NULL), account_open(ledger, 0, now) };
+    struct client client = { (void *)layout_map(fd, NULL), account_open(totals, 0, now) };
 
     (void)state;
     client.reader = reader_new(client.memory, client.account, NULL);
     leave(client);
-    assert_int_equal(ledger_refusals(ledger), 0);
+    assert_int_equal(totals_refusals(totals), 0);
     /* Only the page of the first row. */
     assert_in_range(allocated(fd) - before, 0, getpagesize());
     close(fd);

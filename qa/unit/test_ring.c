@@ -1,5 +1,5 @@
 /* The ring-buffer reader, against a writer that follows the kernel's rules. */
-#include "sampling/ring.h"
+#include "perf/ring.h"
 
 #include <glib.h>
 #include <setjmp.h>

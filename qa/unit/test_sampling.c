@@ -1,7 +1,7 @@
 /* The parts of sampling that are pure logic: bounds, cursors, address ranges and symbol lists. */
-#include "sampler/jit.h"
-#include "sampling/breakdown.h"
-#include "sampling/records.h"
+#include "profiler/jit.h"
+#include "sources/sampling/breakdown.h"
+#include "sources/sampling/records.h"
 #include "symbols/kernel.h"
 
 #include <setjmp.h>

@@ -1,8 +1,8 @@
 /* Packages and dies where the kernel's description is inconsistent, so that hwloc drops some. */
-#include "bandwidth/channels.h"
-#include "bandwidth/peaks.h"
 #include "machine.h"
-#include "topology/discover.h"
+#include "perf/topology_discovery.h"
+#include "sources/bandwidth/channels.h"
+#include "sources/bandwidth/peaks.h"
 #include "util/each.h"
 
 #include "test.h"

@@ -1,5 +1,5 @@
-#include "vmware/pseudo.h"
-#include "vmware/splice.h"
+#include "sources/vmware/pseudo.h"
+#include "sources/vmware/splice.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

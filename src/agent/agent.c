@@ -1,10 +1,10 @@
 #include "agent/agent.h"
 
 #include "agent/changes.h"
-#include "agent/log.h"
 #include "agent/pauses.h"
-#include "agent/requests.h"
-#include "agent/upkeep.h"
+#include "agent/reconciler.h"
+#include "pmda/log.h"
+#include "pmda/requests.h"
 #include "util/each.h"
 
 #include <poll.h>
@@ -86,7 +86,7 @@ static void on_request(void *data)
 
     if (__pmdaMainPDU(agent->pmda) < 0)
         loop_quit(agent->loop, EXIT_SUCCESS);
-    upkeep_follow_up(agent->upkeep);
+    reconciler_follow_up(agent->reconciler);
 }
 
 /* pmcd tells a new agent of the clients that it has, before it asks for anything. */
@@ -98,7 +98,7 @@ static bool inherit_clients(struct agent *agent)
         if (__pmdaMainPDU(agent->pmda) < 0)
             return false;
     clients_begin_serving(agent->clients);
-    upkeep_follow_up(agent->upkeep);
+    reconciler_follow_up(agent->reconciler);
     return true;
 }
 
@@ -126,7 +126,7 @@ int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limi
     domains_init(&agent.domains);
     agent.clients = clients_new(&agent.domains);
     requests_connect(&agent);
-    agent.upkeep = upkeep_new(&agent);
+    agent.reconciler = reconciler_new(&agent);
     agent.server = server_new(agent.loop, (unsigned)MIN(CLIENT_LIMIT, descriptor_limit / 8));
     server_offer(agent.server, GREETING_PAUSE, pauses_offer(&agent));
     if (server_problem(agent.server))
@@ -135,13 +135,13 @@ int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limi
     struct changes *changes = changes_new(&agent);
     open_sources(&agent);
     agent_adopt(&agent, plan_placeholder());
-    upkeep_start(agent.upkeep);
+    reconciler_start(agent.reconciler);
 
     const int status = serve(&agent);
     server_free(agent.server);
     close_sources(&agent);
     changes_free(changes);
-    upkeep_free(agent.upkeep);
+    reconciler_free(agent.reconciler);
     registry_free(agent.registry);
     clients_free(agent.clients);
     domains_clear(&agent.domains);

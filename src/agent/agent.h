@@ -1,19 +1,19 @@
 /* What the parts of the serving process share. */
 #pragma once
 
-#include "agent/clients.h"
-#include "agent/loop.h"
-#include "agent/registry.h"
-#include "control/server.h"
+#include "agent/opener.h"
 #include "counters/counters.h"
-#include "opener/opener.h"
 #include "plan/identifiers.h"
+#include "pmda/clients.h"
+#include "pmda/registry.h"
+#include "pmda/server.h"
+#include "util/loop.h"
 
 struct agent {
     pmdaInterface *pmda;
     struct loop *loop;
     struct opener *opener;
-    struct upkeep *upkeep;
+    struct reconciler *reconciler;
     struct server *server;
     struct counters *counters;
     struct identifiers *identifiers;

@@ -1,7 +1,7 @@
 #include "agent/changes.h"
 
-#include "agent/log.h"
-#include "agent/upkeep.h"
+#include "agent/reconciler.h"
+#include "pmda/log.h"
 
 #include <errno.h>
 #include <linux/netlink.h>
@@ -31,7 +31,7 @@ static void on_signal(void *data)
     if (read(changes->signals.fd, &info, sizeof(info)) != sizeof(info))
         return;
     if (info.ssi_signo == SIGHUP)
-        upkeep_want_plan(changes->agent->upkeep, PLAN_READ_FILE | PLAN_ALWAYS, 0);
+        reconciler_want_plan(changes->agent->reconciler, PLAN_READ_FILE | PLAN_ALWAYS, 0);
     else
         loop_quit(changes->agent->loop, EXIT_SUCCESS);
 }
@@ -42,7 +42,7 @@ static void on_file(void *data)
     char events[4096];
 
     if (read(changes->files.fd, events, sizeof(events)) > 0)
-        upkeep_want_plan(changes->agent->upkeep, PLAN_READ_FILE, FILE_DELAY);
+        reconciler_want_plan(changes->agent->reconciler, PLAN_READ_FILE, FILE_DELAY);
 }
 
 static bool concerns_counters(const char *message, size_t length)
@@ -64,7 +64,7 @@ static void on_device(void *data)
 
     /* After an overrun, nobody knows what was missed. */
     if (length < 0 ? errno == ENOBUFS : concerns_counters(message, (size_t)length))
-        upkeep_want_plan(changes->agent->upkeep, PLAN_ALWAYS, MACHINE_DELAY);
+        reconciler_want_plan(changes->agent->reconciler, PLAN_ALWAYS, MACHINE_DELAY);
 }
 
 static int open_signals(void)

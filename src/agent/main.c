@@ -1,8 +1,8 @@
 /* pmdahwperf: starts the opener, gives up root, and serves pmcd. */
 #include "agent/agent.h"
 #include "agent/domain.h"
-#include "agent/log.h"
-#include "config/config.h"
+#include "plan/config.h"
+#include "pmda/log.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

@@ -1,7 +1,7 @@
 #include "agent/pauses.h"
 
-#include "agent/log.h"
-#include "agent/upkeep.h"
+#include "agent/reconciler.h"
+#include "pmda/log.h"
 
 #include <limits.h>
 
@@ -48,7 +48,7 @@ static void part(void *self, void *grant)
         return;
     log_line(LOG_INFO, "no longer paused");
     counters_set_paused(agent->counters, false);
-    upkeep_want_plan(agent->upkeep, PLAN_ALWAYS, 0);
+    reconciler_want_plan(agent->reconciler, PLAN_ALWAYS, 0);
 }
 
 struct offer pauses_offer(struct agent *agent)

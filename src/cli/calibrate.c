@@ -1,12 +1,12 @@
 /* hwperf calibrate: drives known traffic on each node, and compares it with the counters. */
 #include "cli/commands.h"
 
-#include "bandwidth/peaks.h"
-#include "calibrate/instructions.h"
-#include "calibrate/meter.h"
-#include "calibrate/stream.h"
-#include "cli/trial.h"
-#include "topology/discover.h"
+#include "cli/calibrate_snapshot.h"
+#include "cli/calibrate_stream.h"
+#include "cli/dry_run.h"
+#include "perf/instructions.h"
+#include "perf/topology_discovery.h"
+#include "sources/bandwidth/peaks.h"
 #include "util/each.h"
 
 #include <math.h>
@@ -19,7 +19,7 @@
 #define GIGA 1e9
 
 struct calibration {
-    struct trial trial;
+    struct dry_run run;
     hwloc_topology_t hwloc;
     uint64_t duration;
     GString *advice; /* lines for [bandwidth] */
@@ -37,7 +37,7 @@ static void judge(struct calibration *calibration, double found, double truth, d
     calibration->disagreed += !agrees;
 }
 
-static char *moved_channels(const struct traffic *traffic, const struct reading *counted)
+static char *moved_channels(const struct traffic *traffic, const struct snapshot *counted)
 {
     GString *names = g_string_new(NULL);
     double most = 0;
@@ -53,17 +53,17 @@ static char *moved_channels(const struct traffic *traffic, const struct reading 
 
 /* Memory with no CPUs is often beyond the controllers, and then rightly counts nothing. */
 static bool is_beyond_controllers(const struct calibration *calibration, int node,
-                                  const struct reading *counted, double driven)
+                                  const struct snapshot *counted, double driven)
 {
     return isnan(counted->node) && counted->machine < driven * TRAFFIC_TOLERANCE &&
-           !topology_node_has_cpus(calibration->trial.plan->topology, node);
+           !topology_node_has_cpus(calibration->run.plan->topology, node);
 }
 
 static void compare(struct calibration *calibration, int node, bool writes,
-                    const struct reading *counted, double driven)
+                    const struct snapshot *counted, double driven)
 {
     const bool attributed = !isnan(counted->node);
-    const enum source_state state = traffic_state(calibration->trial.traffic, NULL);
+    const enum source_state state = traffic_state(calibration->run.traffic, NULL);
 
     if (isnan(counted->machine) || is_beyond_controllers(calibration, node, counted, driven)) {
         puts(", which no counter sees");
@@ -77,7 +77,7 @@ static void compare(struct calibration *calibration, int node, bool writes,
     if (writes)
         return;
 
-    g_autofree char *moved = moved_channels(calibration->trial.traffic, counted);
+    g_autofree char *moved = moved_channels(calibration->run.traffic, counted);
     printf("  channels that moved:%s\n", *moved ? moved : " none");
     if (!attributed && fabs(counted->machine / driven - 1) <= TRAFFIC_TOLERANCE)
         g_string_append_printf(calibration->advice, "node%d.channels =%s\n", node, moved);
@@ -86,11 +86,11 @@ static void compare(struct calibration *calibration, int node, bool writes,
 /* Returns the rate reached, in bytes a second. */
 static double drive(struct calibration *calibration, struct stream *stream, int node, bool writes)
 {
-    const struct trial *trial = &calibration->trial;
+    const struct dry_run *run = &calibration->run;
     uint64_t unused = 0;
     /* A store also reads its line, so undivided counters can be held only to the reads. */
     const bool directed =
-        flow_value(traffic_flow(trial->traffic, LEVEL_MACHINE, 0), TRAFFIC_READ, &unused);
+        flow_value(traffic_flow(run->traffic, LEVEL_MACHINE, 0), TRAFFIC_READ, &unused);
     const enum traffic_figure figure = writes     ? TRAFFIC_WRITE
                                        : directed ? TRAFFIC_READ
                                                   : TRAFFIC_TOTAL;
@@ -98,27 +98,27 @@ static double drive(struct calibration *calibration, struct stream *stream, int 
     printf("  %s... ", writes ? "writing" : "reading");
     fflush(stdout);
 
-    struct reading quiet = meter_read(trial->counters, trial->traffic, node, figure);
+    struct snapshot quiet = snapshot_take(run->counters, run->traffic, node, figure);
     g_usleep(calibration->duration / 2 / MICROSECOND);
 
-    struct reading before = meter_read(trial->counters, trial->traffic, node, figure);
-    const struct stream_run run = stream_run(stream, writes, calibration->duration);
-    struct reading counted = meter_read(trial->counters, trial->traffic, node, figure);
-    const double rate = (double)run.bytes / (double)run.nanoseconds * SECOND;
+    struct snapshot before = snapshot_take(run->counters, run->traffic, node, figure);
+    const struct stream_run load = stream_run(stream, writes, calibration->duration);
+    struct snapshot counted = snapshot_take(run->counters, run->traffic, node, figure);
+    const double rate = (double)load.bytes / (double)load.nanoseconds * SECOND;
 
-    meter_subtract(&counted, &before, &quiet);
-    printf("drove %.2f GB at %.2f GB/s", (double)run.bytes / GIGA, rate / GIGA);
-    compare(calibration, node, writes, &counted, (double)run.bytes);
-    reading_clear(&counted);
-    reading_clear(&before);
-    reading_clear(&quiet);
+    snapshot_subtract(&counted, &before, &quiet);
+    printf("drove %.2f GB at %.2f GB/s", (double)load.bytes / GIGA, rate / GIGA);
+    compare(calibration, node, writes, &counted, (double)load.bytes);
+    snapshot_clear(&counted);
+    snapshot_clear(&before);
+    snapshot_clear(&quiet);
     return rate;
 }
 
 static void calibrate_node(struct calibration *calibration, int node)
 {
     hwloc_obj_t object = hwloc_get_numanode_obj_by_os_index(calibration->hwloc, (unsigned)node);
-    const struct peak *peak = peaks_find(calibration->trial.plan, LEVEL_NODE, node);
+    const struct peak *peak = peaks_find(calibration->run.plan, LEVEL_NODE, node);
     g_autoptr(GError) error = NULL;
 
     printf("node%d: ", node);
@@ -160,10 +160,10 @@ static void judge_loop(struct calibration *calibration, struct loop_count count)
 /* One CPU of each core type. */
 static void calibrate_instructions(struct calibration *calibration)
 {
-    const struct series *series = counters_series(calibration->trial.counters, "instructions");
+    const struct series *series = counters_series(calibration->run.counters, "instructions");
     hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(calibration->hwloc);
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-    const struct pmu_verdict *verdict = &calibration->trial.plan->verdict;
+    const struct pmu_verdict *verdict = &calibration->run.plan->verdict;
     g_autoptr(GString) reason = g_string_new(NULL);
 
     if (verdict->state == VERDICT_MISCOUNTS) {
@@ -195,23 +195,23 @@ static void calibrate_instructions(struct calibration *calibration)
 
 static int calibrate(struct calibration *calibration)
 {
-    const struct trial *trial = &calibration->trial;
-    g_autoptr(GPtrArray) complaints = plan_complaints(trial->plan);
+    const struct dry_run *run = &calibration->run;
+    g_autoptr(GPtrArray) complaints = plan_complaints(run->plan);
     g_autoptr(GString) reason = g_string_new(NULL);
 
     for_each_pointer(const char, complaint, complaints)
         command_fail("%s", complaint);
     if (complaints->len)
         return EXIT_FAILURE;
-    trial_settle(trial);
-    traffic_state(trial->traffic, reason);
+    dry_run_settle(run);
+    traffic_state(run->traffic, reason);
     printf("bandwidth counters: %s\n", reason->str);
-    for_each_item(const int, node, trial->plan->topology->nodes)
+    for_each_item(const int, node, run->plan->topology->nodes)
         calibrate_node(calibration, *node);
     calibrate_instructions(calibration);
     if (calibration->advice->len)
         printf("\nTo keep what was found, add this to %s:\n\n[bandwidth]\n%s",
-               trial->plan->config_path, calibration->advice->str);
+               run->plan->config_path, calibration->advice->str);
 
     if (calibration->disagreed)
         return command_fail("the counters disagree with the load in %u of %u tests; if the machine "
@@ -242,11 +242,11 @@ int command_calibrate(int argc, char **argv)
         return EXIT_USAGE;
     }
     calibration.duration = (uint64_t)(seconds * SECOND);
-    if (!trial_begin(&calibration.trial, "", argc > 1 ? argv[1] : NULL, &error))
+    if (!dry_run_begin(&calibration.run, "", argc > 1 ? argv[1] : NULL, &error))
         return command_fail("%s", error->message);
 
     int status = EXIT_FAILURE;
-    if (!calibration.trial.opened) {
+    if (!calibration.run.opened) {
         command_fail("counting needs root: sudo hwperf calibrate");
     } else if (!(calibration.hwloc = topology_load("", true, &error))) {
         command_fail("%s", error->message);
@@ -254,6 +254,6 @@ int command_calibrate(int argc, char **argv)
         status = calibrate(&calibration);
         hwloc_topology_destroy(calibration.hwloc);
     }
-    trial_end(&calibration.trial);
+    dry_run_end(&calibration.run);
     return status;
 }

@@ -1,8 +1,8 @@
 /* hwperf check: what the agent would count, where, and what is wrong. */
 #include "cli/check.h"
 
-#include "bandwidth/peaks.h"
 #include "cli/commands.h"
+#include "sources/bandwidth/peaks.h"
 #include "util/cpulist.h"
 #include "util/each.h"
 
@@ -37,12 +37,12 @@ static void print_machine(const struct topology *topology)
 }
 
 /* Returns whether the event is the user's, and the user can mend it. */
-static bool print_event(const struct trial *trial, const struct planned_event *event)
+static bool print_event(const struct dry_run *run, const struct planned_event *event)
 {
-    const struct series *series = counters_series(trial->counters, event->name);
+    const struct series *series = counters_series(run->counters, event->name);
     g_autoptr(GString) reason = g_string_new(NULL);
     const enum event_state state = series_state(series, reason);
-    const bool planned = state == EVENT_STARTING && !trial->opened;
+    const bool planned = state == EVENT_STARTING && !run->opened;
 
     if (planned)
         series_places(series, g_string_assign(reason, "on "));
@@ -56,18 +56,18 @@ static bool print_event(const struct trial *trial, const struct planned_event *e
     if (event->state == EVENT_FAILED)
         command_fail("%s", reason->str);
     else
-        command_fail("%s:%u: %s", trial->plan->config_path, event->line, reason->str);
+        command_fail("%s:%u: %s", run->plan->config_path, event->line, reason->str);
     return true;
 }
 
-static unsigned print_events(const struct trial *trial)
+static unsigned print_events(const struct dry_run *run)
 {
     unsigned failures = 0;
 
     puts("Events");
-    for_each_pointer(const struct planned_event, event, trial->plan->events)
+    for_each_pointer(const struct planned_event, event, run->plan->events)
         if (event->purpose == PURPOSE_NAMED && event->state != EVENT_INVALID)
-            failures += print_event(trial, event);
+            failures += print_event(run, event);
     return failures;
 }
 
@@ -76,10 +76,10 @@ void check_print_source(const char *name, enum source_state state, const char *r
     printf("  %-20s %-11s %s\n", name, source_state_name(state), reason);
 }
 
-static void print_bandwidth(const struct trial *trial)
+static void print_bandwidth(const struct dry_run *run)
 {
     g_autoptr(GString) reason = g_string_new(NULL);
-    const enum source_state state = traffic_state(trial->traffic, reason);
+    const enum source_state state = traffic_state(run->traffic, reason);
 
     check_print_source("bandwidth", state, reason->str);
 }
@@ -95,13 +95,13 @@ static void print_peak(const struct peak *peak)
            peak->origin);
 }
 
-static void print_memory(const struct trial *trial)
+static void print_memory(const struct dry_run *run)
 {
-    const GPtrArray *channels = traffic_channels(trial->traffic);
+    const GPtrArray *channels = traffic_channels(run->traffic);
 
     if (channels->len)
         puts("Bandwidth events");
-    for_each_pointer(const struct planned_event, event, trial->plan->events)
+    for_each_pointer(const struct planned_event, event, run->plan->events)
         if (event->bytes_per_count)
             printf("  %-20s %s x %u bytes\n",
                    event->purpose == PURPOSE_READS    ? "read"
@@ -115,31 +115,31 @@ static void print_memory(const struct trial *trial)
 
         printf("  %-20s %s\n", channel->node == NOWHERE ? "no known node" : node, channel->name);
     }
-    if (trial->plan->peaks->len)
+    if (run->plan->peaks->len)
         puts("Peak bandwidth");
     for (enum level level = LEVEL_NODE; level <= LEVEL_MACHINE; level++)
-        for_each_item(const struct peak, peak, trial->plan->peaks)
+        for_each_item(const struct peak, peak, run->plan->peaks)
             if (peak->level == level)
                 print_peak(peak);
 }
 
-static int report(const struct trial *trial, const char *root)
+static int report(const struct dry_run *run, const char *root)
 {
-    const struct plan *plan = trial->plan;
+    const struct plan *plan = run->plan;
     g_autoptr(GPtrArray) complaints = plan_complaints(plan);
 
     printf(plan->config_found ? "Configuration %s\n" : "No %s, so the defaults\n",
            plan->config_path);
     print_machine(plan->topology);
 
-    unsigned failures = print_events(trial);
-    print_memory(trial);
+    unsigned failures = print_events(run);
+    print_memory(run);
     puts("Sources");
-    print_bandwidth(trial);
+    print_bandwidth(run);
     if (!*root)
-        check_vmware(trial);
-    failures += !check_sampling(trial);
-    if (!trial->opened && !*root)
+        check_vmware(run);
+    failures += !check_sampling(run);
+    if (!run->opened && !*root)
         puts("No event was opened: run this as root to try them.");
     for_each_pointer(const char, complaint, complaints)
         command_fail("%s", complaint);
@@ -155,7 +155,7 @@ int command_check(int argc, char **argv)
         { 0 },
     };
     g_autoptr(GError) error = NULL;
-    struct trial trial;
+    struct dry_run run;
 
     if (!command_parse(&argc, &argv, options, 1))
         return EXIT_USAGE;
@@ -163,11 +163,11 @@ int command_check(int argc, char **argv)
     g_autofree char *cpus = g_strconcat(root ?: "", "/sys/devices/system/cpu", NULL);
     if (!g_file_test(cpus, G_FILE_TEST_IS_DIR))
         return command_fail("%s: no such directory, so there is no machine to check", cpus);
-    if (!trial_begin(&trial, root ?: "", argc > 1 ? argv[1] : NULL, &error))
+    if (!dry_run_begin(&run, root ?: "", argc > 1 ? argv[1] : NULL, &error))
         return command_fail("%s", error->message);
-    trial_settle(&trial);
+    dry_run_settle(&run);
 
-    const int status = report(&trial, root ?: "");
-    trial_end(&trial);
+    const int status = report(&run, root ?: "");
+    dry_run_end(&run);
     return status;
 }

@@ -1,9 +1,9 @@
 #include "cli/check.h"
 #include "cli/commands.h"
 
-bool check_sampling(const struct trial *trial)
+bool check_sampling(const struct dry_run *run)
 {
-    const struct sampling_plan *sampling = &trial->plan->sampling;
+    const struct sampling_plan *sampling = &run->plan->sampling;
 
     check_print_source("sampling", sampling->state, sampling->reason);
     if (sampling->state != SOURCE_FAILING)

@@ -1,10 +1,10 @@
 /* hwperf list: the events that this machine can count. */
 #include "cli/commands.h"
 
-#include "calibrate/virtual_pmu.h"
-#include "events/grouping.h"
-#include "events/resolver.h"
-#include "opener/open.h"
+#include "perf/grouping.h"
+#include "perf/resolver.h"
+#include "perf/virtual_pmu.h"
+#include "plan/open.h"
 #include "util/each.h"
 
 #include <errno.h>

@@ -5,9 +5,9 @@
  */
 #include "cli/commands.h"
 
-#include "control/address.h"
-#include "control/wire.h"
-#include "opener/protocol.h"
+#include "formats/control.h"
+#include "pmda/address.h"
+#include "util/message.h"
 
 #include <errno.h>
 #include <poll.h>

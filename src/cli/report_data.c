@@ -1,7 +1,7 @@
 #include "cli/report_data.h"
 
-#include "events/generic.h"
-#include "regions/report_format.h"
+#include "formats/report.h"
+#include "perf/generic.h"
 #include "symbols/symbols.h"
 #include "util/each.h"
 

@@ -1,7 +1,7 @@
 /* One or more of libhwperf's reports, added together. All text in them is hostile. */
 #pragma once
 
-#include "regions/layout.h"
+#include "formats/regions.h"
 #include "util/error.h"
 
 struct report_event {

@@ -1,7 +1,7 @@
 /* Parses the format that docs/regions.md describes. */
 #include "cli/report_data.h"
 
-#include "regions/report_format.h"
+#include "formats/report.h"
 #include "util/each.h"
 
 #include <errno.h>

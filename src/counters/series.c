@@ -65,12 +65,12 @@ bool series_sum(struct series *series, const struct places *places, enum level l
 }
 
 /* The first of these that any counter is in gives the event its state. */
-static const struct verdict {
+static const struct diagnosis {
     enum counter_status status;
     enum event_state state;
     const char *what;
     const char *why;
-} verdicts[] = {
+} diagnoses[] = {
     { COUNTER_FAILED, EVENT_FAILED, "cannot be counted", NULL },
     { COUNTER_STARVED, EVENT_STARVED, "gets no turn",
       "another program has pinned the hardware counters" },
@@ -112,18 +112,18 @@ void series_places(const struct series *series, GString *out)
     describe_places(series, COUNTER_STARTING, out);
 }
 
-static void describe(const struct series *series, const struct verdict *verdict, unsigned statuses,
-                     GString *reason)
+static void describe(const struct series *series, const struct diagnosis *diagnosis,
+                     unsigned statuses, GString *reason)
 {
-    g_string_append_printf(reason, "%s on ", verdict->what);
+    g_string_append_printf(reason, "%s on ", diagnosis->what);
 
-    const struct counter *example = describe_places(series, verdict->status, reason);
-    if (verdict->why)
-        g_string_append_printf(reason, ": %s", verdict->why);
-    else if (verdict->state == EVENT_FAILED || verdict->state == EVENT_UNSUPPORTED)
+    const struct counter *example = describe_places(series, diagnosis->status, reason);
+    if (diagnosis->why)
+        g_string_append_printf(reason, ": %s", diagnosis->why);
+    else if (diagnosis->state == EVENT_FAILED || diagnosis->state == EVENT_UNSUPPORTED)
         open_explain(example->error, g_string_append(reason, ": "));
 
-    if (verdict->state != EVENT_UNSUPPORTED && (statuses & 1U << COUNTER_UNSUPPORTED) &&
+    if (diagnosis->state != EVENT_UNSUPPORTED && (statuses & 1U << COUNTER_UNSUPPORTED) &&
         describe_places(series, COUNTER_UNSUPPORTED, g_string_append(reason, "; absent from "))
                 ->error == EINVAL)
         g_string_append(reason, ", " TAKEN_AS_NOT_FITTED);
@@ -165,12 +165,12 @@ enum event_state series_state(const struct series *series, GString *reason)
         counter_count_missed(counter);
         statuses |= 1U << counter->status;
     }
-    for (const struct verdict *verdict = verdicts; verdict < verdicts + G_N_ELEMENTS(verdicts);
-         verdict++) {
-        if (statuses & 1U << verdict->status) {
+    for (const struct diagnosis *diagnosis = diagnoses;
+         diagnosis < diagnoses + G_N_ELEMENTS(diagnoses); diagnosis++) {
+        if (statuses & 1U << diagnosis->status) {
             if (reason)
-                describe(series, verdict, statuses, reason);
-            return verdict->state;
+                describe(series, diagnosis, statuses, reason);
+            return diagnosis->state;
         }
     }
     return because(EVENT_UNSUPPORTED, "no CPU that can count it is online and among [agent] cpus",

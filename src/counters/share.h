@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "counters/correction.h"
+#include "perf/correction.h"
 #include "util/clock.h"
 
 /* Times are nanoseconds of the group's enabled time. */

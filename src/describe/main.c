@@ -1,5 +1,5 @@
 /* Writes the files that repeat the metric tables: pmns, help and docs/metrics.md. */
-#include "agent/source.h"
+#include "pmda/source.h"
 #include "util/each.h"
 
 #include <stdio.h>

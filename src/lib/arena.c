@@ -56,13 +56,13 @@ bool arena_init(struct arena *arena, const struct setup *setup)
     header->event_count = setup->counted_count;
     g_strlcpy(header->program, program_invocation_short_name, sizeof(header->program));
     for (unsigned i = 0; i < setup->counted_count; i++) {
-        const struct choice *choice = &setup->counted[i];
-        const GArray *encodings = choice->event.encodings;
+        const struct evsel *evsel = &setup->counted[i];
+        const GArray *encodings = evsel->event.encodings;
 
         header->events[i].scale =
             encodings->len ? g_array_index(encodings, struct encoding, 0).scale : 1;
-        header->events[i].user_only = choice->user_only;
-        g_strlcpy(header->events[i].spec, choice->spec, sizeof(header->events[i].spec));
+        header->events[i].user_only = evsel->user_only;
+        g_strlcpy(header->events[i].spec, evsel->spec, sizeof(header->events[i].spec));
     }
     arena->regions = g_ptr_array_new();
     arena->numbers = g_array_new(FALSE, TRUE, sizeof(unsigned));

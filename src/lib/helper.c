@@ -15,10 +15,10 @@ static void watch(const struct process *process, int fd)
     epoll_ctl(process->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN | EPOLLET, { 0 } });
 }
 
-static void tend_link(struct process *process)
+static void tend_connection(struct process *process)
 {
-    if (link_tend(&process->link))
-        watch(process, process->link.socket);
+    if (connection_tend(&process->connection))
+        watch(process, process->connection.socket);
 }
 
 static void *help(void *data)
@@ -29,10 +29,10 @@ static void *help(void *data)
     pthread_setname_np(pthread_self(), "hwperf");
     host_lock();
     while (holds && descriptor_is_ours(process->epoll)) {
-        tend_link(process);
+        tend_connection(process);
         process_drain(process);
 
-        const uint64_t due = link_due(&process->link);
+        const uint64_t due = connection_due(&process->connection);
         const uint64_t now = clock_now();
         host_unlock();
         epoll_wait(process->epoll, ready, READY_LIMIT,
@@ -50,7 +50,7 @@ void helper_start(struct process *process)
     sigset_t mask;
     pthread_t thread;
 
-    if (process->helped || (process->link.memory < 0 && !process->setup->sampled_count))
+    if (process->helped || (process->connection.memory < 0 && !process->setup->sampled_count))
         return;
     if (process->epoll < 0) {
         process->epoll = descriptor_keep(epoll_create1(EPOLL_CLOEXEC));
@@ -58,7 +58,7 @@ void helper_start(struct process *process)
         watch(process, process->wake);
     }
     /* At once, so that the agent hears even of a program that is about to crash. */
-    tend_link(process);
+    tend_connection(process);
     if (!descriptor_is_ours(process->epoll) || !descriptor_is_ours(process->wake))
         return;
     sigfillset(&all);

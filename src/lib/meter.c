@@ -1,9 +1,9 @@
 #include "lib/meter.h"
 
-#include "events/grouping.h"
+#include "formats/regions.h"
 #include "lib/host.h"
-#include "lib/page.h"
-#include "regions/layout.h"
+#include "perf/grouping.h"
+#include "perf/page.h"
 #include "util/clock.h"
 #include "util/cpulist.h"
 #include "util/each.h"
@@ -76,7 +76,7 @@ static int open_members(struct group *group, const struct planned_group *plan)
 
     *group = (struct group){ .plan = plan };
     for (unsigned i = 0; i < plan->size; i++) {
-        group->fds[i] = choice_open(&plan->members[i].encoding, attr, i ? group->fds[0] : -1);
+        group->fds[i] = evsel_open(&plan->members[i].encoding, attr, i ? group->fds[0] : -1);
         if (group->fds[i] < 0) {
             const int cause = errno;
 
@@ -136,7 +136,7 @@ static bool map_pages(struct group *group)
     for (unsigned i = 0; i < group->plan->size; i++) {
         const struct encoding *encoding = &group->plan->members[i].encoding;
 
-        if (choice_pmu(encoding)->kind != PMU_CORE || encoding->grouping == GROUPING_SLOTS)
+        if (evsel_pmu(encoding)->kind != PMU_CORE || encoding->grouping == GROUPING_SLOTS)
             return false;
 
         void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, group->fds[i], 0);
@@ -159,7 +159,7 @@ static unsigned lane_of(const struct encoding *encoding)
     const bool topdown =
         encoding->grouping == GROUPING_SLOTS || encoding->grouping == GROUPING_TOPDOWN;
 
-    if (choice_pmu(encoding)->kind == PMU_SOFTWARE)
+    if (evsel_pmu(encoding)->kind == PMU_SOFTWARE)
         return 0;
     /* Top-down events share a leader only if they have the same privilege levels. */
     return (encoding->pmu + 1) << CHAR_BIT | (topdown ? encoding->exclude + 1 : 0);
@@ -185,7 +185,7 @@ static bool finds_room(const struct group *group)
     if (group->plan->size == 1 || last->grouping == GROUPING_TOPDOWN)
         return true;
     /* Another core type's cannot be tried from here. */
-    if (!cpulist_has(choice_pmu(last)->cpus, (unsigned)sched_getcpu()))
+    if (!cpulist_has(evsel_pmu(last)->cpus, (unsigned)sched_getcpu()))
         return group->plan->size == 2;
     return read_leader(group, &reading) && reading.running == reading.enabled;
 }
@@ -221,13 +221,13 @@ static int start_group(GPtrArray *groups, const struct member *member)
     return cause;
 }
 
-GPtrArray *meter_plan(struct choice *choices, unsigned count)
+GPtrArray *meter_plan(struct evsel *evsels, unsigned count)
 {
     g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(struct member));
     GPtrArray *groups = g_ptr_array_new_with_free_func(g_free);
 
     for (unsigned event = 0; event < count; event++)
-        for_each_item(const struct encoding, encoding, choices[event].event.encodings)
+        for_each_item(const struct encoding, encoding, evsels[event].event.encodings)
             g_array_append_vals(members, &(struct member){ *encoding, event }, 1);
     g_array_sort(members, compare_members);
 
@@ -239,8 +239,8 @@ GPtrArray *meter_plan(struct choice *choices, unsigned count)
         const int cause = joined ? 0 : start_group(groups, member);
 
         if (cause) {
-            choice_blame(&choices[member->event], cause);
-            g_array_set_size(choices[member->event].event.encodings, 0);
+            evsel_blame(&evsels[member->event], cause);
+            g_array_set_size(evsels[member->event].event.encodings, 0);
         }
     }
     return groups;
@@ -255,14 +255,14 @@ static uint64_t events_of(const struct planned_group *plan)
     return events & ~(UINT64_C(1) << NO_EVENT);
 }
 
-struct meter *meter_new(const GPtrArray *groups, struct choice *choices, unsigned count)
+struct meter *meter_new(const GPtrArray *groups, struct evsel *evsels, unsigned count)
 {
     struct meter *meter = g_malloc0(sizeof(*meter) + groups->len * sizeof(struct group));
 
     meter->event_count = count;
     for (unsigned event = 0; event < count; event++) {
-        meter->uncounted |= (uint64_t)(choices[event].event.encodings->len == 0) << event;
-        meter->hybrid |= (uint64_t)(choices[event].event.encodings->len > 1) << event;
+        meter->uncounted |= (uint64_t)(evsels[event].event.encodings->len == 0) << event;
+        meter->hybrid |= (uint64_t)(evsels[event].event.encodings->len > 1) << event;
     }
     for_each_pointer(const struct planned_group, plan, groups) {
         struct group *group = &meter->groups[meter->group_count];
@@ -276,7 +276,7 @@ struct meter *meter_new(const GPtrArray *groups, struct choice *choices, unsigne
         meter->uncounted |= events_of(plan);
         for (unsigned event = 0; event < count; event++)
             if (events_of(plan) >> event & 1)
-                choice_blame(&choices[event], cause);
+                evsel_blame(&evsels[event], cause);
     }
     return meter;
 }

@@ -1,7 +1,7 @@
 #include "lib/names.h"
 
+#include "formats/regions.h"
 #include "lib/host.h"
-#include "regions/layout.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* hwperf_notify: the kernel records each overflow in a ring and signals; the handler calls back. */
-#include "lib/choice.h"
+#include "lib/evsel.h"
 #include "lib/host.h"
-#include "sampling/ring.h"
+#include "perf/ring.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -15,7 +15,7 @@
 #define RING_SIZE ((size_t)64 << 10)
 
 /* The event on one PMU. */
-struct tap {
+struct trigger {
     int fd;
     int companion_fd;
     struct ring ring;
@@ -26,7 +26,7 @@ struct tap {
 struct notifier {
     hwperf_callback *callback;
     void *data;
-    GArray *taps;
+    GArray *triggers;
 };
 
 static THREAD_LOCAL struct notifier *_Atomic active;
@@ -35,34 +35,34 @@ static struct sigaction hosts_action;
 static pthread_key_t thread_end;
 static bool hooked;
 
-static void deliver_from(const struct notifier *notifier, struct tap *tap)
+static void deliver_from(const struct notifier *notifier, struct trigger *trigger)
 {
     const struct perf_event_header *record;
     struct ring_sample sample;
     uint64_t scratch[8];
 
-    ring_refresh(&tap->ring);
-    while ((record = ring_next(&tap->ring, scratch, sizeof(scratch)))) {
-        tap->missed += ring_lost(record);
+    ring_refresh(&trigger->ring);
+    while ((record = ring_next(&trigger->ring, scratch, sizeof(scratch)))) {
+        trigger->missed += ring_lost(record);
         if (!ring_parse_sample(record, SAMPLE_TYPE, &sample))
             continue;
 
         const bool ours = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
         const uint64_t companion = sample.value_count > 1 ? sample.values[1] : 0;
         const struct hwperf_overflow overflow = { ours ? (uintptr_t)sample.address : 0,
-                                                  companion - tap->companion, tap->missed };
-        tap->companion = companion;
-        tap->missed = 0;
+                                                  companion - trigger->companion, trigger->missed };
+        trigger->companion = companion;
+        trigger->missed = 0;
         notifier->callback(&overflow, notifier->data);
     }
-    ring_release(&tap->ring);
+    ring_release(&trigger->ring);
 }
 
 static void deliver(const struct notifier *notifier)
 {
     delivering = true;
-    for_each_item(struct tap, tap, notifier->taps)
-        deliver_from(notifier, tap);
+    for_each_item(struct trigger, trigger, notifier->triggers)
+        deliver_from(notifier, trigger);
     delivering = false;
 }
 
@@ -87,12 +87,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 static void notifier_free(struct notifier *notifier)
 {
-    for_each_item(struct tap, tap, notifier->taps) {
-        ring_unmap(&tap->ring);
-        descriptor_close(tap->companion_fd);
-        descriptor_close(tap->fd);
+    for_each_item(struct trigger, trigger, notifier->triggers) {
+        ring_unmap(&trigger->ring);
+        descriptor_close(trigger->companion_fd);
+        descriptor_close(trigger->fd);
     }
-    g_array_unref(notifier->taps);
+    g_array_unref(notifier->triggers);
     g_free(notifier);
 }
 
@@ -112,7 +112,7 @@ static void on_fork(void)
 
     pthread_setspecific(thread_end, NULL);
     if (notifier)
-        g_array_unref(notifier->taps);
+        g_array_unref(notifier->triggers);
     g_free(notifier);
 }
 
@@ -145,58 +145,58 @@ static const struct encoding *partner_of(const struct encoding *leader, const GA
     return NULL;
 }
 
-static void add_tap(struct notifier *notifier, const struct encoding *encoding,
-                    struct choice *event, struct choice *companion)
+static void add_trigger(struct notifier *notifier, const struct encoding *encoding,
+                        struct evsel *event, struct evsel *companion)
 {
     const struct perf_event_attr attr = { .sample_period = event->period,
                                           .sample_type = SAMPLE_TYPE,
                                           .read_format = PERF_FORMAT_GROUP,
                                           .wakeup_events = 1 };
-    struct tap tap = { choice_open(encoding, attr, -1), -1 };
-    const int cause = tap.fd < 0 ? errno : -ring_map(&tap.ring, tap.fd, RING_SIZE);
+    struct trigger trigger = { evsel_open(encoding, attr, -1), -1 };
+    const int cause = trigger.fd < 0 ? errno : -ring_map(&trigger.ring, trigger.fd, RING_SIZE);
 
     if (cause)
-        choice_blame(event, tap.fd >= 0 && cause == EPERM ? EAGAIN : cause);
-    else if (fcntl(tap.fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, gettid() }) != 0 ||
-             fcntl(tap.fd, F_SETFL, O_ASYNC) != 0)
-        choice_blame(event, errno);
+        evsel_blame(event, trigger.fd >= 0 && cause == EPERM ? EAGAIN : cause);
+    else if (fcntl(trigger.fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, gettid() }) != 0 ||
+             fcntl(trigger.fd, F_SETFL, O_ASYNC) != 0)
+        evsel_blame(event, errno);
     if (companion->spec && !event->problem) {
         const struct encoding *partner = partner_of(encoding, companion->event.encodings);
 
         if (partner)
-            tap.companion_fd = choice_open(partner, (struct perf_event_attr){ 0 }, tap.fd);
-        if (tap.companion_fd < 0)
-            choice_blame(companion, partner ? errno : EOPNOTSUPP);
+            trigger.companion_fd = evsel_open(partner, (struct perf_event_attr){ 0 }, trigger.fd);
+        if (trigger.companion_fd < 0)
+            evsel_blame(companion, partner ? errno : EOPNOTSUPP);
     }
-    g_array_append_val(notifier->taps, tap);
+    g_array_append_val(notifier->triggers, trigger);
 }
 
-static bool add_taps(struct notifier *notifier, const char *spec, uint64_t period,
-                     const char *companion_spec, GError **error)
+static bool add_triggers(struct notifier *notifier, const char *spec, uint64_t period,
+                         const char *companion_spec, GError **error)
 {
-    struct choice event;
-    struct choice companion = { 0 };
+    struct evsel event;
+    struct evsel companion = { 0 };
 
-    choice_init(&event, spec);
+    evsel_init(&event, spec);
     event.period = period;
     if (companion_spec)
-        choice_init(&companion, companion_spec);
+        evsel_init(&companion, companion_spec);
     for_each_item(const struct encoding, encoding, event.event.encodings)
-        add_tap(notifier, encoding, &event, &companion);
+        add_trigger(notifier, encoding, &event, &companion);
 
-    const struct choice *faulty = event.problem ? &event : &companion;
+    const struct evsel *faulty = event.problem ? &event : &companion;
     const bool done = !faulty->problem || fail(error, faulty->problem->code, "%s: %s", faulty->spec,
                                                faulty->problem->message);
-    choice_clear(&event);
-    choice_clear(&companion);
+    evsel_clear(&event);
+    evsel_clear(&companion);
     return done;
 }
 
 static void control(const struct notifier *notifier, unsigned long request)
 {
-    for_each_item(const struct tap, tap, notifier->taps)
-        if (descriptor_is_ours(tap->fd))
-            ioctl(tap->fd, request, 0);
+    for_each_item(const struct trigger, trigger, notifier->triggers)
+        if (descriptor_is_ours(trigger->fd))
+            ioctl(trigger->fd, request, 0);
 }
 
 PUBLIC int hwperf_notify(const char *event, uint64_t period, const char *companion,
@@ -213,8 +213,9 @@ PUBLIC int hwperf_notify(const char *event, uint64_t period, const char *compani
 
     host_lock();
     struct notifier *notifier = g_new(struct notifier, 1);
-    *notifier = (struct notifier){ callback, data, g_array_new(FALSE, FALSE, sizeof(struct tap)) };
-    if (!add_taps(notifier, event, period, companion, &error) || !install(&error))
+    *notifier =
+        (struct notifier){ callback, data, g_array_new(FALSE, FALSE, sizeof(struct trigger)) };
+    if (!add_triggers(notifier, event, period, companion, &error) || !install(&error))
         g_clear_pointer(&notifier, notifier_free);
     host_unlock();
     if (!notifier)

@@ -87,8 +87,8 @@ static void finish(struct process *process)
 {
     struct report_file *report = &process->report;
 
-    process->link.retry_at = 0;
-    link_tend(&process->link);
+    process->connection.retry_at = 0;
+    connection_tend(&process->connection);
     /* The program may have made the report's directory since we first tried. */
     if (setup->report && (report->path || report_file_claim(report, setup->report, &origin, NULL)))
         report_write(process, report_file_open(report), report->path, NULL);
@@ -133,7 +133,7 @@ static bool start(GError **error)
     process->start_date = time(NULL);
     process->start = monotonic_time();
     process->parent = parent;
-    link_init(&process->link, process->arena.fd);
+    connection_init(&process->connection, process->arena.fd);
     if (setup->sampled_count)
         profile_init(&process->profile);
     if (setup->report)

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "lib/arena.h"
-#include "lib/link.h"
+#include "lib/connection.h"
 #include "lib/report_file.h"
 #include "lib/thread.h"
 
 struct process {
     struct setup *setup;
     struct arena arena;
-    struct link link;
+    struct connection connection;
     struct profile profile;
     struct report_file report;
     GPtrArray *threads; /* struct thread */

@@ -1,6 +1,6 @@
 #include "lib/report.h"
 
-#include "regions/report_format.h"
+#include "formats/report.h"
 #include "util/each.h"
 #include "util/escape.h"
 
@@ -124,17 +124,18 @@ static void write_process(const struct writer *writer)
                                               process->refused_calls));
     if (process->calls_are_cut)
         write_warning(writer, g_strdup("there was no room to keep every call; the sums are whole"));
-    if (*process->link.verdict.refusal)
-        write_warning(writer, g_strconcat("not in PCP: ", process->link.verdict.refusal, NULL));
+    if (*process->connection.verdict.refusal)
+        write_warning(writer,
+                      g_strconcat("not in PCP: ", process->connection.verdict.refusal, NULL));
 }
 
-static void put_choice(const struct writer *writer, const char *kind, const struct choice *choice)
+static void put_choice(const struct writer *writer, const char *kind, const struct evsel *evsel)
 {
     put_word(writer, kind);
-    put_text(writer, choice->spec);
-    put_word(writer, unit_name(choice->event.shape.unit));
-    put_word(writer, choice->user_only ? "user" : "all");
-    put_text(writer, choice->problem ? choice->problem->message : "");
+    put_text(writer, evsel->spec);
+    put_word(writer, unit_name(evsel->event.shape.unit));
+    put_word(writer, evsel->user_only ? "user" : "all");
+    put_text(writer, evsel->problem ? evsel->problem->message : "");
 }
 
 static void write_events(const struct writer *writer)

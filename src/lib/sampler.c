@@ -1,7 +1,7 @@
 #include "lib/sampler.h"
 
 #include "lib/host.h"
-#include "sampling/ring.h"
+#include "perf/ring.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -21,7 +21,7 @@
 #define LONGEST_LOOP 1000
 
 /* One event on one PMU. */
-struct tap {
+struct sample_stream {
     int fd;
     struct ring ring;
     uint32_t event;
@@ -36,7 +36,7 @@ struct sampler {
     struct profile *profile;
     bool jitter;
     uint32_t region;
-    GArray *taps;
+    GArray *streams;
 };
 
 static unsigned site_hash(const void *data)
@@ -82,28 +82,28 @@ static uint64_t draw_period(GRand *random, uint64_t asked)
     return period;
 }
 
-static void add_tap(struct sampler *sampler, struct choice *choice, const struct encoding *encoding,
-                    struct tap tap, int epoll)
+static void add_stream(struct sampler *sampler, struct evsel *evsel,
+                       const struct encoding *encoding, struct sample_stream stream, int epoll)
 {
-    tap.period = sampler->jitter ? draw_period(sampler->profile->random, tap.asked_period)
-                                 : tap.asked_period;
+    stream.period = sampler->jitter ? draw_period(sampler->profile->random, stream.asked_period)
+                                    : stream.asked_period;
 
     const struct perf_event_attr attr = {
-        .sample_period = tap.period,
+        .sample_period = stream.period,
         .sample_type = SAMPLE_TYPE,
         .wakeup_events = sampler->jitter ? SAMPLES_PER_PERIOD : RING_SIZE / SAMPLE_SIZE / 8,
     };
-    tap.fd = choice_open(encoding, attr, -1);
+    stream.fd = evsel_open(encoding, attr, -1);
 
-    const int cause = tap.fd < 0 ? errno : -ring_map(&tap.ring, tap.fd, RING_SIZE);
+    const int cause = stream.fd < 0 ? errno : -ring_map(&stream.ring, stream.fd, RING_SIZE);
     if (cause) {
-        choice_blame(choice, tap.fd >= 0 && cause == EPERM ? EAGAIN : cause);
-        descriptor_close(tap.fd);
+        evsel_blame(evsel, stream.fd >= 0 && cause == EPERM ? EAGAIN : cause);
+        descriptor_close(stream.fd);
         return;
     }
     /* By edge: the event of a thread that has gone is ready for good. */
-    epoll_ctl(epoll, EPOLL_CTL_ADD, tap.fd, &(struct epoll_event){ EPOLLIN | EPOLLET, { 0 } });
-    g_array_append_val(sampler->taps, tap);
+    epoll_ctl(epoll, EPOLL_CTL_ADD, stream.fd, &(struct epoll_event){ EPOLLIN | EPOLLET, { 0 } });
+    g_array_append_val(sampler->streams, stream);
 }
 
 struct sampler *sampler_new(struct setup *setup, struct profile *profile, int epoll)
@@ -111,26 +111,27 @@ struct sampler *sampler_new(struct setup *setup, struct profile *profile, int ep
     struct sampler *sampler = g_new(struct sampler, 1);
 
     *sampler = (struct sampler){ profile, setup->jitter, SAMPLED_OUTSIDE,
-                                 g_array_new(FALSE, FALSE, sizeof(struct tap)) };
+                                 g_array_new(FALSE, FALSE, sizeof(struct sample_stream)) };
     modules_refresh(&profile->modules);
     for (uint32_t event = 0; event < setup->sampled_count; event++) {
-        struct choice *choice = &setup->sampled[event];
-        const struct tap tap = { .event = event,
-                                 .asked_period = choice->period,
-                                 .unloads = profile->modules.unloads };
+        struct evsel *evsel = &setup->sampled[event];
+        const struct sample_stream stream = { .event = event,
+                                              .asked_period = evsel->period,
+                                              .unloads = profile->modules.unloads };
 
-        for_each_item(const struct encoding, encoding, choice->event.encodings)
-            add_tap(sampler, choice, encoding, tap, epoll);
+        for_each_item(const struct encoding, encoding, evsel->event.encodings)
+            add_stream(sampler, evsel, encoding, stream, epoll);
     }
-    for_each_item(const struct tap, tap, sampler->taps)
-        ioctl(tap->fd, PERF_EVENT_IOC_ENABLE, 0);
+    for_each_item(const struct sample_stream, stream, sampler->streams)
+        ioctl(stream->fd, PERF_EVENT_IOC_ENABLE, 0);
     return sampler;
 }
 
 bool sampler_has_samples(const struct sampler *sampler)
 {
-    for_each_item(const struct tap, tap, sampler->taps)
-        if (shared_load(tap->ring.control->data_head) != shared_load(tap->ring.control->data_tail))
+    for_each_item(const struct sample_stream, stream, sampler->streams)
+        if (shared_load(stream->ring.control->data_head) !=
+            shared_load(stream->ring.control->data_tail))
             return true;
     return false;
 }
@@ -140,13 +141,13 @@ void sampler_charge_to(struct sampler *sampler, uint32_t region)
     shared_store(sampler->region, region);
 }
 
-static void add_sample(struct profile *profile, const struct tap *tap, uint32_t region,
+static void add_sample(struct profile *profile, const struct sample_stream *stream, uint32_t region,
                        bool in_kernel, uint64_t address)
 {
-    struct site key = { .region = region, .event = tap->event, .in_kernel = in_kernel };
+    struct site key = { .region = region, .event = stream->event, .in_kernel = in_kernel };
 
     if (!in_kernel)
-        key.module = modules_find(&profile->modules, address, tap->unloads, &key.offset);
+        key.module = modules_find(&profile->modules, address, stream->unloads, &key.offset);
 
     struct site *site = g_hash_table_lookup(profile->sites, &key);
     if (!site && g_hash_table_size(profile->sites) < SITE_LIMIT &&
@@ -155,17 +156,17 @@ static void add_sample(struct profile *profile, const struct tap *tap, uint32_t 
         g_hash_table_add(profile->sites, site);
     }
     if (!site) {
-        profile->lost[tap->event]++;
+        profile->lost[stream->event]++;
         return;
     }
     site->samples++;
-    site->weight += tap->period;
+    site->weight += stream->period;
 }
 
-static void drain_tap(const struct sampler *sampler, struct tap *tap)
+static void drain_stream(const struct sampler *sampler, struct sample_stream *stream)
 {
     struct profile *profile = sampler->profile;
-    const bool full = tap->ring.head - tap->ring.tail + 2 * SAMPLE_SIZE > tap->ring.size;
+    const bool full = stream->ring.head - stream->ring.tail + 2 * SAMPLE_SIZE > stream->ring.size;
     /* The thread changes this only when it has seen an empty ring, so it fits all that we took. */
     const uint32_t region = shared_load(sampler->region);
     const struct perf_event_header *record;
@@ -173,42 +174,43 @@ static void drain_tap(const struct sampler *sampler, struct tap *tap)
     uint64_t scratch[8];
 
     modules_refresh(&profile->modules);
-    while ((record = ring_next(&tap->ring, scratch, sizeof(scratch)))) {
+    while ((record = ring_next(&stream->ring, scratch, sizeof(scratch)))) {
         if (ring_lost(record)) {
-            profile->lost[tap->event] += ring_lost(record) - tap->loss_assumed;
-            tap->loss_assumed = false;
+            profile->lost[stream->event] += ring_lost(record) - stream->loss_assumed;
+            stream->loss_assumed = false;
         }
-        profile->throttled[tap->event] += record->type == PERF_RECORD_THROTTLE;
+        profile->throttled[stream->event] += record->type == PERF_RECORD_THROTTLE;
         if (!ring_parse_sample(record, SAMPLE_TYPE, &sample))
             continue;
-        tap->taken++;
+        stream->taken++;
         if (region != SAMPLED_WARM_UP)
-            add_sample(profile, tap, region,
+            add_sample(profile, stream, region,
                        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
                        sample.address);
     }
-    ring_release(&tap->ring);
-    tap->unloads = profile->modules.unloads;
+    ring_release(&stream->ring);
+    stream->unloads = profile->modules.unloads;
 
     /* The kernel tells of a loss with the next sample, and there may be none. */
-    profile->lost[tap->event] += full && !tap->loss_assumed;
-    tap->loss_assumed |= full;
+    profile->lost[stream->event] += full && !stream->loss_assumed;
+    stream->loss_assumed |= full;
 }
 
 void sampler_drain(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    for_each_item(struct tap, tap, sampler->taps) {
-        if (ring_refresh(&tap->ring))
-            drain_tap(sampler, tap);
-        if (!sampler->jitter || tap->taken < SAMPLES_PER_PERIOD || !descriptor_is_ours(tap->fd))
+    for_each_item(struct sample_stream, stream, sampler->streams) {
+        if (ring_refresh(&stream->ring))
+            drain_stream(sampler, stream);
+        if (!sampler->jitter || stream->taken < SAMPLES_PER_PERIOD ||
+            !descriptor_is_ours(stream->fd))
             continue;
 
-        uint64_t period = draw_period(sampler->profile->random, tap->asked_period);
-        if (ioctl(tap->fd, PERF_EVENT_IOC_PERIOD, &period) == 0)
-            tap->period = period;
-        tap->taken = 0;
+        uint64_t period = draw_period(sampler->profile->random, stream->asked_period);
+        if (ioctl(stream->fd, PERF_EVENT_IOC_PERIOD, &period) == 0)
+            stream->period = period;
+        stream->taken = 0;
     }
 }
 
@@ -217,10 +219,10 @@ void sampler_free(struct sampler *sampler)
     if (!sampler)
         return;
     sampler_drain(sampler);
-    for_each_item(struct tap, tap, sampler->taps) {
-        ring_unmap(&tap->ring);
-        descriptor_close(tap->fd);
+    for_each_item(struct sample_stream, stream, sampler->streams) {
+        ring_unmap(&stream->ring);
+        descriptor_close(stream->fd);
     }
-    g_array_unref(sampler->taps);
+    g_array_unref(sampler->streams);
     g_free(sampler);
 }

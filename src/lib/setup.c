@@ -36,8 +36,8 @@ static uint64_t number_setting(struct setup *setup, const char *variable, uint64
 }
 
 /* NULL if the list is full or has that SPEC. */
-static struct choice *add_choice(struct setup *setup, struct choice *list, unsigned *count,
-                                 unsigned limit, const char *spec)
+static struct evsel *add_evsel(struct setup *setup, struct evsel *list, unsigned *count,
+                               unsigned limit, const char *spec)
 {
     for (unsigned i = 0; i < *count; i++)
         if (g_str_equal(list[i].spec, spec))
@@ -47,18 +47,18 @@ static struct choice *add_choice(struct setup *setup, struct choice *list, unsig
                LAYOUT_TEXT_SIZE - 1);
         return NULL;
     }
-    choice_init(&list[*count], spec);
+    evsel_init(&list[*count], spec);
     return &list[(*count)++];
 }
 
 static void add_counted(struct setup *setup, char *spec)
 {
-    struct choice *choice =
-        add_choice(setup, setup->counted, &setup->counted_count, LAYOUT_EVENT_LIMIT, spec);
+    struct evsel *evsel =
+        add_evsel(setup, setup->counted, &setup->counted_count, LAYOUT_EVENT_LIMIT, spec);
 
     /* The kernel's clocks take no notice of privilege levels, except when they sample. */
-    if (choice && choice->event.shape.unit == UNIT_NANOSECONDS)
-        choice->user_only = false;
+    if (evsel && evsel->event.shape.unit == UNIT_NANOSECONDS)
+        evsel->user_only = false;
 }
 
 static void add_sampled(struct setup *setup, char *word)
@@ -72,11 +72,11 @@ static void add_sampled(struct setup *setup, char *word)
     }
     *at = '\0';
 
-    struct choice *choice =
-        add_choice(setup, setup->sampled, &setup->sampled_count, SAMPLED_LIMIT, word);
-    if (choice)
-        choice->period =
-            choice->event.shape.unit == UNIT_NANOSECONDS ? MAX(period, SHORTEST_TIMER) : period;
+    struct evsel *evsel =
+        add_evsel(setup, setup->sampled, &setup->sampled_count, SAMPLED_LIMIT, word);
+    if (evsel)
+        evsel->period =
+            evsel->event.shape.unit == UNIT_NANOSECONDS ? MAX(period, SHORTEST_TIMER) : period;
 }
 
 static void add_each(struct setup *setup, const char *list, void (*add)(struct setup *, char *))
@@ -111,20 +111,20 @@ struct setup *setup_new(const struct hwperf_options *options)
 void setup_free(struct setup *setup)
 {
     for (unsigned i = 0; i < setup->counted_count; i++)
-        choice_clear(&setup->counted[i]);
+        evsel_clear(&setup->counted[i]);
     for (unsigned i = 0; i < setup->sampled_count; i++)
-        choice_clear(&setup->sampled[i]);
+        evsel_clear(&setup->sampled[i]);
     g_ptr_array_unref(setup->groups);
     g_ptr_array_unref(setup->complaints);
     g_free(setup->report);
     g_free(setup);
 }
 
-static void find_fault(const struct choice *list, unsigned count, GError **fault)
+static void find_fault(const struct evsel *list, unsigned count, GError **fault)
 {
-    for (const struct choice *choice = list; !*fault && choice < list + count; choice++)
-        if (choice->problem && choice->problem->code == ERROR_INVALID)
-            (void)fail(fault, ERROR_INVALID, "%s: %s", choice->spec, choice->problem->message);
+    for (const struct evsel *evsel = list; !*fault && evsel < list + count; evsel++)
+        if (evsel->problem && evsel->problem->code == ERROR_INVALID)
+            (void)fail(fault, ERROR_INVALID, "%s: %s", evsel->spec, evsel->problem->message);
 }
 
 GError *setup_fault(const struct setup *setup)

@@ -1,17 +1,17 @@
 /* What the application and its environment have asked for. Children inherit it across fork. */
 #pragma once
 
-#include "lib/choice.h"
+#include "formats/regions.h"
+#include "lib/evsel.h"
 #include "lib/hwperf.h"
-#include "regions/layout.h"
 
 #define SAMPLED_LIMIT 8
 
 struct setup {
     unsigned counted_count;
     unsigned sampled_count;
-    struct choice counted[LAYOUT_EVENT_LIMIT];
-    struct choice sampled[SAMPLED_LIMIT];
+    struct evsel counted[LAYOUT_EVENT_LIMIT];
+    struct evsel sampled[SAMPLED_LIMIT];
     GPtrArray *groups; /* from meter_plan */
     uint64_t warmup;
     bool jitter;

@@ -1,7 +1,7 @@
 #include "plan/identifiers.h"
 
-#include "config/config.h"
-#include "config/presets.h"
+#include "plan/builtins.h"
+#include "plan/config.h"
 #include "util/each.h"
 #include "util/files.h"
 

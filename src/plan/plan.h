@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "bandwidth/layout.h"
-#include "calibrate/virtual_pmu.h"
-#include "config/config.h"
-#include "events/event.h"
-#include "sampling/planning.h"
-#include "topology/topology.h"
+#include "perf/event.h"
+#include "perf/topology.h"
+#include "perf/virtual_pmu.h"
+#include "plan/config.h"
+#include "sources/bandwidth/part.h"
+#include "sources/sampling/planning.h"
 #include "util/status.h"
 
 enum purpose {

@@ -1,13 +1,13 @@
 #include "plan/planner.h"
 
-#include "bandwidth/peaks.h"
-#include "bandwidth/platforms.h"
-#include "config/presets.h"
-#include "events/grouping.h"
-#include "events/resolver.h"
-#include "opener/open.h"
-#include "topology/discover.h"
-#include "topology/fabrics.h"
+#include "perf/fabrics.h"
+#include "perf/grouping.h"
+#include "perf/resolver.h"
+#include "perf/topology_discovery.h"
+#include "plan/builtins.h"
+#include "plan/open.h"
+#include "sources/bandwidth/peaks.h"
+#include "sources/bandwidth/planning.h"
 #include "util/each.h"
 
 static bool is_builtin_spec(const char *spec)

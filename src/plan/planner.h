@@ -1,7 +1,7 @@
 /* Makes a plan by looking at a machine. */
 #pragma once
 
-#include "config/config.h"
+#include "plan/config.h"
 #include "plan/plan.h"
 
 /*

@@ -1,0 +1,135 @@
+#include "agent/opener.h"
+
+#include "agent/opener_service.h"
+#include "plan/transfer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static G_NORETURN void become_opener(int socket, const char *config_path, int inotify)
+{
+    const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    /* pmcd sees the agent die only when every copy of its pipes is closed. */
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
+    close(nothing);
+    prctl(PR_SET_NAME, "hwperf-opener");
+    /* `pkill -HUP -f pmdahwperf` reaches both processes. */
+    (void)signal(SIGHUP, SIG_IGN);
+    (void)signal(SIGCHLD, SIG_DFL);
+    opener_serve(socket, config_path, inotify);
+    exit(EXIT_SUCCESS);
+}
+
+bool opener_start(struct opener *opener, const char *config_path, GError **error)
+{
+    int ends[2];
+
+    /* Where inotify instances have run out, SIGHUP still reloads. */
+    *opener = (struct opener){ .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK), .sampler = -1 };
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 ||
+        (opener->pid = fork()) < 0)
+        return fail(error, ERROR_FAILED, "cannot start the opener: %s", g_strerror(errno));
+    if (opener->pid == 0) {
+        close(ends[0]);
+        become_opener(ends[1], config_path, opener->inotify);
+    }
+    close(ends[1]);
+    opener->socket = ends[0];
+    return true;
+}
+
+void opener_stop(struct opener *opener)
+{
+    close(opener->socket);
+    if (opener->inotify >= 0)
+        close(opener->inotify);
+    waitpid(opener->pid, NULL, 0);
+}
+
+void opener_request_plan(struct opener *opener, uint32_t plan_flags)
+{
+    const struct request request = { .kind = REQUEST_PLAN,
+                                     .plan_flags = plan_flags,
+                                     .plan = opener->plan };
+
+    opener->lost |= !message_send(opener->socket, &request, sizeof(request), NULL, 0);
+}
+
+struct plan *opener_receive_plan(struct opener *opener, GError **error)
+{
+    struct plan_reply reply = { 0 };
+    struct plan *plan = NULL;
+    int fds[GROUP_LIMIT];
+    unsigned count = 0;
+
+    opener->lost |= !message_receive(opener->socket, &reply, sizeof(reply), fds, &count);
+    if (count) {
+        plan = plan_read(fds[0]);
+        close(fds[0]);
+    }
+    if (plan) {
+        opener->plan = reply.plan;
+        opener->sampler = count > 1 ? fds[1] : -1;
+    } else if (reply.plan) {
+        g_strlcpy(reply.error,
+                  count ? "the plan cannot be read"
+                        : "out of file descriptors; raise pmcd's LimitNOFILE",
+                  sizeof(reply.error));
+        if (count > 1)
+            close(fds[1]);
+    }
+    if (opener->lost || *reply.error)
+        (void)fail(error, ERROR_FAILED, "cannot plan what to count: %s",
+                   opener->lost ? "the opener process has gone" : reply.error);
+    return plan;
+}
+
+int opener_take_sampler(struct opener *opener)
+{
+    const int sampler = opener->sampler;
+
+    opener->sampler = -1;
+    return sampler;
+}
+
+static void fail_all(const struct open_request *request, struct open_result *result, int error)
+{
+    for (result->count = 0; result->count < request->count; result->count++)
+        result->fds[result->count] = -error;
+}
+
+static void open_remotely(void *data, const struct open_request *open, struct open_result *result)
+{
+    struct opener *opener = data;
+    const struct request request = { .kind = REQUEST_OPEN, .plan = opener->plan, .open = *open };
+    int fds[GROUP_LIMIT];
+    unsigned received = 0;
+    unsigned used = 0;
+
+    opener->lost = opener->lost ||
+                   !message_send(opener->socket, &request, sizeof(request), NULL, 0) ||
+                   !message_receive(opener->socket, result, sizeof(*result), fds, &received);
+    if (opener->lost) {
+        fail_all(open, result, EPIPE);
+        return;
+    }
+    for (unsigned i = 0; i < result->count; i++)
+        if (result->fds[i] >= 0)
+            result->fds[i] = used++ < received ? fds[used - 1] : -EMFILE;
+    if (used > received)
+        fail_all(open, result, EMFILE);
+}
+
+struct group_opener opener_for_groups(struct opener *opener)
+{
+    return (struct group_opener){ .open = open_remotely, .data = opener };
+}

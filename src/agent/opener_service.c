@@ -1,0 +1,199 @@
+#include "agent/opener_service.h"
+
+#include "agent/helpers.h"
+#include "agent/opener_protocol.h"
+#include "plan/planner.h"
+#include "plan/transfer.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct numbered_plan {
+    struct plan *plan;
+    uint64_t number;
+};
+
+struct service {
+    int socket;
+    const char *config_path;
+    int inotify;
+    struct config *config;   /* in force */
+    struct config *rejected; /* the file as it is now, if that is broken; or NULL */
+    struct numbered_plan latest;
+    struct numbered_plan held; /* by the serving process, while that has not named the latest */
+    struct samplers samplers;
+};
+
+/* Editors save by renaming, so it is the directory that is watched, or its nearest ancestor. */
+static void watch_directory_of(int inotify, const char *path)
+{
+    const uint32_t changes =
+        IN_CLOSE_WRITE | IN_MOVE | IN_CREATE | IN_DELETE | IN_ATTRIB | IN_MOVE_SELF | IN_ONLYDIR;
+    g_autofree char *directory = g_canonicalize_filename(path, NULL);
+
+    for (char *slash; (slash = strrchr(directory, '/'));) {
+        *slash = '\0';
+        if (inotify_add_watch(inotify, *directory ? directory : "/", changes) >= 0)
+            return;
+    }
+}
+
+/* Returns whether the file differs from when it was last read. */
+static bool read_config(struct service *service)
+{
+    g_autofree char *target = realpath(service->config_path, NULL);
+
+    watch_directory_of(service->inotify, service->config_path);
+    if (target)
+        watch_directory_of(service->inotify, target);
+
+    struct config *config = config_load(service->config_path);
+    const struct config *last = service->rejected ?: service->config;
+    if (last && g_str_equal(last->fingerprint, config->fingerprint)) {
+        config_free(config);
+        return false;
+    }
+    g_clear_pointer(&service->rejected, config_free);
+    if (config->broken && service->config) {
+        service->rejected = config;
+    } else {
+        config_free(service->config);
+        service->config = config;
+    }
+    return true;
+}
+
+static G_NORETURN void plan_and_exit(const struct service *service, int file)
+{
+    g_autoptr(GError) error = NULL;
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(service->socket);
+
+    struct plan *plan = planner_run(service->config, "", service->latest.plan, &error);
+    if (!plan) {
+        g_printerr("pmdahwperf: %s\n", error->message);
+        _exit(EXIT_FAILURE);
+    }
+    if (service->rejected) {
+        plan->config_is_stale = true;
+        plan->problems = service->rejected->problems;
+    }
+    _exit(plan_write(plan, file) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+/* A child does the planning: libpfm then looks at the machine afresh, and no heap stays behind. */
+static bool make_plan(struct service *service, int file, struct plan_reply *reply)
+{
+    const pid_t child = file < 0 ? -1 : fork();
+    struct plan *plan = NULL;
+    int status = 0;
+
+    if (child == 0)
+        plan_and_exit(service, file);
+    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+        g_strlcpy(reply->error, g_strerror(errno), sizeof(reply->error));
+    else if (status != 0 || !(plan = plan_read(file)))
+        g_snprintf(reply->error, sizeof(reply->error), "the planning process ended with %s",
+                   WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "an error");
+    if (!plan)
+        return false;
+    if (service->held.plan)
+        plan_free(service->latest.plan);
+    else
+        service->held = service->latest;
+    service->latest.plan = plan;
+    reply->plan = ++service->latest.number;
+    return true;
+}
+
+/* NULL if we have none of that number. Naming the latest shows that it has arrived. */
+static const struct plan *plan_numbered(struct service *service, uint64_t number)
+{
+    if (number != service->latest.number)
+        return number == service->held.number ? service->held.plan : NULL;
+    g_clear_pointer(&service->held.plan, plan_free);
+    return service->latest.plan;
+}
+
+static int start_sampler(struct service *service)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (service->latest.plan->sampling.state != SOURCE_WORKING)
+        return -1;
+
+    const int socket = samplers_start(&service->samplers, service->latest.plan, &error);
+    if (error)
+        g_printerr("pmdahwperf: cannot start a sampler: %s\n", error->message);
+    return socket;
+}
+
+static bool answer_plan(struct service *service, uint32_t flags)
+{
+    const bool changed = (flags & PLAN_READ_FILE || !service->config) && read_config(service);
+    struct plan_reply reply = { 0 };
+
+    if (!changed && !(flags & PLAN_ALWAYS))
+        return message_send(service->socket, &reply, sizeof(reply), NULL, 0);
+
+    /* The file is read before the other process gets it, so that process cannot alter our copy. */
+    const int file = memfd_create("hwperf-plan", MFD_CLOEXEC);
+    const bool made = make_plan(service, file, &reply);
+    const int fds[] = { file, made ? start_sampler(service) : -1 };
+    const bool sent =
+        message_send(service->socket, &reply, sizeof(reply), fds, (unsigned)made + (fds[1] >= 0));
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+    return sent;
+}
+
+static bool answer_open(const struct service *service, const struct plan *plan,
+                        const struct open_request *request)
+{
+    struct open_result result = { 0 };
+    int fds[GROUP_LIMIT];
+    unsigned count = 0;
+
+    open_group(plan, request, &result);
+    for (unsigned i = 0; i < result.count; i++)
+        if (result.fds[i] >= 0)
+            fds[count++] = result.fds[i];
+
+    const bool sent = message_send(service->socket, &result, sizeof(result), fds, count);
+    while (count--)
+        close(fds[count]);
+    return sent;
+}
+
+static bool answer(struct service *service, const struct request *request)
+{
+    const struct plan *plan = plan_numbered(service, request->plan);
+
+    if (request->kind == REQUEST_PLAN)
+        return answer_plan(service, request->plan_flags);
+    return request->kind == REQUEST_OPEN && answer_open(service, plan, &request->open);
+}
+
+void opener_serve(int socket, const char *config_path, int inotify)
+{
+    struct service service = { .socket = socket, .config_path = config_path, .inotify = inotify };
+    struct request request;
+
+    while (message_receive(socket, &request, sizeof(request), NULL, NULL) &&
+           answer(&service, &request))
+        samplers_tend(&service.samplers, socket);
+    samplers_kill(&service.samplers);
+    plan_free(service.held.plan);
+    plan_free(service.latest.plan);
+    config_free(service.rejected);
+    config_free(service.config);
+}

@@ -1,8 +1,0 @@
-/* From sysfs's .scale and .unit files to the few units that metrics have. */
-#pragma once
-
-#include "events/event.h"
-
-/* Either text may be NULL. A unit that PCP cannot express is scaled and served as a count. */
-bool units_convert(const char *scale_text, const char *unit_text, enum unit *unit, double *scale,
-                   GError **error);

@@ -1,0 +1,146 @@
+#include "lib/evsel.h"
+
+#include "lib/host.h"
+#include "perf/libpfm.h"
+#include "perf/resolver.h"
+#include "perf/virtual_pmu.h"
+#include "util/each.h"
+#include "util/files.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define USER_LEVEL (EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR)
+#define PARANOID "/proc/sys/kernel/perf_event_paranoid"
+
+static const struct libpfm_host libpfm_host = { host_lend_lock, host_reclaim_lock };
+
+static const struct pmus *machine(void)
+{
+    static struct pmus *pmus;
+
+    if (!pmus)
+        pmus = pmus_scan("");
+    return pmus;
+}
+
+const struct pmu *evsel_pmu(const struct encoding *encoding)
+{
+    return machine()->all->pdata[encoding->pmu];
+}
+
+int evsel_open(const struct encoding *encoding, struct perf_event_attr attr, int leader)
+{
+    attr = encoding_attributes(encoding, attr);
+    attr.disabled = leader < 0;
+
+    const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0 && errno == EINVAL && encoding_is_lacking(encoding, errno))
+        errno = ENOENT;
+    return descriptor_keep(fd);
+}
+
+static bool is_refused(uint32_t exclude)
+{
+    const struct encoding nothing = { .type = PERF_TYPE_SOFTWARE,
+                                      .config = { PERF_COUNT_SW_DUMMY },
+                                      .exclude = exclude };
+    const int fd = evsel_open(&nothing, (struct perf_event_attr){ 0 }, -1);
+
+    descriptor_close(fd);
+    return fd < 0 && (errno == EACCES || errno == EPERM);
+}
+
+static bool refuse(const char *what, int needed, GError **error)
+{
+    g_autofree char *level = file_text(PARANOID);
+
+    return fail(error, ERROR_FAILED,
+                "%s: kernel.perf_event_paranoid is %s and must be %d or less, and in a container "
+                "seccomp must allow perf_event_open",
+                what, level ?: "unknown", needed);
+}
+
+static bool needs_kernel_level(const struct encoding *encoding)
+{
+    const uint64_t code = encoding->config[0];
+
+    return encoding->exclude & EXCLUDE_USER || encoding->type == PERF_TYPE_TRACEPOINT ||
+           g_str_equal(evsel_pmu(encoding)->name, "msr") ||
+           (encoding->type == PERF_TYPE_SOFTWARE &&
+            (code == PERF_COUNT_SW_CONTEXT_SWITCHES || code == PERF_COUNT_SW_CPU_MIGRATIONS ||
+             code == PERF_COUNT_SW_CGROUP_SWITCHES));
+}
+
+static bool fit_to_thread(struct evsel *evsel, GError **error)
+{
+    const bool user_level = is_refused(0);
+
+    if (evsel->event.shape.scope != SCOPE_CPU || evsel->event.shape.gauge)
+        return fail(error, ERROR_INVALID, "a thread cannot count this event; the agent can");
+    if (user_level && is_refused(USER_LEVEL))
+        return refuse("the kernel refuses counters", 2, error);
+    for_each_item(struct encoding, encoding, evsel->event.encodings) {
+        /* The agent picks a core type by CPU. Here only the config can. */
+        if (evsel->event.encodings->len > 1 &&
+            (encoding->type == PERF_TYPE_HARDWARE || encoding->type == PERF_TYPE_HW_CACHE))
+            encoding->config[0] |= (uint64_t)evsel_pmu(encoding)->type << PERF_PMU_TYPE_SHIFT;
+        if (!user_level || encoding->exclude & EXCLUDE_KERNEL)
+            continue;
+        if (needs_kernel_level(encoding))
+            return refuse("this event needs kernel-level counting", 1, error);
+        encoding->exclude |= USER_LEVEL;
+        evsel->user_only = true;
+    }
+    return true;
+}
+
+void evsel_init(struct evsel *evsel, const char *spec)
+{
+    static struct pmu_verdict verdict;
+    struct resolver *resolver = resolver_new(machine());
+
+    *evsel = (struct evsel){ .spec = g_strdup(spec) };
+    event_init(&evsel->event);
+    libpfm_set_host(&libpfm_host);
+    if (resolver_resolve(resolver, spec, &evsel->event, &evsel->problem) &&
+        !(fit_to_thread(evsel, &evsel->problem) &&
+          virtual_pmu_admit(&verdict, machine(), &evsel->event, &evsel->problem)))
+        g_array_set_size(evsel->event.encodings, 0);
+    resolver_free(resolver);
+}
+
+void evsel_clear(struct evsel *evsel)
+{
+    g_free(evsel->spec);
+    event_clear(&evsel->event);
+    g_clear_error(&evsel->problem);
+}
+
+static const char *explanation(int cause)
+{
+    switch (cause) {
+    case ENOENT:
+        return "the PMU does not have this event";
+    case EOPNOTSUPP:
+        return "the PMU cannot do this with the event, such as sample it";
+    case EINVAL:
+        return "the kernel rejects this encoding";
+    case EACCES:
+        return "the kernel refuses it: see kernel.perf_event_paranoid, and give up privileges "
+               "before the library starts";
+    case EMFILE:
+        return "too few file descriptors for every thread; raise 'ulimit -n'";
+    case EAGAIN:
+        return "too little locked memory for every thread; raise kernel.perf_event_mlock_kb";
+    default:
+        return g_strerror(cause);
+    }
+}
+
+void evsel_blame(struct evsel *evsel, int cause)
+{
+    if (!evsel->problem)
+        (void)fail(&evsel->problem, ERROR_FAILED, "%s", explanation(cause));
+}

@@ -1,0 +1,32 @@
+/* An event that the application has asked for, as one thread can open it. All under the lock. */
+#pragma once
+
+#include "perf/event.h"
+
+#include <linux/perf_event.h>
+
+#define LONGEST_PERIOD (UINT64_C(1) << 62)
+
+struct evsel {
+    char *spec;
+    struct event event; /* with no encodings if it cannot be opened at all */
+    bool user_only;     /* the kernel's share was wanted, but is not allowed */
+    GError *problem;    /* why some thread or all of them lack it, or NULL */
+    uint64_t period;    /* if it is sampled */
+};
+
+/* A faulty SPEC gives a problem that is ERROR_INVALID. It may lend the lock meanwhile. */
+void evsel_init(struct evsel *evsel, const char *spec);
+void evsel_clear(struct evsel *evsel);
+
+/* Records why perf_event_open or mmap failed, unless there is a problem already. */
+void evsel_blame(struct evsel *evsel, int cause);
+
+const struct pmu *evsel_pmu(const struct encoding *encoding);
+
+/*
+ * Opens an event of the calling thread, with what `attr` says besides. A leader (for which `leader`
+ * is -1) starts disabled. Returns a descriptor for descriptor_close, or -1 with errno set:
+ * ENOENT for a cache event that the PMU lacks.
+ */
+int evsel_open(const struct encoding *encoding, struct perf_event_attr attr, int leader);

@@ -1,0 +1,103 @@
+#include "pmda/registry.h"
+
+#include "util/each.h"
+
+#include <string.h>
+
+struct registry {
+    unsigned pmda_domain;
+    GArray *table;      /* pmdaMetric */
+    unsigned published; /* its length when libpcp_pmda last saw it */
+    GHashTable *by_pmid;
+    GHashTable *pmids_by_name;
+};
+
+static void entry_free(void *data)
+{
+    struct entry *entry = data;
+
+    g_free(entry->name);
+    g_free(entry);
+}
+
+struct registry *registry_new(unsigned pmda_domain)
+{
+    struct registry *registry = g_new0(struct registry, 1);
+
+    registry->pmda_domain = pmda_domain;
+    registry->table = g_array_new(FALSE, FALSE, sizeof(pmdaMetric));
+    registry->by_pmid = g_hash_table_new_full(NULL, NULL, NULL, entry_free);
+    registry->pmids_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    return registry;
+}
+
+void registry_free(struct registry *registry)
+{
+    g_hash_table_unref(registry->pmids_by_name);
+    g_hash_table_unref(registry->by_pmid);
+    g_array_unref(registry->table);
+    g_free(registry);
+}
+
+void registry_add(struct registry *registry, unsigned cluster, unsigned item,
+                  struct metric_kind kind, enum domain_id domain, struct entry entry)
+{
+    const pmID pmid = pmID_build(registry->pmda_domain, cluster, item);
+
+    if (registry_entry(registry, pmid))
+        return;
+    entry.name = g_strjoin(".", "hwperf", entry.metric->name, entry.leaf, NULL);
+    entry.domain = domain;
+
+    const pmdaMetric row = {
+        .m_user = g_memdup2(&entry, sizeof(entry)),
+        .m_desc = { .pmid = pmid,
+                    .type = kind.type,
+                    .indom = domain ? pmInDom_build(registry->pmda_domain, domain) : PM_INDOM_NULL,
+                    .sem = kind.semantics,
+                    .units = kind.units },
+    };
+    g_array_append_val(registry->table, row);
+    g_hash_table_insert(registry->by_pmid, GUINT_TO_POINTER(pmid), row.m_user);
+    g_hash_table_insert(registry->pmids_by_name, entry.name, GUINT_TO_POINTER(pmid));
+}
+
+void registry_publish(struct registry *registry, pmdaExt *pmda)
+{
+    if (registry->published == registry->table->len)
+        return;
+    pmdaRehash(pmda, &g_array_index(registry->table, pmdaMetric, 0), (int)registry->table->len);
+    /* This makes a running pmlogger look for new names. */
+    pmdaExtSetFlags(pmda, PMDA_EXT_NAMES_CHANGE);
+    registry->published = registry->table->len;
+}
+
+const struct entry *registry_entry(const struct registry *registry, pmID pmid)
+{
+    return g_hash_table_lookup(registry->by_pmid, GUINT_TO_POINTER(pmid));
+}
+
+pmID registry_pmid(const struct registry *registry, const char *name)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(registry->pmids_by_name, name)) ?: PM_ID_NULL;
+}
+
+GPtrArray *registry_below(const struct registry *registry, const char *name)
+{
+    const struct entry *leaf = registry_entry(registry, registry_pmid(registry, name));
+    const size_t length = strlen(name);
+    GPtrArray *names = g_ptr_array_new();
+
+    /* pmlogger asks this of every name in its configuration. */
+    if (leaf) {
+        g_ptr_array_add(names, leaf->name);
+        return names;
+    }
+    for_each_item(const pmdaMetric, row, registry->table) {
+        const struct entry *entry = row->m_user;
+
+        if (strncmp(entry->name, name, length) == 0 && entry->name[length] == '.')
+            g_ptr_array_add(names, entry->name);
+    }
+    return names;
+}

@@ -1,0 +1,32 @@
+/* Every metric that the agent has served since it started, by name and by PMID. None is removed. */
+#pragma once
+
+#include "pmda/source.h"
+
+struct entry {
+    const struct metric *metric; /* its row, or its family's */
+    void *subject;               /* for metric->fetch */
+    const char *leaf;            /* in a family, its last name; it must outlive the registry */
+    const char *about;           /* in a family, what goes before the family's summary; likewise */
+    char *name;                  /* in full; these two are set by registry_add */
+    enum domain_id domain;
+};
+
+struct registry;
+
+struct registry *registry_new(unsigned pmda_domain);
+void registry_free(struct registry *registry);
+
+/* Does nothing if that PMID is there already. */
+void registry_add(struct registry *registry, unsigned cluster, unsigned item,
+                  struct metric_kind kind, enum domain_id domain, struct entry entry);
+
+/* Gives libpcp_pmda the table, if it has grown. Each m_user is a struct entry. */
+void registry_publish(struct registry *registry, pmdaExt *pmda);
+
+/* NULL, and PM_ID_NULL, if there is none. */
+const struct entry *registry_entry(const struct registry *registry, pmID pmid);
+pmID registry_pmid(const struct registry *registry, const char *name);
+
+/* Borrowed full names of the metrics that are `name` or below it. The caller frees the array. */
+GPtrArray *registry_below(const struct registry *registry, const char *name);

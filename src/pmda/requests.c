@@ -1,0 +1,180 @@
+#include "pmda/requests.h"
+
+#include "sources/sampling/metrics.h"
+#include "util/each.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* libpcp_pmda gives its label callback nothing to find the agent by. */
+static struct agent *served;
+
+/* Of the client whose fetch is being answered. */
+static struct history *history;
+
+static int on_value(pmdaMetric *row, unsigned instance, pmAtomValue *atom)
+{
+    const struct entry *entry = row->m_user;
+    const struct value_id id = { row->m_desc.pmid, entry->domain, instance };
+    struct value value = { 0 };
+    const int status =
+        entry->metric->fetch(entry->subject, entry->metric->argument, instance, &value);
+
+    if (status <= 0)
+        return status;
+    if (row->m_desc.sem == PM_SEM_COUNTER && !history_give_count(history, id, &value))
+        return PMDA_FETCH_NOVALUES;
+    if (value.after_gap && history_has_gap(history, id, value.restarted_at))
+        value.atom.ul = value.after_gap;
+    *atom = value.atom;
+    return status;
+}
+
+/* `wanted` has a bit for each source. */
+static void refresh(unsigned wanted)
+{
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+        if ((wanted & 1U << id) && sources[id]->refresh)
+            sources[id]->refresh(served->selves[id]);
+}
+
+static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
+{
+    unsigned wanted = 0;
+
+    /* Every value is the whole machine's, and would pass for the container's. */
+    if (clients_names_container(served->clients, pmda->e_context))
+        return PM_ERR_NOCONTAINER;
+    history = clients_history(served->clients, pmda->e_context);
+    history_begin_fetch(history, clock_now());
+    served->fetches++;
+    counters_begin_round(served->counters);
+    for (int i = 0; i < count; i++)
+        if (pmID_cluster(pmids[i]) < SOURCE_COUNT)
+            wanted |= 1U << pmID_cluster(pmids[i]);
+    refresh(wanted);
+    return pmdaFetch(count, pmids, result, pmda);
+}
+
+static int on_instance(pmInDom indom, int number, char *name, pmInResult **result, pmdaExt *pmda)
+{
+    const unsigned domain = pmInDom_serial(indom);
+
+    /* Applications add regions unannounced. A number came from a fetch, so it is known. */
+    if ((domain == DOMAIN_REGION || domain == DOMAIN_REGION_EVENT) && number == (int)PM_IN_NULL)
+        refresh(1U << SOURCE_REGIONS);
+    return pmdaInstance(indom, number, name, result, pmda);
+}
+
+static int on_attribute(int client, int attribute, const char *value, int size, pmdaExt *pmda)
+{
+    /* Over TCP, whoever connected to us first could call itself pmcd. */
+    if (attribute == PMDA_ATTR_CONTAINER || (pmda->e_io != pmdaInet && pmda->e_io != pmdaIPv6))
+        clients_note(served->clients, client, attribute, value, size);
+    return 0;
+}
+
+static void on_client_gone(int client)
+{
+    clients_forget(served->clients, client);
+    sample_metrics_forget_client(served->selves[SOURCE_SAMPLING], client);
+}
+
+static int on_label(pmInDom indom, unsigned instance, pmLabelSet **set)
+{
+    return domain_labels(&served->domains, pmInDom_serial(indom), instance, set);
+}
+
+static int on_text(int identifier, int type, char **answer, pmdaExt *pmda)
+{
+    static char text[2048];
+    const struct entry *entry = registry_entry(served->registry, (pmID)identifier);
+    const char *about_domain = domain_summary(pmInDom_serial((pmInDom)identifier));
+
+    (void)pmda;
+    if (type & PM_TEXT_INDOM ? !about_domain : !entry)
+        return PM_ERR_TEXT;
+    if (type & PM_TEXT_INDOM)
+        g_strlcpy(text, about_domain, sizeof(text));
+    else if (type & PM_TEXT_HELP)
+        g_strlcpy(text, entry->metric->help, sizeof(text));
+    else
+        g_snprintf(text, sizeof(text), "%s%s%s", entry->about ?: "", entry->about ? ", " : "",
+                   entry->metric->summary);
+    *answer = text;
+    return 0;
+}
+
+static int on_pmid(const char *name, pmID *pmid, pmdaExt *pmda)
+{
+    (void)pmda;
+    *pmid = registry_pmid(served->registry, name);
+    return *pmid == PM_ID_NULL ? PM_ERR_NAME : 0;
+}
+
+/* libpcp_pmda frees a list of names as one block. Each loses its first `skip` bytes. */
+static char **pack(char *const *names, unsigned count, size_t skip)
+{
+    size_t size = count * sizeof(char *);
+
+    for (unsigned i = 0; i < count; i++)
+        size += strlen(names[i] + skip) + 1;
+
+    char **block = g_malloc(size);
+    char *next = (char *)(block + count);
+    for (unsigned i = 0; i < count; i++) {
+        block[i] = next;
+        next = stpcpy(next, names[i] + skip) + 1;
+    }
+    return block;
+}
+
+static int on_name(pmID pmid, char ***names, pmdaExt *pmda)
+{
+    const struct entry *entry = registry_entry(served->registry, pmid);
+
+    (void)pmda;
+    if (!entry)
+        return PM_ERR_PMID;
+    *names = pack(&entry->name, 1, 0);
+    return 1;
+}
+
+/* pmcd asks only within a family, where every child is a leaf. */
+static int on_children(const char *name, int traverse, char ***names, int **statuses, pmdaExt *pmda)
+{
+    g_autoptr(GPtrArray) below = registry_below(served->registry, name);
+
+    (void)pmda;
+    *names = NULL;
+    *statuses = NULL;
+    if (!below->len)
+        return PM_ERR_NAME;
+    if (!traverse && g_str_equal(below->pdata[0], name))
+        return 0;
+    *names = pack((char *const *)below->pdata, below->len, traverse ? 0 : strlen(name) + 1);
+    G_STATIC_ASSERT(PMNS_LEAF_STATUS == 0);
+    if (!traverse)
+        *statuses = g_new0(int, below->len);
+    return (int)below->len;
+}
+
+void requests_connect(struct agent *agent)
+{
+    pmdaInterface *pmda = agent->pmda;
+
+    served = agent;
+    pmda->version.seven.fetch = on_fetch;
+    pmda->version.seven.instance = on_instance;
+    pmda->version.seven.text = on_text;
+    pmda->version.seven.pmid = on_pmid;
+    pmda->version.seven.name = on_name;
+    pmda->version.seven.children = on_children;
+    pmda->version.seven.attribute = on_attribute;
+    pmdaSetCommFlags(pmda, PMDA_FLAG_AUTHORIZE | PMDA_FLAG_CONTAINER);
+    pmdaSetEndContextCallBack(pmda, on_client_gone);
+    pmdaSetFetchCallBack(pmda, on_value);
+    pmdaSetLabelCallBack(pmda, on_label);
+    pmdaInit(pmda, agent->domains.table, DOMAIN_COUNT, NULL, 0);
+    pmdaConnect(pmda);
+}

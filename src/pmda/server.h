@@ -1,0 +1,35 @@
+/* The agent's socket. Anyone may connect, so it bounds what each user can make the agent hold. */
+#pragma once
+
+#include "formats/control.h"
+#include "util/loop.h"
+
+#include <sys/socket.h>
+
+#define CLIENT_LIMIT 4096
+
+struct server;
+
+struct peer {
+    struct ucred credentials; /* from the kernel */
+    int socket;
+    int attachment; /* or -1; closed once `greet` returns */
+};
+
+struct offer {
+    /* Returns what `part` is later given, or NULL and the refusal. */
+    void *(*greet)(void *self, const struct peer *peer, GError **error);
+    void (*part)(void *self, void *grant);
+    void *self;
+};
+
+/* Never NULL. One user may hold half of `client_limit` connections, and root a few beyond it. */
+struct server *server_new(struct loop *loop, unsigned client_limit);
+
+/* Parts from every client, so it goes before those who made offers. */
+void server_free(struct server *server);
+
+void server_offer(struct server *server, enum greeting_kind kind, struct offer offer);
+
+/* Why nobody can connect, or NULL. */
+const char *server_problem(const struct server *server);

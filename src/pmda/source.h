@@ -1,0 +1,97 @@
+/* A source: a table of metrics, and the few calls through which the agent runs it. */
+#pragma once
+
+#include "pmda/domains.h"
+#include "util/gaps.h"
+#include "util/status.h"
+
+struct agent;
+
+/* A source's instance number in source.state, and its metrics' cluster. These never change. */
+enum source_id {
+    SOURCE_CONFIG = 0,
+    SOURCE_COUNTERS = 1,
+    SOURCE_BANDWIDTH = 2,
+    SOURCE_VMWARE = 3,
+    SOURCE_PSEUDO = 4,
+    SOURCE_SAMPLING = 5,
+    SOURCE_REGIONS = 6,
+    SOURCE_COUNT,
+};
+
+struct metric_kind {
+    int type;
+    int semantics;
+    pmUnits units;
+};
+
+#define UNITS_NONE PMDA_PMUNITS(0, 0, 0, 0, 0, 0)
+#define UNITS_COUNT PMDA_PMUNITS(0, 0, 1, 0, 0, PM_COUNT_ONE)
+#define UNITS_BYTES PMDA_PMUNITS(1, 0, 0, PM_SPACE_BYTE, 0, 0)
+#define UNITS_NANOSECONDS PMDA_PMUNITS(0, 1, 0, 0, PM_TIME_NSEC, 0)
+
+/* clang-format off */
+#define KIND_COUNTER(...) { PM_TYPE_U64, PM_SEM_COUNTER, __VA_ARGS__ }
+#define KIND_STATE { PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE }
+#define KIND_TEXT { PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE }
+/* clang-format on */
+
+/* All zeros until a metric_fetch fills it. See history.h for what a client then gets. */
+struct value {
+    pmAtomValue atom;
+    uint64_t
+        restarted_at;   /* by clock_now: a counter's last start from zero, or a state's last gap */
+    uint64_t age;       /* for a counter, by how many nanoseconds it may be behind */
+    unsigned after_gap; /* for a state, what it is to a client that has yet to hear of that gap */
+};
+
+/* Returns PMDA_FETCH_NOVALUES (0), _STATIC (1), _DYNAMIC, or a PCP error. */
+typedef int metric_fetch(void *subject, unsigned argument, unsigned instance, struct value *value);
+
+struct metric {
+    unsigned item;    /* part of its PMID, so it never changes */
+    const char *name; /* below "hwperf." */
+    struct metric_kind kind;
+    enum domain_id domain;
+    metric_fetch *fetch;
+    unsigned argument; /* for `fetch` */
+    const char *summary;
+    const char *help;
+};
+
+struct source {
+    const char *name;
+    const struct metric *metrics;  /* ends with a row that has no name; their subject is `self` */
+    const struct metric *families; /* likewise, or NULL: subtrees that `replan` fills */
+
+    /* Returns `self` for the other calls. Without it, `self` is the agent. */
+    void *(*open)(struct agent *agent);
+    /* Optional. The counters have a new plan, and the opener is free to take requests. */
+    void (*replan)(void *self);
+    /* Optional. Before a fetch of any of its metrics, while their instances may still change. */
+    void (*refresh)(void *self);
+    /* Optional. Close hardware counters now; `replan` follows when agent.pauses is 0 again. */
+    void (*pause)(void *self);
+    /* `reason` may be NULL. */
+    enum source_state (*state)(void *self, GString *reason);
+    /* Optional. They are up to date after `state`. */
+    const struct gaps *(*gaps)(void *self);
+    /* Optional. */
+    void (*close)(void *self);
+};
+
+extern const struct source *const sources[SOURCE_COUNT];
+
+/* Hands `text` over as a string metric's value. */
+static inline int value_from_text(GString *text, struct value *value)
+{
+    value->atom.cp = g_string_free(text, FALSE);
+    return PMDA_FETCH_DYNAMIC;
+}
+
+/* `after_gap` is 0 unless `state` says that all is well. */
+static inline struct value value_from_state(unsigned state, unsigned after_gap,
+                                            const struct gaps *gaps)
+{
+    return (struct value){ .atom.ul = state, .restarted_at = gaps->end, .after_gap = after_gap };
+}

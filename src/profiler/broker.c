@@ -1,0 +1,75 @@
+#include "profiler/broker.h"
+
+#include "util/message.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PATIENCE (2 * LOAD_PATIENCE)
+#define MEANWHILE_MILLISECONDS 5
+
+static bool has_reply(const struct broker *broker, int milliseconds)
+{
+    return poll(&(struct pollfd){ broker->socket, POLLIN, 0 }, 1, milliseconds) == 1;
+}
+
+static struct broker_result receive(const struct broker *broker)
+{
+    struct broker_result result = { 0 };
+    int fds[MESSAGE_FD_LIMIT];
+
+    if (!message_receive(broker->socket, &result.reply, sizeof(result.reply), fds, &result.count))
+        result.reply.error = EPIPE;
+    result.count = MIN(result.count, SAMPLING_DESCRIPTORS);
+    memcpy(result.fds, fds, result.count * sizeof(int));
+    return result;
+}
+
+void broker_result_close(struct broker_result result)
+{
+    while (result.count)
+        close(result.fds[--result.count]);
+}
+
+struct broker_result broker_call(struct broker *broker, const struct broker_request *request)
+{
+    const uint64_t deadline = clock_now() + PATIENCE;
+
+    if (broker->overdue && has_reply(broker, 0)) {
+        broker_result_close(receive(broker));
+        broker->overdue = false;
+    }
+    if (!broker->overdue)
+        message_send(broker->socket, request, sizeof(*request), NULL, 0);
+    while (!broker->overdue) {
+        const uint64_t now = clock_now();
+
+        if (now - broker->called_at >= MEANWHILE_MILLISECONDS * MILLISECOND) {
+            broker->meanwhile(broker->data);
+            broker->called_at = now;
+        }
+        if (has_reply(broker, MEANWHILE_MILLISECONDS))
+            return receive(broker);
+        broker->overdue = now > deadline;
+    }
+    return (struct broker_result){ .reply.error = ETIMEDOUT };
+}
+
+GBytes *broker_fetch(struct broker *broker, const struct broker_request *request,
+                     struct broker_reply *reply)
+{
+    const struct broker_result result = broker_call(broker, request);
+    g_autoptr(GMappedFile) file =
+        result.count ? g_mapped_file_new_from_fd(result.fds[0], FALSE, NULL) : NULL;
+
+    broker_result_close(result);
+    *reply = result.reply;
+    return file ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+bool stamp_equal(const struct stamp *left, const struct stamp *right)
+{
+    return memcmp(left, right, sizeof(*left)) == 0;
+}

@@ -1,0 +1,156 @@
+#include "profiler/broker_service.h"
+
+#include "profiler/loader.h"
+#include "profiler/synthesize.h"
+#include "symbols/kernel.h"
+#include "symbols/paths.h"
+#include "util/files.h"
+#include "util/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#define JIT_TEXT_LIMIT ((size_t)32 << 20) /* of a longer perf-PID.map, only the end is read */
+
+static int new_file(void)
+{
+    return memfd_create("hwperf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+}
+
+/* Sealed, because the profiler maps it, and a loader that was taken over may have passed it on. */
+static void attach(struct broker_result *result, int file, bool is_written)
+{
+    if (is_written && fcntl(file, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0)
+        result->fds[result->count++] = file;
+    else
+        path_close(file);
+}
+
+static void attach_bytes(struct broker_result *result, GBytes *bytes)
+{
+    const int file = new_file();
+
+    attach(result, file, write_bytes(file, bytes));
+}
+
+static void open_events(const struct plan *plan, unsigned cpu, struct broker_result *result)
+{
+    const int count = sampling_open(plan, cpu, result->fds);
+
+    result->count = (unsigned)MAX(count, 0);
+    result->reply.error = MAX(-count, 0);
+}
+
+static void list_processes(struct broker_result *result)
+{
+    g_autoptr(GBytes) records = synthesize_processes();
+
+    attach_bytes(result, records);
+}
+
+/* The kernel gives every process of our word size the same one. */
+static struct found own_vdso(void)
+{
+    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+    g_autoptr(GBytes) bytes = g_bytes_new_static(
+        image, image ? image->e_shoff + (size_t)image->e_shnum * image->e_shentsize : 0);
+    const struct found found = { .fd = new_file(), .root = -1, .stamp.size = 1 };
+
+    write_bytes(found.fd, bytes);
+    return found;
+}
+
+static void find_file(const struct broker_request *request, struct broker_result *result)
+{
+    const struct found found = request->file.inode ? finder_mapped_file(request) : own_vdso();
+
+    result->reply = (struct broker_reply){ found.fd < 0 ? ENOENT : 0, found.stamp, 0 };
+    if (found.fd >= 0 && request->kind == BROKER_LOAD) {
+        const int file = new_file();
+
+        attach(result, file, loader_run(&found, request->path, file));
+    }
+    found_close(found);
+}
+
+static void read_kernel(const struct broker_request *request, struct broker_result *result)
+{
+    g_autofree char *modules = file_text("/proc/modules");
+    char buffer[BUFSIZ]; /* stdio would read /proc a kilobyte at a time */
+
+    result->reply.stamp =
+        (struct stamp){ .size = 1, .changed = kernel_modules_digest(modules ?: "") };
+    if (stamp_equal(&result->reply.stamp, &request->known))
+        return;
+
+    FILE *kallsyms = fopen("/proc/kallsyms", "re");
+    if (!kallsyms)
+        return;
+    setvbuf(kallsyms, buffer, _IOFBF, sizeof(buffer));
+
+    struct table *table = kernel_symbols(kallsyms);
+    attach_bytes(result, table_bytes(table));
+    table_free(table);
+    fclose(kallsyms);
+}
+
+static void read_jit_map(const struct broker_request *request, struct broker_result *result)
+{
+    const struct found found = finder_jit_map(request);
+    const uint64_t size = found.stamp.size;
+
+    result->reply = (struct broker_reply){ found.fd < 0 ? ENOENT : 0, found.stamp,
+                                           MAX(request->offset, size - MIN(size, JIT_TEXT_LIMIT)) };
+    if (found.fd >= 0 && !stamp_equal(&found.stamp, &request->known)) {
+        const int file = new_file();
+        off_t offset = (off_t)result->reply.offset;
+
+        attach(result, file,
+               sendfile(file, found.fd, &offset, size - MIN(size, result->reply.offset)) >= 0);
+    }
+    found_close(found);
+}
+
+static void run(const struct plan *plan, const struct broker_request *request,
+                struct broker_result *result)
+{
+    switch (request->kind) {
+    case BROKER_OPEN:
+        open_events(plan, request->cpu, result);
+        break;
+    case BROKER_PROCESSES:
+        list_processes(result);
+        break;
+    case BROKER_IDENTIFY:
+    case BROKER_LOAD:
+        find_file(request, result);
+        break;
+    case BROKER_KERNEL:
+        read_kernel(request, result);
+        break;
+    case BROKER_JIT:
+        read_jit_map(request, result);
+        break;
+    default:
+        result->reply.error = EINVAL;
+    }
+}
+
+void broker_serve(int socket, const struct plan *plan)
+{
+    struct broker_request request;
+
+    while (message_receive(socket, &request, sizeof(request), NULL, NULL)) {
+        struct broker_result result = { 0 };
+
+        request.path[sizeof(request.path) - 1] = '\0';
+        run(plan, &request, &result);
+        message_send(socket, &result.reply, sizeof(result.reply), result.fds, result.count);
+        broker_result_close(result);
+    }
+}

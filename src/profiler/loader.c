@@ -1,0 +1,88 @@
+#include "profiler/loader.h"
+
+#include "symbols/paths.h"
+#include "symbols/symbols.h"
+#include "util/child.h"
+#include "util/files.h"
+#include "util/message.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MEMORY_ALLOWANCE (4 * TABLE_SIZE_LIMIT)
+
+enum { FD_OUT, FD_FILE, FD_ROOT, FD_DIRECTORY, FD_COUNT };
+
+bool write_bytes(int fd, GBytes *bytes)
+{
+    size_t size = 0;
+    const void *data = g_bytes_get_data(bytes, &size);
+
+    return write(fd, data, size) == (ssize_t)size;
+}
+
+static void limit_memory(void)
+{
+    g_autofree char *pages = file_text("/proc/self/statm");
+    const rlim_t limit =
+        g_ascii_strtoull(pages ?: "", NULL, 10) * (rlim_t)getpagesize() + MEMORY_ALLOWANCE;
+
+    setrlimit(RLIMIT_AS, &(struct rlimit){ limit, limit });
+}
+
+static void load(int socket, void *path)
+{
+    int fds[MESSAGE_FD_LIMIT] = { [FD_ROOT] = -1, [FD_DIRECTORY] = -1 };
+    unsigned count = 0;
+    char token = 0;
+
+    limit_memory();
+    if (!message_receive(socket, &token, sizeof(token), fds, &count) || count <= FD_FILE)
+        return;
+
+    const struct debug_places places = { fds[FD_ROOT], fds[FD_DIRECTORY], path };
+    const struct table *table = symbols_read(fds[FD_FILE], &places, NULL, NULL);
+    if (table && write_bytes(fds[FD_OUT], table_bytes(table)))
+        message_send(socket, &token, sizeof(token), NULL, 0);
+}
+
+/*
+ * With it, the loader can read a public debug file below a private home. The path may lead anywhere
+ * by now, so the directory must hold the file itself.
+ */
+static int open_directory_of(const struct found *file, const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *parent = g_path_get_dirname(path);
+    const int directory = path_below(file->root, parent, O_DIRECTORY);
+    struct stat info;
+
+    if (fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+        info.st_dev == file->stamp.device && info.st_ino == file->stamp.inode)
+        return directory;
+    path_close(directory);
+    return -1;
+}
+
+bool loader_run(const struct found *file, const char *path, int out)
+{
+    const int fds[FD_COUNT] = { out, file->fd, file->root, open_directory_of(file, path) };
+    unsigned count = FD_ROOT;
+    struct child child;
+    char token = 0;
+
+    while (count < FD_COUNT && fds[count] >= 0)
+        count++;
+
+    const bool done =
+        child_start(&child, "hwperf-symbols", load, (void *)path, NULL) &&
+        message_send(child.socket, &token, sizeof(token), fds, count) &&
+        poll(&(struct pollfd){ child.socket, POLLIN, 0 }, 1, LOAD_PATIENCE / MILLISECOND) == 1 &&
+        message_receive(child.socket, &token, sizeof(token), NULL, NULL);
+    child_stop(&child);
+    path_close(fds[FD_DIRECTORY]);
+    return done;
+}

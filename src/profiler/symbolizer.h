@@ -1,0 +1,20 @@
+/* Names addresses, as MODULE:SYMBOL. Symbols are loaded when a sample first needs them. */
+#pragma once
+
+#include "profiler/processes.h"
+
+struct symbolizer;
+
+struct symbolizer *symbolizer_new(struct broker *broker, struct processes *processes);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* These may wait for a request. A name lasts until symbolizer_tidy. `process` may be NULL. */
+const char *symbolizer_user(struct symbolizer *symbolizer, struct sampled_process *process,
+                            uint64_t address, uint64_t time);
+const char *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address);
+
+/* Between batches: forgets the files that left an address unnamed, and may have debug files now. */
+void symbolizer_retry_unknown(struct symbolizer *symbolizer);
+
+/* Call it between batches of samples: it keeps the memory within bounds. */
+void symbolizer_tidy(struct symbolizer *symbolizer);

@@ -1,7 +1,0 @@
-/* The processes that are already running, told as the kernel would have told of their start. */
-#pragma once
-
-#include <glib.h>
-
-/* A RECORD_SIGHTED, and then records of each process's name and code. */
-GBytes *census_take(void);

@@ -1,7 +1,0 @@
-/* The part of the sampler that stays root, and runs the profiler's errands. */
-#pragma once
-
-#include "plan/plan.h"
-
-/* Returns when the profiler has gone. */
-void keeper_serve(int socket, const struct plan *plan);

@@ -1,0 +1,146 @@
+/* hwperf.bandwidth.*: DRAM traffic and its peak, at every level. */
+#include "agent/agent.h"
+#include "sources/bandwidth/peaks.h"
+#include "sources/bandwidth/traffic.h"
+#include "util/each.h"
+
+#define FIGURE_BITS 2
+#define PER_CHANNEL (LEVEL_MACHINE + 1)
+
+struct bandwidth_metrics {
+    struct agent *agent;
+    struct traffic *traffic;
+};
+
+static int fetch_traffic(void *data, unsigned argument, unsigned instance, struct value *value)
+{
+    const struct bandwidth_metrics *self = data;
+    const unsigned level = argument >> FIGURE_BITS;
+    const enum traffic_figure figure = argument % (1U << FIGURE_BITS);
+    struct flow *flow =
+        level == PER_CHANNEL
+            ? (struct flow *)domain_subject(&self->agent->domains, DOMAIN_CHANNEL, instance)
+            : traffic_flow(self->traffic, level, (int)instance);
+    uint64_t bytes = 0;
+    const bool known = flow_value(flow, figure, &bytes);
+
+    *value = (struct value){ .atom.ull = bytes, .restarted_at = flow_restarted_at(flow, figure) };
+    return known;
+}
+
+static const struct peak *peak_at(const struct bandwidth_metrics *self, enum level level,
+                                  unsigned instance)
+{
+    return peaks_find(counters_plan(self->agent->counters), level,
+                      level == LEVEL_MACHINE ? 0 : (int)instance);
+}
+
+static int fetch_peak(void *self, unsigned level, unsigned instance, struct value *value)
+{
+    const struct peak *peak = peak_at(self, level, instance);
+
+    value->atom.ull = peak ? peak->bytes_per_second : 0;
+    return peak != NULL;
+}
+
+static int fetch_origin(void *self, unsigned level, unsigned instance, struct value *value)
+{
+    const struct peak *peak = peak_at(self, level, instance);
+
+    value->atom.cp = peak ? (char *)peak->origin : NULL;
+    return peak != NULL;
+}
+
+#define AT_THE_CONTROLLERS                                                                         \
+    "Counted at the memory controllers, so it belongs to where the memory is, whichever CPU\n"     \
+    "or device asked. If there is no value, hwperf.source.reason says why. After a gap it\n"       \
+    "starts again from zero."
+
+/* clang-format off */
+#define TRAFFIC(item, name, units, domain, level, figure, summary) \
+    { item, name, KIND_COUNTER(units), domain, fetch_traffic, (level) << FIGURE_BITS | (figure), \
+      summary, AT_THE_CONTROLLERS }
+#define TRAFFIC_AT(first, prefix, domain, level, where) \
+    TRAFFIC((first) + 0, prefix "read", UNITS_BYTES, domain, level, TRAFFIC_READ, \
+            "Bytes read from " where), \
+    TRAFFIC((first) + 1, prefix "write", UNITS_BYTES, domain, level, TRAFFIC_WRITE, \
+            "Bytes written to " where), \
+    TRAFFIC((first) + 2, prefix "total", UNITS_BYTES, domain, level, TRAFFIC_TOTAL, \
+            "Bytes read from and written to " where), \
+    TRAFFIC((first) + 3, prefix "count", UNITS_COUNT, domain, level, TRAFFIC_COUNT, \
+            "Transfers from and to " where)
+#define PEAK_AT(first, prefix, domain, level, where) \
+    { (first) + 4, prefix "max", \
+      { PM_TYPE_U64, PM_SEM_DISCRETE, PMDA_PMUNITS(1, -1, 0, PM_SPACE_BYTE, PM_TIME_SEC, 0) }, \
+      domain, fetch_peak, level, "Peak bytes per second of " where, \
+      "Reads and writes share it. It has no value unless it is configured, or the firmware\n" \
+      "leaves no doubt; 'hwperf calibrate' measures one." }, \
+    { (first) + 5, prefix "max_source", { PM_TYPE_STRING, PM_SEM_DISCRETE, UNITS_NONE }, domain, \
+      fetch_origin, level, "What gave the peak of " where, \
+      "The file or firmware table that the peak comes from, and how it was worked out." }
+/* clang-format on */
+
+static const struct metric metrics[] = {
+    TRAFFIC_AT(0, "bandwidth.", DOMAIN_NODE, LEVEL_NODE, "each NUMA node's DRAM"),
+    PEAK_AT(0, "bandwidth.", DOMAIN_NODE, LEVEL_NODE, "each NUMA node's DRAM"),
+    TRAFFIC_AT(10, "bandwidth.perpackage.", DOMAIN_PACKAGE, LEVEL_PACKAGE, "each package's DRAM"),
+    PEAK_AT(10, "bandwidth.perpackage.", DOMAIN_PACKAGE, LEVEL_PACKAGE, "each package's DRAM"),
+    TRAFFIC_AT(20, "bandwidth.all.", DOMAIN_NONE, LEVEL_MACHINE, "all DRAM"),
+    PEAK_AT(20, "bandwidth.all.", DOMAIN_NONE, LEVEL_MACHINE, "all DRAM"),
+    TRAFFIC_AT(30, "bandwidth.perchannel.", DOMAIN_CHANNEL, PER_CHANNEL, "each memory channel"),
+    { 0 },
+};
+
+static void *open_source(struct agent *agent)
+{
+    struct bandwidth_metrics *self = g_new(struct bandwidth_metrics, 1);
+
+    *self = (struct bandwidth_metrics){ agent, traffic_new(agent->counters) };
+    return self;
+}
+
+static void replan(void *data)
+{
+    struct bandwidth_metrics *self = data;
+    struct agent *agent = self->agent;
+
+    traffic_replan(self->traffic, counters_plan(agent->counters)->problems);
+    domain_empty(&agent->domains, DOMAIN_CHANNEL);
+    for_each_pointer(const struct channel, channel, traffic_channels(self->traffic))
+        domain_add(&agent->domains, DOMAIN_CHANNEL,
+                   identifiers_instance(agent->identifiers, channel->name), channel->name,
+                   (struct labels){ NOWHERE, channel->node, channel->package, channel->pmu },
+                   traffic_channel_flow(self->traffic, channel->name));
+}
+
+static enum source_state state(void *data, GString *reason)
+{
+    const struct bandwidth_metrics *self = data;
+
+    return traffic_state(self->traffic, reason);
+}
+
+static const struct gaps *gaps(void *data)
+{
+    const struct bandwidth_metrics *self = data;
+
+    return counters_traffic_gaps(self->agent->counters);
+}
+
+static void close_source(void *data)
+{
+    struct bandwidth_metrics *self = data;
+
+    traffic_free(self->traffic);
+    g_free(self);
+}
+
+const struct source bandwidth_source = {
+    .name = "bandwidth",
+    .metrics = metrics,
+    .open = open_source,
+    .replan = replan,
+    .state = state,
+    .gaps = gaps,
+    .close = close_source,
+};

@@ -1,0 +1,28 @@
+/*
+ * Sampled events by name, in a bounded instance domain. The instances and what was evicted always
+ * add up to all that was added.
+ */
+#pragma once
+
+#include "pmda/domains.h"
+
+#include <stdint.h>
+
+#define OTHER_NAME "[other]"
+
+struct breakdown;
+
+/* The domain gains [other] and [unknown], which do not count toward the limit. */
+struct breakdown *breakdown_new(struct domains *domains, enum domain_id domain);
+void breakdown_free(struct breakdown *breakdown);
+
+/* `idle` and `now` are in nanoseconds. A lower limit evicts those that were seen longest ago. */
+void breakdown_set_bounds(struct breakdown *breakdown, unsigned limit, uint64_t idle);
+void breakdown_add(struct breakdown *breakdown, const char *name, uint64_t weight, uint64_t now);
+
+/* Makes every figure zero. The instances stay. */
+void breakdown_restart(struct breakdown *breakdown);
+
+/* False if there is no such instance. */
+bool breakdown_value(const struct breakdown *breakdown, unsigned instance, uint64_t *value);
+uint64_t breakdown_evicted(const struct breakdown *breakdown);

@@ -1,0 +1,173 @@
+#include "sources/sampling/events.h"
+
+#include "plan/open.h"
+#include "util/each.h"
+
+#include <errno.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The rest is room for what arrives while the reader wakes up. */
+#define WATERMARK(buffer) ((buffer) / 4)
+
+uint64_t sampling_sample_type(const struct sampling_plan *sampling)
+{
+    uint64_t type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+
+    /* Asked for its period, a software event ignores a fixed one and samples every occurrence. */
+    if (!sampling->options.period)
+        type |= PERF_SAMPLE_PERIOD;
+    if (sampling->companions)
+        type |= PERF_SAMPLE_READ;
+    if (sampling->options.stacks)
+        type |= PERF_SAMPLE_CALLCHAIN;
+    return type;
+}
+
+static const struct encoding *encoding_on(const struct plan *plan, const GArray *encodings,
+                                          unsigned cpu)
+{
+    if (encodings)
+        for_each_item(const struct encoding, encoding, encodings)
+            if (plan_counts_on(plan, encoding, cpu))
+                return encoding;
+    return NULL;
+}
+
+static struct perf_event_attr timed(const struct encoding *encoding)
+{
+    struct perf_event_attr attr = encoding_attributes(encoding, (struct perf_event_attr){ 0 });
+
+    attr.use_clockid = true;
+    attr.clockid = CLOCK_MONOTONIC;
+    return attr;
+}
+
+static int open_changes(unsigned cpu)
+{
+    struct perf_event_attr attr =
+        timed(&(struct encoding){ .type = PERF_TYPE_SOFTWARE, .config = { PERF_COUNT_SW_DUMMY } });
+
+    attr.disabled = attr.watermark = attr.sample_id_all = true;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
+    attr.sample_type = PERF_SAMPLE_TIME;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+    attr.wakeup_watermark = WATERMARK(CHANGES_BUFFER);
+    return open_event(&attr, cpu, NO_LEADER);
+}
+
+static int open_samples(const struct sampling_plan *sampling, const struct encoding *encoding,
+                        unsigned cpu)
+{
+    struct perf_event_attr attr = timed(encoding);
+
+    /* Pinned, because samples cannot be corrected for the time that they were switched out. */
+    attr.disabled = attr.watermark = attr.pinned = true;
+    attr.freq = !sampling->options.period;
+    attr.sample_period = sampling->options.period ?: sampling->options.frequency;
+    attr.sample_type = sampling_sample_type(sampling);
+    attr.read_format = PERF_FORMAT_GROUP;
+    attr.wakeup_watermark = WATERMARK(sampling->options.buffer);
+    return open_event(&attr, cpu, NO_LEADER);
+}
+
+static void close_all(const int *fds, int count)
+{
+    while (count-- > 0)
+        close(fds[count]);
+}
+
+int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRIPTORS])
+{
+    const struct encoding *sampled = encoding_on(plan, plan->sampling.encodings, cpu);
+    const struct encoding *companion = encoding_on(plan, plan->sampling.companions, cpu);
+    int last = SAMPLING_CHANGES;
+
+    fds[last] = open_changes(cpu);
+    if (fds[last] >= 0 && sampled)
+        fds[++last] = open_samples(&plan->sampling, sampled, cpu);
+    if (fds[last] >= 0 && sampled && companion) {
+        struct perf_event_attr attr = timed(companion);
+
+        fds[++last] = open_event(&attr, cpu, fds[SAMPLING_SAMPLES]);
+    }
+    if (fds[last] >= 0)
+        return last + 1;
+    close_all(fds, last);
+    return fds[last];
+}
+
+bool sampling_has_counter(int samples)
+{
+    uint64_t values[SAMPLING_DESCRIPTORS];
+
+    /* With an empty read, a pinned event says that it found none. */
+    return read(samples, values, sizeof(values)) != 0;
+}
+
+static uint64_t time_enabled(int changes)
+{
+    struct {
+        uint64_t count, enabled;
+    } reading;
+
+    return read(changes, &reading, sizeof(reading)) == sizeof(reading) ? reading.enabled : 0;
+}
+
+bool sampling_is_alive(const int fds[SAMPLING_DESCRIPTORS], unsigned count)
+{
+    const uint64_t before = time_enabled(fds[SAMPLING_CHANGES]);
+
+    /* A dead event's clock stands still. */
+    return (count <= SAMPLING_SAMPLES || sampling_has_counter(fds[SAMPLING_SAMPLES])) &&
+           time_enabled(fds[SAMPLING_CHANGES]) > before;
+}
+
+static void sign_encoding(GByteArray *signature, const struct encoding *encoding)
+{
+    const struct perf_event_attr attr =
+        encoding ? encoding_attributes(encoding, (struct perf_event_attr){ 0 })
+                 : (struct perf_event_attr){ 0 };
+
+    g_byte_array_append(signature, (const uint8_t *)&attr, sizeof(attr));
+}
+
+GBytes *sampling_signature(const struct plan *plan)
+{
+    const struct sampling_options *options = &plan->sampling.options;
+    const uint64_t settings[] = { options->frequency, options->period, options->stacks,
+                                  options->buffer };
+    GByteArray *signature = g_byte_array_new();
+
+    g_byte_array_append(signature, (const uint8_t *)settings, sizeof(settings));
+    for_each_item(const struct cpu, cpu, plan->topology->cpus) {
+        if (!cpu->online)
+            continue;
+        g_byte_array_append(signature, (const uint8_t *)&cpu->id, sizeof(cpu->id));
+        sign_encoding(signature, encoding_on(plan, plan->sampling.encodings, cpu->id));
+        sign_encoding(signature, encoding_on(plan, plan->sampling.companions, cpu->id));
+    }
+    return g_byte_array_free_to_bytes(signature);
+}
+
+int sampling_probe(const struct plan *plan, unsigned cpu)
+{
+    int fds[SAMPLING_DESCRIPTORS];
+
+    if (!encoding_on(plan, plan->sampling.encodings, cpu))
+        return ENODEV;
+
+    const int count = sampling_open(plan, cpu, fds);
+    close_all(fds, count);
+    return count < 0 ? -count : 0;
+}
+
+void sampling_explain(int error, GString *out)
+{
+    if (error == EOPNOTSUPP)
+        g_string_append(out, "the PMU cannot sample");
+    else if (error == ENODEV)
+        g_string_append(out, "no online CPU in [agent] cpus has it");
+    else
+        open_explain(error, out);
+}

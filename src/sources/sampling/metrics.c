@@ -1,0 +1,341 @@
+/* hwperf.sample.*: which code causes an event. */
+#include "sources/sampling/metrics.h"
+
+#include "sources/sampling/breakdown.h"
+#include "sources/sampling/records.h"
+#include "sources/sampling/session.h"
+
+#include <string.h>
+
+/* A PCP value holds 16 MiB at most, and a fetch must be quick. The rest waits for the next one. */
+#define DELIVERY_LIMIT ((size_t)4 << 20)
+#define RECORD_OVERHEAD 128
+
+enum figure { FIGURE_COUNT, FIGURE_TOTAL, FIGURE_LOST, FIGURE_THROTTLED, FIGURES };
+
+/* These are items of PMIDs. */
+enum field {
+    FIELD_PID = 20,
+    FIELD_TID,
+    FIELD_CPU,
+    FIELD_COMMAND,
+    FIELD_ADDRESS,
+    FIELD_SYMBOL,
+    FIELD_PERIOD,
+    FIELD_COMPANION,
+};
+
+struct sample_metrics {
+    struct agent *agent;
+    struct session *session;
+    uint64_t figures[FIGURES];
+    struct breakdown *breakdowns[TEXT_COUNT]; /* NULL until sampling is first on */
+    struct records *records;
+    uint64_t restarted_at;
+    enum source_state state; /* these two are as of this fetch */
+    uint64_t age;
+    int delivery; /* libpcp_pmda's array of event records */
+};
+
+static const struct sampling_plan *plan_of(const struct sample_metrics *self)
+{
+    return &counters_plan(self->agent->counters)->sampling;
+}
+
+static bool is_working(const struct sample_metrics *self)
+{
+    return self->state == SOURCE_WORKING;
+}
+
+static bool has_breakdown(const struct sample_metrics *self, enum update_text by)
+{
+    return is_working(self) && (by != TEXT_STACK || plan_of(self)->options.stacks);
+}
+
+static bool give(const struct sample_metrics *self, uint64_t count, struct value *value)
+{
+    *value =
+        (struct value){ .atom.ull = count, .restarted_at = self->restarted_at, .age = self->age };
+    return true;
+}
+
+static int fetch_event(void *data, unsigned argument, unsigned instance, struct value *value)
+{
+    (void)argument, (void)instance;
+    value->atom.cp = plan_of(data)->event;
+    return is_working(data);
+}
+
+static int fetch_figure(void *data, unsigned figure, unsigned instance, struct value *value)
+{
+    const struct sample_metrics *self = data;
+
+    (void)instance;
+    return is_working(self) && give(self, self->figures[figure], value);
+}
+
+static int fetch_share(void *data, unsigned by, unsigned instance, struct value *value)
+{
+    const struct sample_metrics *self = data;
+    uint64_t count = 0;
+
+    return has_breakdown(self, by) && breakdown_value(self->breakdowns[by], instance, &count) &&
+           give(self, count, value);
+}
+
+static int fetch_evicted(void *data, unsigned by, unsigned instance, struct value *value)
+{
+    const struct sample_metrics *self = data;
+
+    (void)instance;
+    return has_breakdown(self, by) && give(self, breakdown_evicted(self->breakdowns[by]), value);
+}
+
+static void add_field(const struct sample_metrics *self, enum field field, int type,
+                      pmAtomValue value)
+{
+    pmdaEventAddParam(self->delivery,
+                      pmID_build((unsigned)self->agent->pmda->domain, SOURCE_SAMPLING, field), type,
+                      &value);
+}
+
+static struct timeval timeval_of(uint64_t time)
+{
+    return (struct timeval){ (time_t)(time / SECOND), (suseconds_t)(time % SECOND / MICROSECOND) };
+}
+
+/* Returns about how many bytes it took. */
+static size_t add_record(const struct sample_metrics *self, const struct record *record)
+{
+    const struct overflow *overflow = &record->overflow;
+    struct timeval time = timeval_of(overflow->time);
+
+    pmdaEventAddRecord(self->delivery, &time, PM_EVENT_FLAG_POINT);
+    add_field(self, FIELD_PID, PM_TYPE_32, (pmAtomValue){ .ul = overflow->pid });
+    add_field(self, FIELD_TID, PM_TYPE_32, (pmAtomValue){ .ul = overflow->tid });
+    add_field(self, FIELD_CPU, PM_TYPE_U32, (pmAtomValue){ .ul = overflow->cpu });
+    add_field(self, FIELD_COMMAND, PM_TYPE_STRING, (pmAtomValue){ .cp = (char *)record->command });
+    add_field(self, FIELD_ADDRESS, PM_TYPE_U64, (pmAtomValue){ .ull = overflow->address });
+    add_field(self, FIELD_SYMBOL, PM_TYPE_STRING, (pmAtomValue){ .cp = (char *)record->function });
+    add_field(self, FIELD_PERIOD, PM_TYPE_U64, (pmAtomValue){ .ull = overflow->period });
+    if (overflow->has_companion)
+        add_field(self, FIELD_COMPANION, PM_TYPE_U64, (pmAtomValue){ .ull = overflow->companion });
+    return RECORD_OVERHEAD + strlen(record->command) + strlen(record->function);
+}
+
+static void forget_reader(const struct sample_metrics *self, int client)
+{
+    records_forget(self->records, client);
+    session_want_records(self->session, records_have_readers(self->records));
+}
+
+static int fetch_records(void *data, unsigned argument, unsigned instance, struct value *value)
+{
+    const struct sample_metrics *self = data;
+    const struct sampling_options *options = &plan_of(self)->options;
+    const int client = pmdaGetContext();
+
+    (void)argument, (void)instance;
+    if (!session_is_running(self->session) || !options->records)
+        return PMDA_FETCH_NOVALUES;
+    if (!clients_is_trusted(self->agent->clients, client, options->group)) {
+        forget_reader(self, client);
+        return PM_ERR_PERMISSION;
+    }
+
+    const uint64_t missed = records_missed(self->records, client);
+    const struct record *record = records_next(self->records, client);
+    struct timeval time =
+        timeval_of(record ? record->overflow.time : (uint64_t)g_get_real_time() * MICROSECOND);
+    session_want_records(self->session, true);
+    pmdaEventResetArray(self->delivery);
+    if (missed)
+        pmdaEventAddMissedRecord(self->delivery, &time, (int)MIN(missed, INT_MAX));
+    for (size_t size = 0; record && (size += add_record(self, record)) < DELIVERY_LIMIT;)
+        record = records_next(self->records, client);
+    value->atom.vbp = (pmValueBlock *)pmdaEventGetAddr(self->delivery);
+    return PMDA_FETCH_STATIC;
+}
+
+static int fetch_nothing(void *data, unsigned argument, unsigned instance, struct value *value)
+{
+    (void)data, (void)argument, (void)instance, (void)value;
+    return PMDA_FETCH_NOVALUES;
+}
+
+/* clang-format off */
+#define FIGURE(item, name, figure, summary, help) \
+    { item, "sample." name, KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_figure, figure, summary, \
+      help }
+#define BREAKDOWN(item, name, domain, by, help) \
+    { item, "sample." name, KIND_COUNTER(UNITS_COUNT), domain, fetch_share, by, \
+      "Sampled events for each " name, \
+      help "\nEach sample weighs its period. [other] takes what finds no room. With\n" \
+      "hwperf.sample.evicted." name ", the instances add up to hwperf.sample.total." }, \
+    { (item) + 1, "sample.evicted." name, KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_evicted, \
+      by, "Sampled events of each " name " that has been evicted, summed", \
+      "An idle instance of hwperf.sample." name " gives way when a new one needs room." }
+#define FIELD(field, name, type, units, summary) \
+    { field, "sample.record." name, { type, PM_SEM_INSTANT, units }, DOMAIN_NONE, fetch_nothing, \
+      0, summary, "A field of hwperf.sample.records. It has no value of its own." }
+/* clang-format on */
+
+static const struct metric metrics[] = {
+    { 0, "sample.event", KIND_TEXT, DOMAIN_NONE, fetch_event, 0, "The event that is sampled",
+      "As [sampling] names it, or cpu-clock where cycles cannot be sampled." },
+    FIGURE(1, "count", FIGURE_COUNT, "Samples taken", "Lost samples are not among them."),
+    FIGURE(2, "total", FIGURE_TOTAL, "Events that the samples stand for",
+           "The sum of the samples' periods. For a clock, that is nanoseconds."),
+    FIGURE(3, "lost", FIGURE_LOST, "Samples that found the kernel's buffer full",
+           "Sample less often, or raise 'buffer' in [sampling]."),
+    FIGURE(4, "throttled", FIGURE_THROTTLED, "Times that the kernel suspended sampling",
+           "It does so for the rest of a tick when samples come faster than\n"
+           "kernel.perf_event_max_sample_rate, and does not say how many it skipped."),
+    BREAKDOWN(10, "function", DOMAIN_FUNCTION, TEXT_FUNCTION,
+              "The function that was running, as MODULE:SYMBOL or MODULE:[unknown]."),
+    BREAKDOWN(12, "command", DOMAIN_COMMAND, TEXT_COMMAND,
+              "The name of the process that was running."),
+    BREAKDOWN(14, "stack", DOMAIN_STACK, TEXT_STACK,
+              "The command and its calls, outermost first, with commas between. Needs\n"
+              "'stacks = yes' in [sampling]."),
+    { 5,
+      "sample.records",
+      { PM_TYPE_EVENT, PM_SEM_INSTANT, UNITS_NONE },
+      DOMAIN_NONE,
+      fetch_records,
+      0,
+      "One record for each overflow since this client's last fetch",
+      "For pmevent. Records hold addresses, so they go only to local clients that are root\n"
+      "or in the 'group' of [sampling], and never through pmproxy." },
+    FIELD(FIELD_PID, "pid", PM_TYPE_32, UNITS_NONE, "The process that was running"),
+    FIELD(FIELD_TID, "tid", PM_TYPE_32, UNITS_NONE, "The thread that was running"),
+    FIELD(FIELD_CPU, "cpu", PM_TYPE_U32, UNITS_NONE, "The CPU whose counter overflowed"),
+    FIELD(FIELD_COMMAND, "command", PM_TYPE_STRING, UNITS_NONE, "The name of the process"),
+    FIELD(FIELD_ADDRESS, "address", PM_TYPE_U64, UNITS_NONE, "The instruction pointer"),
+    FIELD(FIELD_SYMBOL, "symbol", PM_TYPE_STRING, UNITS_NONE, "The function, as MODULE:SYMBOL"),
+    FIELD(FIELD_PERIOD, "period", PM_TYPE_U64, UNITS_COUNT, "Events that the sample stands for"),
+    FIELD(FIELD_COMPANION, "companion", PM_TYPE_U64, UNITS_COUNT,
+          "The companion's change since the previous overflow on that CPU"),
+    { 0 },
+};
+
+static void restart(struct sample_metrics *self)
+{
+    self->restarted_at = clock_now();
+    memset(self->figures, 0, sizeof(self->figures));
+    for (enum update_text by = 0; by < TEXT_COUNT; by++)
+        breakdown_restart(self->breakdowns[by]);
+}
+
+static void hear(void *data, const struct update *update)
+{
+    struct sample_metrics *self = data;
+
+    if (update->kind == UPDATE_RECORD) {
+        records_add(self->records, &(struct record){ update->overflow, update->texts[TEXT_COMMAND],
+                                                     update->texts[TEXT_FUNCTION] });
+    } else if (update->kind == UPDATE_TALLY) {
+        const uint64_t now = clock_now();
+
+        self->figures[FIGURE_COUNT] += update->tally.samples;
+        self->figures[FIGURE_TOTAL] += update->tally.weight;
+        for (enum update_text by = 0; by < TEXT_COUNT; by++)
+            breakdown_add(self->breakdowns[by], update->texts[by], update->tally.weight, now);
+    } else if (update->kind == UPDATE_LOSSES) {
+        self->figures[FIGURE_LOST] += update->losses.lost;
+        self->figures[FIGURE_THROTTLED] += update->losses.throttled;
+        records_lose(self->records, update->losses.lost);
+    } else if (update->kind == UPDATE_GAP) {
+        restart(self);
+    }
+}
+
+static void *open_source(struct agent *agent)
+{
+    struct sample_metrics *self = g_new0(struct sample_metrics, 1);
+
+    self->agent = agent;
+    self->session = session_new(agent, hear, self);
+    self->records = records_new();
+    self->delivery = pmdaEventNewArray();
+    return self;
+}
+
+static void set_bounds(struct sample_metrics *self, const struct sampling_options *options)
+{
+    static const enum domain_id domains[TEXT_COUNT] = {
+        [TEXT_COMMAND] = DOMAIN_COMMAND,
+        [TEXT_FUNCTION] = DOMAIN_FUNCTION,
+        [TEXT_STACK] = DOMAIN_STACK,
+    };
+
+    for (enum update_text by = 0; by < TEXT_COUNT; by++) {
+        if (!self->breakdowns[by])
+            self->breakdowns[by] = breakdown_new(&self->agent->domains, domains[by]);
+        breakdown_set_bounds(self->breakdowns[by], options->instances, options->idle * SECOND);
+    }
+    records_set_limit(self->records, options->records);
+    session_want_records(self->session, records_have_readers(self->records));
+}
+
+static void replan(void *data)
+{
+    struct sample_metrics *self = data;
+
+    if (plan_of(self)->state == SOURCE_WORKING)
+        set_bounds(self, &plan_of(self)->options);
+    session_replan(self->session);
+}
+
+static void pause_source(void *data)
+{
+    session_pause(((struct sample_metrics *)data)->session);
+}
+
+static enum source_state state(void *data, GString *reason)
+{
+    return session_state(((struct sample_metrics *)data)->session, reason);
+}
+
+static void close_source(void *data)
+{
+    struct sample_metrics *self = data;
+
+    session_free(self->session);
+    for (enum update_text by = 0; by < TEXT_COUNT; by++)
+        breakdown_free(self->breakdowns[by]);
+    records_free(self->records);
+    pmdaEventReleaseArray(self->delivery);
+    g_free(self);
+}
+
+static const struct gaps *gaps(void *data)
+{
+    return session_gaps(((struct sample_metrics *)data)->session);
+}
+
+static void refresh(void *data)
+{
+    struct sample_metrics *self = data;
+
+    session_drain(self->session);
+    self->state = session_state(self->session, NULL);
+    self->age = session_age(self->session);
+}
+
+void sample_metrics_forget_client(void *self, int client)
+{
+    forget_reader(self, client);
+}
+
+const struct source sampling_source = {
+    .name = "sampling",
+    .metrics = metrics,
+    .open = open_source,
+    .replan = replan,
+    .pause = pause_source,
+    .refresh = refresh,
+    .state = state,
+    .gaps = gaps,
+    .close = close_source,
+};

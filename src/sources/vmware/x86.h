@@ -1,0 +1,23 @@
+/* The two x86 instructions through which a guest hears from its hypervisor. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#if defined(__x86_64__) || defined(__i386__)
+#define IS_X86 true
+#else
+#define IS_X86 false
+#endif
+
+enum hypervisor {
+    HYPERVISOR_UNKNOWN, /* perhaps none; but VMware can hide its name, and only x86 has CPUID */
+    HYPERVISOR_VMWARE,
+    HYPERVISOR_OTHER,
+};
+
+/* What CPUID says. */
+enum hypervisor x86_hypervisor(void);
+
+/* Executes rdpmc, which raises a signal unless the hypervisor answers it. */
+uint64_t x86_read_counter(uint32_t selector);
