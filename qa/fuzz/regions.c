@@ -24,7 +24,7 @@ enum step {
     STEP_COUNT
 };
 
-static void check_instances(const struct domains *domains, enum domain_id id, unsigned slashes)
+static void check_instances(const struct domains *domains, unsigned id, unsigned slashes)
 {
     const pmdaIndom *domain = &domains->table[id];
 

@@ -1,4 +1,5 @@
 #include "machine.h"
+#include "sources/list.h"
 
 #include "plan/planner.h"
 
@@ -143,7 +144,7 @@ void machine_take_last_node_offline(const struct machine *machine, unsigned node
 struct plan *machine_plan(const struct machine *machine, const char *configuration)
 {
     g_autoptr(GString) text = g_string_new(configuration);
-    struct config *config = config_parse("test.conf", text);
+    struct config *config = config_parse(source_part_types(), "test.conf", text);
     struct plan *plan = planner_run(config, machine->root, NULL, NULL);
 
     config_free(config);

@@ -1,9 +1,12 @@
 /* The configuration as people really save it. */
-#include "plan/builtins.h"
 #include "plan/config.h"
+#include "sources/bandwidth/part.h"
+#include "sources/events/planning.h"
+#include "sources/list.h"
 #include "util/cpulist.h"
 #include "util/each.h"
 #include "util/escape.h"
+#include "util/words.h"
 
 #include "test.h"
 
@@ -13,7 +16,7 @@ static struct config *parse(const char *text)
 {
     g_autoptr(GString) bytes = g_string_new(text);
 
-    return config_parse("f", bytes);
+    return config_parse(source_part_types(), "f", bytes);
 }
 
 static const char *pick(GRand *random, const char *const *choices)
@@ -54,13 +57,18 @@ TEST(any_way_of_saving_gives_the_same_result)
         add_line(text, random, "Long", long_spec, end);
         add_line(text, random, "terms", "cpu/event=0x3c,umask=1/", PICK(end, ""));
 
-        struct config *config = config_parse("f", text);
-        const struct configured_event *first = config->events->pdata[0];
-        const struct configured_event *second = config->events->pdata[1];
+        struct config *config = config_parse(source_part_types(), "f", text);
+        const struct event_settings *named = config->settings[SOURCE_COUNTERS];
+        const struct configured_event *first =
+            &g_array_index(named->events, struct configured_event, 0);
+        const struct configured_event *second = first + 1;
         assert_int_equal(config->problems->len, 0);
-        assert_int_equal(config->presets, PRESET_BIT(PRESET_CORE) | PRESET_BIT(PRESET_ENERGY));
+        assert_true(words_overlap(config->presets, "core") &&
+                    words_overlap(config->presets, "energy"));
+        assert_false(words_overlap(config->presets, "software bandwidth vmware"));
         assert_memory_equal(config->cpus->data, ((unsigned[]){ 0, 1, 2, 5 }), 4 * sizeof(unsigned));
-        assert_int_equal(bandwidth_settings_node(&config->bandwidth, 1)->peak, 76800000000);
+        assert_int_equal(bandwidth_settings_node(config->settings[SOURCE_BANDWIDTH], 1)->peak,
+                         76800000000);
         assert_string_equal(first->name, "Long");
         assert_string_equal(first->spec, long_spec);
         assert_string_equal(second->spec, "cpu/event=0x3c,umask=1/");
@@ -81,6 +89,13 @@ TEST(each_mistake_is_named_with_its_line)
         { "[agent]\npresets = cor", "did you mean 'core'?", true },
         { "[agent]\npresets = core\nPresets = none", "f:3: 'Presets' is already set on line 2",
           true },
+        { "[agent]\npresets = all", "choose from core, software, energy, bandwidth, vmware", true },
+        { "[agent]\npresets = none core", "'none' cannot stand beside", true },
+        { "[smapling]\nevent = cs", "did you mean 'sampling'?", true },
+        { "[sampling]\nstack = yes", "[sampling] has no setting 'stack'; did you mean 'stacks'?",
+          true },
+        { "[sampling]\nperiod = 9\nfrequency = 9", "f:3: set either", true },
+        { "[sampling]\nidle = 0", "'idle' must be a whole number from 1 to 86400", true },
         { "[agent]\npause_group = no-such-group", "there is no group", true },
         { "[events]\nsched:sched_switch", "f:2: expected NAME = VALUE", true },
         { "[events]\na.b = cs", "f:2: 'a.b' cannot be part of a metric's name", false },

@@ -1,7 +1,7 @@
 /* SPECs against sysfs trees. The expected codes are the vendors' and perf_event.h's. */
 #include "machine.h"
 #include "perf/libpfm.h"
-#include "plan/open.h"
+#include "plan/opening.h"
 #include "util/each.h"
 
 #include "test.h"
@@ -123,7 +123,7 @@ TEST(a_top_down_event_gets_slots_to_lead_it)
     struct plan *plan = plan_for("topdown-retiring");
     const struct planned_event *leader = plan->events->pdata[plan->events->len - 1];
 
-    assert_int_equal(leader->purpose, PURPOSE_LEADER);
+    assert_int_equal(leader->source, NO_SOURCE);
     assert_int_equal(g_array_index(leader->event.encodings, struct encoding, 0).config[0], 0x400);
     plan_free(plan);
 }
@@ -138,7 +138,7 @@ TEST(each_privilege_level_gets_its_own_slots)
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
         const struct planned_event *leader = plan->events->pdata[5 + i];
 
-        assert_int_equal(leader->purpose, PURPOSE_LEADER);
+        assert_int_equal(leader->source, NO_SOURCE);
         assert_int_equal(g_array_index(leader->event.encodings, struct encoding, 0).exclude,
                          expected[i]);
     }

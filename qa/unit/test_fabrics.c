@@ -3,6 +3,7 @@
 #include "plan/planner.h"
 #include "sources/bandwidth/channels.h"
 #include "sources/bandwidth/peaks.h"
+#include "sources/list.h"
 #include "util/each.h"
 
 #include "test.h"
@@ -62,15 +63,16 @@ static void assert_planned(struct plan *plan, unsigned channels, unsigned peak_c
 
     counters_apply(counters, plan);
 
-    g_autoptr(GPtrArray) found = channels_find(counters, plan->problems);
+    g_autoptr(GPtrArray) found = channels_find(counters);
     const struct peak *peak = peaks_find(plan, LEVEL_MACHINE, 0);
     assert_int_equal(found->len, channels);
     assert_int_equal(peak ? peak->bytes_per_second : 0, peak_channels * CHANNEL_PEAK);
-    assert_int_equal(plan->bandwidth_state, channels ? SOURCE_WORKING : SOURCE_ABSENT);
+    assert_int_equal(plan->parts[SOURCE_BANDWIDTH].state,
+                     channels ? SOURCE_WORKING : SOURCE_ABSENT);
     if (reason)
-        assert_contains(plan->bandwidth_reason, reason);
+        assert_contains(plan->parts[SOURCE_BANDWIDTH].reason, reason);
     else
-        assert_null(strstr(plan->bandwidth_reason, "commit"));
+        assert_null(strstr(plan->parts[SOURCE_BANDWIDTH].reason, "commit"));
     counters_free(counters);
 }
 
@@ -182,7 +184,7 @@ TEST(a_right_kernel_keeps_its_values_with_dies_or_sockets_offline)
 {
     struct machine dies = epyc_new(1, 2, NAPLES, SEVERAL_FABRICS);
     struct machine sockets = epyc_new(2, 1, GENOA, ONE_FABRIC);
-    struct config *config = config_load("/nonexistent");
+    struct config *config = config_load(source_part_types(), "/nonexistent");
 
     put_fabric(&dies, "0,2");
 

@@ -321,7 +321,7 @@ TEST(instances_may_come_in_any_order_and_departed_ones_are_forgotten)
 {
     struct history *history = history_new(&room, false);
 
-    domain_add(&domains, DOMAIN_CPU, 0, "stays", NO_LABELS, NULL);
+    domain_add(&domains, DOMAIN_CPU, 0, "stays", NULL, NULL);
     for (unsigned step = 1; step < 5000; step++) {
         const struct value value = { .atom.ull = step, .restarted_at = step / 1000 };
 

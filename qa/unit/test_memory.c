@@ -33,7 +33,7 @@ static void assert_nodes(const struct machine *machine, const char *configuratio
 
     counters_apply(counters, plan);
 
-    g_autoptr(GPtrArray) channels = channels_find(counters, plan->problems);
+    g_autoptr(GPtrArray) channels = channels_find(counters);
     for (int package = 0; package < 2; package++)
         for_each_pointer(const struct channel, channel, channels)
             if (channel->package == package)

@@ -1,8 +1,9 @@
 /* The agent's side of regions: the reader of shared memory, and the totals's limits. */
 #include "plan/builtins.h"
-#include "pmda/source.h"
+#include "sources/list.h"
 #include "sources/regions/reader.h"
 #include "util/clock.h"
+#include "util/words.h"
 
 #include <fcntl.h>
 #include <setjmp.h>
@@ -200,13 +201,13 @@ static void longest_idle_region_makes_room_and_returns_under_a_new_number(void *
     run_once(0, "old");
     run_once(0, "young");
 
-    const unsigned number = find("root/p/old")->number;
+    const unsigned number = find("root/p/old")->entry.number;
     run_once(0, "new");
     assert_null(find("root/p/old"));
     assert_true(find("root/p/live") && find("root/p/young") && find("root/p/new"));
     now += HOUR;
     run_once(0, "old");
-    assert_int_not_equal(find("root/p/old")->number, number);
+    assert_int_not_equal(find("root/p/old")->entry.number, number);
     assert_int_equal(find("root/p/old")->calls, 1);
     leave(running);
 }
@@ -277,11 +278,11 @@ static void restarted_agent_gives_no_region_an_old_number(void **state)
 {
     run_once(0, "before");
 
-    const unsigned number = find("root/p/before")->number;
+    const unsigned number = find("root/p/before")->entry.number;
     tear_down(state);
     set_up(state);
     run_once(0, "after");
-    assert_int_not_equal(find("root/p/after")->number, number);
+    assert_int_not_equal(find("root/p/after")->entry.number, number);
 }
 
 /* Its header is valid, and claims names and rows that were never written. */
@@ -375,7 +376,7 @@ static void every_core_and_software_preset_has_its_metrics(void **state)
         const struct metric *metric = sources[SOURCE_REGIONS]->metrics;
         g_autofree char *name = g_strconcat("region.exclusive.", event->name, NULL);
 
-        if (event->preset != PRESET_CORE && event->preset != PRESET_SOFTWARE)
+        if (!words_overlap(event->preset, "core software"))
             continue;
         while (metric->name && !g_str_equal(metric->name, name))
             metric++;
@@ -386,19 +387,19 @@ static void every_core_and_software_preset_has_its_metrics(void **state)
 
 int main(void)
 {
-#define LEDGER_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+#define TOTALS_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
     const struct CMUnitTest tests[] = {
-        LEDGER_TEST(multiplexed_count_is_scaled_and_absent_while_starved),
-        LEDGER_TEST(an_outage_is_not_scaled_but_a_lasting_share_is),
-        LEDGER_TEST(total_is_absent_while_a_process_fails_to_count),
-        LEDGER_TEST(sums_that_fall_or_move_change_no_total),
-        LEDGER_TEST(longest_idle_region_makes_room_and_returns_under_a_new_number),
-        LEDGER_TEST(name_past_the_hourly_limit_comes_later_with_all_its_calls),
-        LEDGER_TEST(running_regions_are_never_evicted),
-        LEDGER_TEST(process_past_the_memory_limit_has_no_values),
-        LEDGER_TEST(memory_offered_again_and_again_is_put_off),
-        LEDGER_TEST(restarted_agent_gives_no_region_an_old_number),
-        LEDGER_TEST(pages_that_the_client_never_wrote_are_not_filled_in),
+        TOTALS_TEST(multiplexed_count_is_scaled_and_absent_while_starved),
+        TOTALS_TEST(an_outage_is_not_scaled_but_a_lasting_share_is),
+        TOTALS_TEST(total_is_absent_while_a_process_fails_to_count),
+        TOTALS_TEST(sums_that_fall_or_move_change_no_total),
+        TOTALS_TEST(longest_idle_region_makes_room_and_returns_under_a_new_number),
+        TOTALS_TEST(name_past_the_hourly_limit_comes_later_with_all_its_calls),
+        TOTALS_TEST(running_regions_are_never_evicted),
+        TOTALS_TEST(process_past_the_memory_limit_has_no_values),
+        TOTALS_TEST(memory_offered_again_and_again_is_put_off),
+        TOTALS_TEST(restarted_agent_gives_no_region_an_old_number),
+        TOTALS_TEST(pages_that_the_client_never_wrote_are_not_filled_in),
         cmocka_unit_test(children_of_the_agent_lack_the_memory),
         cmocka_unit_test(only_memory_that_cannot_shrink_is_mapped),
         cmocka_unit_test(every_core_and_software_preset_has_its_metrics),

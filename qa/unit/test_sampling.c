@@ -1,5 +1,6 @@
 /* The parts of sampling that are pure logic: bounds, cursors, address ranges and symbol lists. */
 #include "profiler/jit.h"
+#include "sources/numbers.h"
 #include "sources/sampling/breakdown.h"
 #include "sources/sampling/records.h"
 #include "symbols/kernel.h"

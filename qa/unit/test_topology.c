@@ -123,7 +123,7 @@ TEST(no_package_has_a_total_or_a_peak_while_a_cpu_could_be_in_any)
     assert_null(peaks_find(plan, LEVEL_PACKAGE, 0));
     assert_null(peaks_find(plan, LEVEL_PACKAGE, NOWHERE));
 
-    g_autoptr(GPtrArray) channels = channels_find(counters, plan->problems);
+    g_autoptr(GPtrArray) channels = channels_find(counters);
     const struct channel *stray = channels->pdata[1];
     assert_string_equal(stray->name, "uncore_imc_0::cpu2");
     assert_int_equal(stray->package, NOWHERE);

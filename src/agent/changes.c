@@ -1,6 +1,5 @@
 #include "agent/changes.h"
 
-#include "agent/reconciler.h"
 #include "pmda/log.h"
 
 #include <errno.h>
@@ -17,7 +16,9 @@
 #define KERNEL_UEVENTS 1 /* the multicast group */
 
 struct changes {
-    struct agent *agent;
+    struct loop *loop;
+    struct reconciler *reconciler;
+    bool *is_ending;
     struct watch signals;
     struct watch files;
     struct watch devices;
@@ -31,9 +32,9 @@ static void on_signal(void *data)
     if (read(changes->signals.fd, &info, sizeof(info)) != sizeof(info))
         return;
     if (info.ssi_signo == SIGHUP)
-        reconciler_want_plan(changes->agent->reconciler, PLAN_READ_FILE | PLAN_ALWAYS, 0);
+        reconciler_want_plan(changes->reconciler, PLAN_READ_FILE | PLAN_ALWAYS, 0);
     else
-        loop_quit(changes->agent->loop, EXIT_SUCCESS);
+        *changes->is_ending = true;
 }
 
 static void on_file(void *data)
@@ -42,7 +43,7 @@ static void on_file(void *data)
     char events[4096];
 
     if (read(changes->files.fd, events, sizeof(events)) > 0)
-        reconciler_want_plan(changes->agent->reconciler, PLAN_READ_FILE, FILE_DELAY);
+        reconciler_want_plan(changes->reconciler, PLAN_READ_FILE, FILE_DELAY);
 }
 
 static bool concerns_counters(const char *message, size_t length)
@@ -64,7 +65,7 @@ static void on_device(void *data)
 
     /* After an overrun, nobody knows what was missed. */
     if (length < 0 ? errno == ENOBUFS : concerns_counters(message, (size_t)length))
-        reconciler_want_plan(changes->agent->reconciler, PLAN_ALWAYS, MACHINE_DELAY);
+        reconciler_want_plan(changes->reconciler, PLAN_ALWAYS, MACHINE_DELAY);
 }
 
 static int open_signals(void)
@@ -91,19 +92,22 @@ static int open_uevents(void)
     return fd;
 }
 
-struct changes *changes_new(struct agent *agent)
+struct changes *changes_new(struct loop *loop, int inotify, struct reconciler *reconciler,
+                            bool *is_ending)
 {
     struct changes *changes = g_new(struct changes, 1);
 
     *changes = (struct changes){
-        .agent = agent,
+        .loop = loop,
+        .reconciler = reconciler,
+        .is_ending = is_ending,
         .signals = { open_signals(), on_signal, changes },
-        .files = { agent->opener->inotify, on_file, changes },
+        .files = { inotify, on_file, changes },
         .devices = { open_uevents(), on_device, changes },
     };
-    loop_watch(agent->loop, &changes->signals);
-    loop_watch(agent->loop, &changes->devices);
-    if (!loop_watch(agent->loop, &changes->files))
+    loop_watch(loop, &changes->signals);
+    loop_watch(loop, &changes->devices);
+    if (!loop_watch(loop, &changes->files))
         log_line(LOG_WARNING, "cannot watch the configuration, for lack of inotify instances; "
                               "send SIGHUP after editing it");
     return changes;
@@ -111,7 +115,7 @@ struct changes *changes_new(struct agent *agent)
 
 void changes_free(struct changes *changes)
 {
-    loop_unwatch(changes->agent->loop, &changes->files);
+    loop_unwatch(changes->loop, &changes->files);
     close(changes->signals.fd);
     if (changes->devices.fd >= 0)
         close(changes->devices.fd);

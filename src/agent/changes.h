@@ -1,7 +1,9 @@
 /* Hears of changes to the configuration and to the machine, and of signals, with no polling. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/reconciler.h"
 
-struct changes *changes_new(struct agent *agent);
+/* `inotify` is the opener's. A signal to end sets *is_ending. */
+struct changes *changes_new(struct loop *loop, int inotify, struct reconciler *reconciler,
+                            bool *is_ending);
 void changes_free(struct changes *changes);

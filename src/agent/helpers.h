@@ -1,23 +1,23 @@
-/* The samplers that the opener has started: one for each plan that samples, until it has ended. */
+/* The sources' privileged programs that the opener has started, until they have ended. */
 #pragma once
 
 #include "plan/plan.h"
 
-/* One runs, one may be finishing, and some may be on their way out without having run. */
-#define SAMPLER_LIMIT 8
+#define HELPER_LIMIT SOURCE_LIMIT
 
-struct samplers {
+struct helpers {
     unsigned count;
     struct {
         pid_t pid;
         int handle; /* a pidfd */
-    } started[SAMPLER_LIMIT];
+    } started[HELPER_LIMIT];
 };
 
-/* Returns the socket through which the new one is given its orders, or -1. */
-int samplers_start(struct samplers *samplers, const struct plan *plan, GError **error);
+/* Starts `program` from the agent's own folder. Returns the other end of its channel, or -1. */
+int helpers_start(struct helpers *helpers, const char *program, const struct plan *plan,
+                  GError **error);
 
 /* Reaps those that end, until `socket` is readable or none is left. */
-void samplers_tend(struct samplers *samplers, int socket);
+void helpers_tend(struct helpers *helpers, int socket);
 
-void samplers_kill(struct samplers *samplers);
+void helpers_kill(struct helpers *helpers);

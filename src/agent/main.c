@@ -3,6 +3,7 @@
 #include "agent/domain.h"
 #include "plan/config.h"
 #include "pmda/log.h"
+#include "sources/list.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
@@ -56,7 +57,7 @@ int main(int argc, char **argv)
     const size_t descriptor_limit = open_raise_limit();
     (void)signal(SIGPIPE, SIG_IGN);
     pmdaOpenLog(&pmda);
-    if (!opener_start(&opener, path, &error)) {
+    if (!opener_start(&opener, source_part_types(), path, &error)) {
         log_line(LOG_ERR, "%s", error->message);
         return EXIT_FAILURE;
     }

@@ -13,7 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static G_NORETURN void become_opener(int socket, const char *config_path, int inotify)
+static G_NORETURN void become_opener(int socket, const struct part_type *const *types,
+                                     const char *config_path, int inotify)
 {
     const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
@@ -25,22 +26,23 @@ static G_NORETURN void become_opener(int socket, const char *config_path, int in
     /* `pkill -HUP -f pmdahwperf` reaches both processes. */
     (void)signal(SIGHUP, SIG_IGN);
     (void)signal(SIGCHLD, SIG_DFL);
-    opener_serve(socket, config_path, inotify);
+    opener_serve(socket, types, config_path, inotify);
     exit(EXIT_SUCCESS);
 }
 
-bool opener_start(struct opener *opener, const char *config_path, GError **error)
+bool opener_start(struct opener *opener, const struct part_type *const *types,
+                  const char *config_path, GError **error)
 {
     int ends[2];
 
     /* Where inotify instances have run out, SIGHUP still reloads. */
-    *opener = (struct opener){ .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK), .sampler = -1 };
+    *opener = (struct opener){ .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK) };
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 ||
         (opener->pid = fork()) < 0)
         return fail(error, ERROR_FAILED, "cannot start the opener: %s", g_strerror(errno));
     if (opener->pid == 0) {
         close(ends[0]);
-        become_opener(ends[1], config_path, opener->inotify);
+        become_opener(ends[1], types, config_path, opener->inotify);
     }
     close(ends[1]);
     opener->socket = ends[0];
@@ -55,50 +57,50 @@ void opener_stop(struct opener *opener)
     waitpid(opener->pid, NULL, 0);
 }
 
-void opener_request_plan(struct opener *opener, uint32_t plan_flags)
+void opener_ask(struct opener *opener, enum request_kind kind, uint32_t argument)
 {
-    const struct request request = { .kind = REQUEST_PLAN,
-                                     .plan_flags = plan_flags,
-                                     .plan = opener->plan };
+    const struct opener_request request = { kind, argument, opener->plan };
 
     opener->lost |= !message_send(opener->socket, &request, sizeof(request), NULL, 0);
 }
 
-struct plan *opener_receive_plan(struct opener *opener, GError **error)
+/* Returns the descriptor, or -1. */
+static int receive(struct opener *opener, struct opener_reply *reply, GError **error)
 {
-    struct plan_reply reply = { 0 };
-    struct plan *plan = NULL;
-    int fds[GROUP_LIMIT];
+    int fds[MESSAGE_FD_LIMIT];
     unsigned count = 0;
 
-    opener->lost |= !message_receive(opener->socket, &reply, sizeof(reply), fds, &count);
-    if (count) {
-        plan = plan_read(fds[0]);
-        close(fds[0]);
-    }
-    if (plan) {
+    opener->lost |= !message_receive(opener->socket, reply, sizeof(*reply), fds, &count);
+    if (count)
+        return fds[0];
+    if (opener->lost || reply->plan || *reply->error)
+        (void)fail(error, ERROR_FAILED, "%s",
+                   opener->lost  ? "the opener process has gone"
+                   : reply->plan ? "out of file descriptors; raise pmcd's LimitNOFILE"
+                                 : reply->error);
+    return -1;
+}
+
+struct plan *opener_receive_plan(struct opener *opener, GError **error)
+{
+    struct opener_reply reply = { 0 };
+    const int file = receive(opener, &reply, error);
+
+    if (file < 0)
+        return NULL;
+
+    struct plan *plan = plan_read(file);
+    close(file);
+    if (plan)
         opener->plan = reply.plan;
-        opener->sampler = count > 1 ? fds[1] : -1;
-    } else if (reply.plan) {
-        g_strlcpy(reply.error,
-                  count ? "the plan cannot be read"
-                        : "out of file descriptors; raise pmcd's LimitNOFILE",
-                  sizeof(reply.error));
-        if (count > 1)
-            close(fds[1]);
-    }
-    if (opener->lost || *reply.error)
-        (void)fail(error, ERROR_FAILED, "cannot plan what to count: %s",
-                   opener->lost ? "the opener process has gone" : reply.error);
+    else
+        (void)fail(error, ERROR_FAILED, "the plan cannot be read");
     return plan;
 }
 
-int opener_take_sampler(struct opener *opener)
+int opener_receive_helper(struct opener *opener, GError **error)
 {
-    const int sampler = opener->sampler;
-
-    opener->sampler = -1;
-    return sampler;
+    return receive(opener, &(struct opener_reply){ 0 }, error);
 }
 
 static void fail_all(const struct open_request *request, struct open_result *result, int error)
@@ -110,8 +112,10 @@ static void fail_all(const struct open_request *request, struct open_result *res
 static void open_remotely(void *data, const struct open_request *open, struct open_result *result)
 {
     struct opener *opener = data;
-    const struct request request = { .kind = REQUEST_OPEN, .plan = opener->plan, .open = *open };
-    int fds[GROUP_LIMIT];
+    const struct opener_request request = { .kind = REQUEST_OPEN,
+                                            .plan = opener->plan,
+                                            .open = *open };
+    int fds[MESSAGE_FD_LIMIT];
     unsigned received = 0;
     unsigned used = 0;
 

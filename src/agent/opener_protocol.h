@@ -1,14 +1,16 @@
 /* The messages between the serving process and the opener: one reply for each request. */
 #pragma once
 
-#include "plan/open.h"
+#include "plan/opening.h"
 #include "util/message.h"
 
 #include <sys/types.h>
 
 enum request_kind {
-    REQUEST_OPEN = 1,
-    REQUEST_PLAN,
+    REQUEST_NONE,
+    REQUEST_OPEN,
+    REQUEST_PLAN,   /* its argument is enum plan_flag */
+    REQUEST_HELPER, /* its argument is the number of a source */
 };
 
 enum plan_flag {
@@ -17,9 +19,9 @@ enum plan_flag {
 };
 
 /* No field is a path or an attribute: the opener alone decides what an index stands for. */
-struct request {
+struct opener_request {
     uint32_t kind;
-    uint32_t plan_flags;
+    uint32_t argument;
     uint64_t plan; /* the number of the one that the serving process holds; 0 for none */
     struct open_request open;
 };
@@ -27,11 +29,12 @@ struct request {
 /* The reply to REQUEST_OPEN is a struct open_result, with its descriptors attached in order. */
 
 /*
- * The reply to REQUEST_PLAN has a file attached, unless nothing has changed or planning failed. If
- * the plan samples, the socket of a new sampler follows the file. A plan that was sent need not
- * have come: see message_receive.
+ * The reply to the others. A plan comes as a file, unless nothing has changed or planning failed,
+ * and a helper as a socket. What was sent need not have come: see message_receive.
  */
-struct plan_reply {
-    uint64_t plan; /* the number of the attached one, or 0 */
+struct opener_reply {
+    uint64_t plan; /* the number of the plan that the descriptor is or is for; 0 without one */
     char error[512];
 };
+
+G_STATIC_ASSERT(GROUP_LIMIT <= MESSAGE_FD_LIMIT);

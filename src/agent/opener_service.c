@@ -22,13 +22,14 @@ struct numbered_plan {
 
 struct service {
     int socket;
+    const struct part_type *const *types;
     const char *config_path;
     int inotify;
     struct config *config;   /* in force */
     struct config *rejected; /* the file as it is now, if that is broken; or NULL */
     struct numbered_plan latest;
     struct numbered_plan held; /* by the serving process, while that has not named the latest */
-    struct samplers samplers;
+    struct helpers helpers;
 };
 
 /* Editors save by renaming, so it is the directory that is watched, or its nearest ancestor. */
@@ -54,7 +55,7 @@ static bool read_config(struct service *service)
     if (target)
         watch_directory_of(service->inotify, target);
 
-    struct config *config = config_load(service->config_path);
+    struct config *config = config_load(service->types, service->config_path);
     const struct config *last = service->rejected ?: service->config;
     if (last && g_str_equal(last->fingerprint, config->fingerprint)) {
         config_free(config);
@@ -90,7 +91,7 @@ static G_NORETURN void plan_and_exit(const struct service *service, int file)
 }
 
 /* A child does the planning: libpfm then looks at the machine afresh, and no heap stays behind. */
-static bool make_plan(struct service *service, int file, struct plan_reply *reply)
+static void make_plan(struct service *service, int file, struct opener_reply *reply)
 {
     const pid_t child = file < 0 ? -1 : fork();
     struct plan *plan = NULL;
@@ -104,14 +105,13 @@ static bool make_plan(struct service *service, int file, struct plan_reply *repl
         g_snprintf(reply->error, sizeof(reply->error), "the planning process ended with %s",
                    WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "an error");
     if (!plan)
-        return false;
+        return;
     if (service->held.plan)
         plan_free(service->latest.plan);
     else
         service->held = service->latest;
     service->latest.plan = plan;
     reply->plan = ++service->latest.number;
-    return true;
 }
 
 /* NULL if we have none of that number. Naming the latest shows that it has arrived. */
@@ -123,37 +123,46 @@ static const struct plan *plan_numbered(struct service *service, uint64_t number
     return service->latest.plan;
 }
 
-static int start_sampler(struct service *service)
+/* Takes over `fd`, which is attached if the reply names a plan. */
+static bool send_reply(const struct service *service, const struct opener_reply *reply, int fd)
 {
+    const bool sent = message_send(service->socket, reply, sizeof(*reply), &fd, reply->plan != 0);
+
+    if (fd >= 0)
+        close(fd);
+    return sent;
+}
+
+static bool answer_helper(struct service *service, const struct plan *plan,
+                          const struct opener_request *request)
+{
+    const char *program = NULL;
     g_autoptr(GError) error = NULL;
 
-    if (service->latest.plan->sampling.state != SOURCE_WORKING)
-        return -1;
+    for (unsigned id = 0; plan && service->types[id]; id++)
+        if (id == request->argument && plan->parts[id].state == SOURCE_WORKING)
+            program = service->types[id]->helper;
+    if (!program)
+        return false;
 
-    const int socket = samplers_start(&service->samplers, service->latest.plan, &error);
-    if (error)
-        g_printerr("pmdahwperf: cannot start a sampler: %s\n", error->message);
-    return socket;
+    const int socket = helpers_start(&service->helpers, program, plan, &error);
+    struct opener_reply reply = { error ? 0 : request->plan };
+    g_strlcpy(reply.error, error ? error->message : "", sizeof(reply.error));
+    return send_reply(service, &reply, socket);
 }
 
 static bool answer_plan(struct service *service, uint32_t flags)
 {
     const bool changed = (flags & PLAN_READ_FILE || !service->config) && read_config(service);
-    struct plan_reply reply = { 0 };
+    struct opener_reply reply = { 0 };
 
     if (!changed && !(flags & PLAN_ALWAYS))
-        return message_send(service->socket, &reply, sizeof(reply), NULL, 0);
+        return send_reply(service, &reply, -1);
 
     /* The file is read before the other process gets it, so that process cannot alter our copy. */
     const int file = memfd_create("hwperf-plan", MFD_CLOEXEC);
-    const bool made = make_plan(service, file, &reply);
-    const int fds[] = { file, made ? start_sampler(service) : -1 };
-    const bool sent =
-        message_send(service->socket, &reply, sizeof(reply), fds, (unsigned)made + (fds[1] >= 0));
-    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
-        if (fds[i] >= 0)
-            close(fds[i]);
-    return sent;
+    make_plan(service, file, &reply);
+    return send_reply(service, &reply, file);
 }
 
 static bool answer_open(const struct service *service, const struct plan *plan,
@@ -174,24 +183,27 @@ static bool answer_open(const struct service *service, const struct plan *plan,
     return sent;
 }
 
-static bool answer(struct service *service, const struct request *request)
+static bool answer(struct service *service, const struct opener_request *request)
 {
     const struct plan *plan = plan_numbered(service, request->plan);
 
     if (request->kind == REQUEST_PLAN)
-        return answer_plan(service, request->plan_flags);
+        return answer_plan(service, request->argument);
+    if (request->kind == REQUEST_HELPER)
+        return answer_helper(service, plan, request);
     return request->kind == REQUEST_OPEN && answer_open(service, plan, &request->open);
 }
 
-void opener_serve(int socket, const char *config_path, int inotify)
+void opener_serve(int socket, const struct part_type *const *types, const char *config_path,
+                  int inotify)
 {
-    struct service service = { .socket = socket, .config_path = config_path, .inotify = inotify };
-    struct request request;
+    struct service service = { socket, types, config_path, inotify };
+    struct opener_request request;
 
     while (message_receive(socket, &request, sizeof(request), NULL, NULL) &&
            answer(&service, &request))
-        samplers_tend(&service.samplers, socket);
-    samplers_kill(&service.samplers);
+        helpers_tend(&service.helpers, socket);
+    helpers_kill(&service.helpers);
     plan_free(service.held.plan);
     plan_free(service.latest.plan);
     config_free(service.rejected);

@@ -1,6 +1,5 @@
 #include "agent/pauses.h"
 
-#include "agent/reconciler.h"
 #include "pmda/log.h"
 
 #include <limits.h>
@@ -20,8 +19,8 @@ static bool is_in_group(const struct peer *peer, gid_t group)
 
 static void *greet(void *self, const struct peer *peer, GError **error)
 {
-    struct agent *agent = self;
-    const gid_t group = counters_plan(agent->counters)->pause_group;
+    struct source_set *set = self;
+    const gid_t group = set->context.plan->pause_group;
 
     if (peer->credentials.uid != 0 && (group == NO_GROUP || !is_in_group(peer, group))) {
         (void)fail(error, ERROR_FAILED,
@@ -30,28 +29,23 @@ static void *greet(void *self, const struct peer *peer, GError **error)
     }
     log_line(LOG_INFO, "paused by process %d of user %u", peer->credentials.pid,
              peer->credentials.uid);
-    if (agent->pauses++)
-        return agent;
-    counters_set_paused(agent->counters, true);
-    for (enum source_id id = 0; id < SOURCE_COUNT; id++)
-        if (sources[id]->pause)
-            sources[id]->pause(agent->selves[id]);
-    return agent;
+    if (set->context.pauses++)
+        return set;
+    counters_set_paused(set->context.counters, true);
+    source_set_call(set, pause);
+    return set;
 }
 
 static void part(void *self, void *grant)
 {
-    struct agent *agent = self;
+    struct source_set *set = self;
 
     (void)grant;
-    if (--agent->pauses)
+    if (--set->context.pauses)
         return;
     log_line(LOG_INFO, "no longer paused");
-    counters_set_paused(agent->counters, false);
-    reconciler_want_plan(agent->reconciler, PLAN_ALWAYS, 0);
+    counters_set_paused(set->context.counters, false);
+    set->context.wants_plan = true;
 }
 
-struct offer pauses_offer(struct agent *agent)
-{
-    return (struct offer){ greet, part, agent };
-}
+const struct offer pauses_offer = { GREETING_PAUSE, greet, part };

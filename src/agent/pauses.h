@@ -1,6 +1,7 @@
 /* Lends out the hardware counters for as long as any 'hwperf pause' is connected. */
 #pragma once
 
-#include "agent/agent.h"
+#include "pmda/source_set.h"
 
-struct offer pauses_offer(struct agent *agent);
+/* Its `self` is a struct source_set. */
+extern const struct offer pauses_offer;

@@ -19,7 +19,8 @@
 #define GIGA 1e9
 
 struct calibration {
-    struct dry_run run;
+    const struct source_context *context; /* of a dry run */
+    struct traffic *traffic;
     hwloc_topology_t hwloc;
     uint64_t duration;
     GString *advice; /* lines for [bandwidth] */
@@ -56,14 +57,14 @@ static bool is_beyond_controllers(const struct calibration *calibration, int nod
                                   const struct snapshot *counted, double driven)
 {
     return isnan(counted->node) && counted->machine < driven * TRAFFIC_TOLERANCE &&
-           !topology_node_has_cpus(calibration->run.plan->topology, node);
+           !topology_node_has_cpus(calibration->context->plan->topology, node);
 }
 
 static void compare(struct calibration *calibration, int node, bool writes,
                     const struct snapshot *counted, double driven)
 {
     const bool attributed = !isnan(counted->node);
-    const enum source_state state = traffic_state(calibration->run.traffic, NULL);
+    const enum source_state state = traffic_state(calibration->traffic, NULL);
 
     if (isnan(counted->machine) || is_beyond_controllers(calibration, node, counted, driven)) {
         puts(", which no counter sees");
@@ -77,7 +78,7 @@ static void compare(struct calibration *calibration, int node, bool writes,
     if (writes)
         return;
 
-    g_autofree char *moved = moved_channels(calibration->run.traffic, counted);
+    g_autofree char *moved = moved_channels(calibration->traffic, counted);
     printf("  channels that moved:%s\n", *moved ? moved : " none");
     if (!attributed && fabs(counted->machine / driven - 1) <= TRAFFIC_TOLERANCE)
         g_string_append_printf(calibration->advice, "node%d.channels =%s\n", node, moved);
@@ -86,11 +87,12 @@ static void compare(struct calibration *calibration, int node, bool writes,
 /* Returns the rate reached, in bytes a second. */
 static double drive(struct calibration *calibration, struct stream *stream, int node, bool writes)
 {
-    const struct dry_run *run = &calibration->run;
+    struct counters *counters = calibration->context->counters;
+    const struct traffic *traffic = calibration->traffic;
     uint64_t unused = 0;
     /* A store also reads its line, so undivided counters can be held only to the reads. */
     const bool directed =
-        flow_value(traffic_flow(run->traffic, LEVEL_MACHINE, 0), TRAFFIC_READ, &unused);
+        flow_value(traffic_flow(traffic, LEVEL_MACHINE, 0), TRAFFIC_READ, &unused);
     const enum traffic_figure figure = writes     ? TRAFFIC_WRITE
                                        : directed ? TRAFFIC_READ
                                                   : TRAFFIC_TOTAL;
@@ -98,12 +100,12 @@ static double drive(struct calibration *calibration, struct stream *stream, int 
     printf("  %s... ", writes ? "writing" : "reading");
     fflush(stdout);
 
-    struct snapshot quiet = snapshot_take(run->counters, run->traffic, node, figure);
+    struct snapshot quiet = snapshot_take(counters, traffic, node, figure);
     g_usleep(calibration->duration / 2 / MICROSECOND);
 
-    struct snapshot before = snapshot_take(run->counters, run->traffic, node, figure);
+    struct snapshot before = snapshot_take(counters, traffic, node, figure);
     const struct stream_run load = stream_run(stream, writes, calibration->duration);
-    struct snapshot counted = snapshot_take(run->counters, run->traffic, node, figure);
+    struct snapshot counted = snapshot_take(counters, traffic, node, figure);
     const double rate = (double)load.bytes / (double)load.nanoseconds * SECOND;
 
     snapshot_subtract(&counted, &before, &quiet);
@@ -118,7 +120,7 @@ static double drive(struct calibration *calibration, struct stream *stream, int 
 static void calibrate_node(struct calibration *calibration, int node)
 {
     hwloc_obj_t object = hwloc_get_numanode_obj_by_os_index(calibration->hwloc, (unsigned)node);
-    const struct peak *peak = peaks_find(calibration->run.plan, LEVEL_NODE, node);
+    const struct peak *peak = peaks_find(calibration->context->plan, LEVEL_NODE, node);
     g_autoptr(GError) error = NULL;
 
     printf("node%d: ", node);
@@ -160,10 +162,10 @@ static void judge_loop(struct calibration *calibration, struct loop_count count)
 /* One CPU of each core type. */
 static void calibrate_instructions(struct calibration *calibration)
 {
-    const struct series *series = counters_series(calibration->run.counters, "instructions");
+    const struct series *series = counters_series(calibration->context->counters, "instructions");
     hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(calibration->hwloc);
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-    const struct pmu_verdict *verdict = &calibration->run.plan->verdict;
+    const struct pmu_verdict *verdict = &calibration->context->plan->verdict;
     g_autoptr(GString) reason = g_string_new(NULL);
 
     if (verdict->state == VERDICT_MISCOUNTS) {
@@ -195,23 +197,17 @@ static void calibrate_instructions(struct calibration *calibration)
 
 static int calibrate(struct calibration *calibration)
 {
-    const struct dry_run *run = &calibration->run;
-    g_autoptr(GPtrArray) complaints = plan_complaints(run->plan);
+    const struct plan *plan = calibration->context->plan;
     g_autoptr(GString) reason = g_string_new(NULL);
 
-    for_each_pointer(const char, complaint, complaints)
-        command_fail("%s", complaint);
-    if (complaints->len)
-        return EXIT_FAILURE;
-    dry_run_settle(run);
-    traffic_state(run->traffic, reason);
+    traffic_state(calibration->traffic, reason);
     printf("bandwidth counters: %s\n", reason->str);
-    for_each_item(const int, node, run->plan->topology->nodes)
+    for_each_item(const int, node, plan->topology->nodes)
         calibrate_node(calibration, *node);
     calibrate_instructions(calibration);
     if (calibration->advice->len)
-        printf("\nTo keep what was found, add this to %s:\n\n[bandwidth]\n%s",
-               run->plan->config_path, calibration->advice->str);
+        printf("\nTo keep what was found, add this to %s:\n\n[bandwidth]\n%s", plan->config_path,
+               calibration->advice->str);
 
     if (calibration->disagreed)
         return command_fail("the counters disagree with the load in %u of %u tests; if the machine "
@@ -232,7 +228,8 @@ int command_calibrate(int argc, char **argv)
         { 0 },
     };
     g_autoptr(GString) advice = g_string_new(NULL);
-    struct calibration calibration = { .advice = advice };
+    struct dry_run run;
+    struct calibration calibration = { &run.set.context, .advice = advice };
     g_autoptr(GError) error = NULL;
 
     if (!command_parse(&argc, &argv, options, 1))
@@ -242,18 +239,26 @@ int command_calibrate(int argc, char **argv)
         return EXIT_USAGE;
     }
     calibration.duration = (uint64_t)(seconds * SECOND);
-    if (!dry_run_begin(&calibration.run, "", argc > 1 ? argv[1] : NULL, &error))
+    if (!dry_run_begin(&run, "", argc > 1 ? argv[1] : NULL, &error))
         return command_fail("%s", error->message);
 
+    g_autoptr(GPtrArray) complaints = plan_complaints(run.set.context.plan);
     int status = EXIT_FAILURE;
-    if (!calibration.run.opened) {
+    if (!run.opened) {
         command_fail("counting needs root: sudo hwperf calibrate");
+    } else if (complaints->len) {
+        for_each_pointer(const char, complaint, complaints)
+            command_fail("%s", complaint);
     } else if (!(calibration.hwloc = topology_load("", true, &error))) {
         command_fail("%s", error->message);
     } else {
+        dry_run_settle(&run);
+        calibration.traffic = traffic_new(run.set.context.counters);
+        traffic_replan(calibration.traffic);
         status = calibrate(&calibration);
+        traffic_free(calibration.traffic);
         hwloc_topology_destroy(calibration.hwloc);
     }
-    dry_run_end(&calibration.run);
+    source_set_close(&run.set);
     return status;
 }

@@ -1,12 +1,9 @@
 #include "cli/dry_run.h"
 
-#include "plan/identifiers.h"
 #include "plan/planner.h"
 #include "util/each.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <pcp/pmapi.h>
 #include <sched.h>
 
 #define PATIENCE (3 * SECOND)
@@ -16,7 +13,7 @@ static void open_here(void *data, const struct open_request *request, struct ope
 {
     const struct dry_run *run = data;
 
-    open_group(run->plan, request, result);
+    open_group(run->set.context.plan, request, result);
 }
 
 static bool may_count(void)
@@ -31,7 +28,8 @@ static struct plan *make_plan(const char *root, const char *path, GError **error
 {
     g_autofree char *usual =
         g_strconcat(root, pmGetConfig("PCP_SYSCONF_DIR"), "/" CONFIG_NAME, NULL);
-    struct config *config = path ? config_load_draft(path) : config_load(usual);
+    struct config *config = path ? config_load_draft(source_part_types(), path)
+                                 : config_load(source_part_types(), usual);
     struct plan *plan = NULL;
 
     if (path && !config->found)
@@ -42,40 +40,33 @@ static struct plan *make_plan(const char *root, const char *path, GError **error
     return plan;
 }
 
-static void admit(struct plan *plan, const char *root)
-{
-    g_autofree char *directory = g_strconcat(root, pmGetConfig("PCP_VAR_DIR"), NULL);
-    struct identifiers *identifiers = identifiers_load(directory);
-
-    identifiers_admit(identifiers, plan);
-    if (identifiers_problem(identifiers))
-        g_ptr_array_add(plan->problems, g_strdup(identifiers_problem(identifiers)));
-    identifiers_free(identifiers);
-}
-
 bool dry_run_begin(struct dry_run *run, const char *root, const char *path, GError **error)
 {
-    *run = (struct dry_run){ .plan = make_plan(root, path, error) };
-    if (!run->plan)
+    g_autofree char *var_dir = g_strconcat(root, pmGetConfig("PCP_VAR_DIR"), NULL);
+    const struct source_context *context = &run->set.context;
+    struct plan *plan = make_plan(root, path, error);
+
+    if (!plan)
         return false;
-    admit(run->plan, root);
     run->opened = !*root && may_count();
-    run->counters = counters_new((struct group_opener){ open_here, run },
-                                 run->opened ? COUNTERS_SHARE(open_raise_limit()) : SIZE_MAX);
-    counters_apply(run->counters, run->plan);
-    run->traffic = traffic_new(run->counters);
-    traffic_replan(run->traffic, run->plan->problems);
+    source_set_open(&run->set, sources,
+                    counters_new((struct group_opener){ open_here, run },
+                                 run->opened ? COUNTERS_SHARE(open_raise_limit()) : SIZE_MAX),
+                    var_dir, 0);
+    source_set_adopt(&run->set, plan);
+    if (identifiers_problem(context->identifiers))
+        g_ptr_array_add(plan->problems, g_strdup(identifiers_problem(context->identifiers)));
     if (run->opened)
-        counters_tend(run->counters, NEVER);
+        counters_tend(context->counters, NEVER);
     return true;
 }
 
 static bool any_is_waiting(const struct dry_run *run)
 {
-    counters_begin_round(run->counters);
-    for_each_pointer(const struct planned_event, event, run->plan->events) {
+    counters_begin_round(run->set.context.counters);
+    for_each_pointer(const struct planned_event, event, run->set.context.plan->events) {
         const enum event_state state =
-            series_state(counters_series(run->counters, event->name), NULL);
+            series_state(counters_series(run->set.context.counters, event->name), NULL);
 
         /* A starved group may yet be split into ones that run. */
         if (state == EVENT_STARTING || state == EVENT_STARVED)
@@ -90,12 +81,6 @@ void dry_run_settle(const struct dry_run *run)
 
     while (run->opened && any_is_waiting(run) && clock_now() < deadline) {
         g_usleep(PAUSE / MICROSECOND);
-        counters_tend(run->counters, NEVER);
+        counters_tend(run->set.context.counters, NEVER);
     }
-}
-
-void dry_run_end(struct dry_run *run)
-{
-    traffic_free(run->traffic);
-    counters_free(run->counters);
 }

@@ -2,9 +2,9 @@
 #include "cli/commands.h"
 
 #include "perf/grouping.h"
+#include "perf/open.h"
 #include "perf/resolver.h"
 #include "perf/virtual_pmu.h"
-#include "plan/open.h"
 #include "util/each.h"
 
 #include <errno.h>

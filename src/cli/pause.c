@@ -7,6 +7,7 @@
 
 #include "formats/control.h"
 #include "pmda/address.h"
+#include "util/deadline.h"
 #include "util/message.h"
 
 #include <errno.h>
@@ -22,32 +23,32 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-#define ANSWER_MS 10000
+#define PATIENCE (10 * SECOND)
 #define RENEW_MS 200
 
 /* Returns the connection, or -1. With no agent there, the error is ERROR_UNSUPPORTED. */
 static int ask(const struct sockaddr_un *address, GError **error)
 {
-    struct pollfd agent = { .fd = control_connect(address), .events = POLLIN };
+    const int agent = control_connect(address);
     struct verdict verdict = { "" };
 
-    if (agent.fd < 0) {
+    if (agent < 0) {
         (void)fail(error,
                    errno == ENOENT || errno == ECONNREFUSED ? ERROR_UNSUPPORTED : ERROR_FAILED,
                    "no agent on %s (%s)", address->sun_path, g_strerror(errno));
         return -1;
     }
     /* A full agent answers before it is asked, and then the kernel reports a reset first. */
-    message_send(agent.fd, &(struct greeting){ GREETING_PAUSE }, sizeof(struct greeting), NULL, 0);
+    message_send(agent, &(struct greeting){ GREETING_PAUSE }, sizeof(struct greeting), NULL, 0);
 
     bool answered = false;
-    for (int try = 0; try < 2 && !answered && poll(&agent, 1, ANSWER_MS) == 1; try++)
-        answered = message_receive(agent.fd, &verdict, sizeof(verdict), NULL, NULL);
+    for (int try = 0; try < 2 && !answered && readable_by(agent, clock_now() + PATIENCE); try++)
+        answered = message_receive(agent, &verdict, sizeof(verdict), NULL, NULL);
     if (answered && !*verdict.refusal)
-        return agent.fd;
+        return agent;
     (void)fail(error, ERROR_FAILED, "%.*s", (int)sizeof(verdict.refusal),
                answered ? verdict.refusal : "the agent does not answer");
-    close(agent.fd);
+    close(agent);
     return -1;
 }
 

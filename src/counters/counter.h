@@ -3,7 +3,7 @@
 
 #include "counters/places.h"
 #include "counters/share.h"
-#include "plan/open.h"
+#include "plan/opening.h"
 #include "util/gaps.h"
 
 enum counter_status {

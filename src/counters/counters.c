@@ -19,12 +19,13 @@ struct counters {
     GPtrArray *series;
     GHashTable *lanes_by_name;
     GPtrArray *lanes;
-    struct gaps named_gaps, traffic_gaps;
+    struct gaps gaps[NO_SOURCE + 1];
+    bool has_reopened;   /* since the lanes were last compared with each other */
     GPtrArray *outdated; /* lanes to reopen, from the last to the first */
 };
 
 /* Where one PMU's encodings are opened, worked out once for all the events of a plan. */
-struct site {
+struct lane_site {
     struct place *place;
     struct lane *lane;
 };
@@ -81,23 +82,23 @@ struct series *counters_series(struct counters *counters, const char *name)
     return series;
 }
 
-static struct lane *lane_at(struct counters *counters, const struct pmu *pmu, enum lane_kind kind,
-                            uint32_t exclude, const struct place *place)
+static struct lane *lane_at(struct counters *counters, const struct pmu *pmu, struct lane_id id,
+                            const struct place *place)
 {
-    /* All software PMUs share a lane, so that one read serves them. */
-    g_autofree char *name = g_strdup_printf("%d %u %s %s", kind, exclude,
-                                            kind == LANE_SOFTWARE ? "" : pmu->name, place->name);
+    /* By the PMU's name, because its index differs from plan to plan. */
+    g_autofree char *name = g_strdup_printf("%d %u %s %s", id.kind, id.exclude,
+                                            id.kind == LANE_SOFTWARE ? "" : pmu->name, place->name);
     struct lane *lane = g_hash_table_lookup(counters->lanes_by_name, name);
 
     if (!lane) {
-        lane = lane_new(kind);
+        lane = lane_new(id.kind);
         g_ptr_array_add(counters->lanes, lane);
         g_hash_table_insert(counters->lanes_by_name, g_steal_pointer(&name), lane);
     }
     lane->turn = pmu->rotation_ms * MILLISECOND;
     lane->is_core = pmu->kind == PMU_CORE;
     lane->is_uncore = pmu->kind == PMU_UNCORE;
-    lane->quirks = pmu_quirks(pmu);
+    lane->quirks = pmu->quirks;
     return lane;
 }
 
@@ -106,25 +107,19 @@ static const GArray *sites_of(struct counters *counters, GHashTable *known,
 {
     const struct plan *plan = counters->plan;
     const struct pmu *pmu = plan_pmu(plan, encoding);
-    const bool topdown =
-        encoding->grouping == GROUPING_SLOTS || encoding->grouping == GROUPING_TOPDOWN;
-    const enum lane_kind kind = pmu->kind == PMU_SOFTWARE ? LANE_SOFTWARE
-                                : topdown                 ? LANE_TOPDOWN
-                                                          : LANE_HARDWARE;
-    /* The leader of a top-down group sets the privilege levels for all of it. */
-    const uint32_t exclude = topdown ? encoding->exclude : 0;
-    void *key = GUINT_TO_POINTER((encoding->pmu << CHAR_BIT | exclude) << 1 | topdown);
+    const struct lane_id lane = group_lane(plan->pmus, encoding);
+    void *key = GUINT_TO_POINTER(lane_number(lane));
     GArray *sites = g_hash_table_lookup(known, key);
 
     if (sites)
         return sites;
-    sites = g_array_new(FALSE, FALSE, sizeof(struct site));
+    sites = g_array_new(FALSE, FALSE, sizeof(struct lane_site));
     for_each_item(const struct cpu, cpu, plan->topology->cpus) {
         if (!plan_counts_on(plan, encoding, cpu->id))
             continue;
 
-        struct site site = { .place = places_get(&counters->places, plan, pmu, cpu) };
-        site.lane = lane_at(counters, pmu, kind, exclude, site.place);
+        struct lane_site site = { .place = places_get(&counters->places, plan, pmu, cpu) };
+        site.lane = lane_at(counters, pmu, lane, site.place);
         site.lane->cpu = cpu->id;
         g_array_append_val(sites, site);
     }
@@ -138,7 +133,7 @@ static bool counts_the_same(struct encoding old, const struct encoding *new)
     return memcmp(&old, new, sizeof(old)) == 0; /* NOLINT(*-memory-comparison,cert-*): no padding */
 }
 
-static void want(struct counters *counters, struct series *series, const struct site *site,
+static void want(struct counters *counters, struct series *series, const struct lane_site *site,
                  const struct encoding *encoding, struct encoding_id id)
 {
     const unsigned index = site->place->index;
@@ -161,40 +156,43 @@ static void want(struct counters *counters, struct series *series, const struct 
     g_ptr_array_add(site->lane->wanted, counter);
 }
 
+/* Returns how many of the `spare` descriptors it needs. */
+static size_t want_event(struct counters *counters, GHashTable *known, uint32_t index, size_t spare)
+{
+    const struct planned_event *event = counters->plan->events->pdata[index];
+    const GArray *encodings = event->event.encodings;
+    struct series *series = counters_series(counters, event->name);
+    size_t needed = 1; /* while a lane is reopened, it holds each event twice */
+
+    series->event = event;
+    series->gaps.parent = &counters->gaps[event->source];
+    for_each_item(const struct encoding, encoding, encodings)
+        needed += sites_of(counters, known, encoding)->len;
+    series->out_of_descriptors = needed > spare;
+    if (series->out_of_descriptors || needed == 1)
+        return 0;
+
+    for (uint32_t i = 0; i < encodings->len; i++) {
+        const struct encoding *encoding = &g_array_index(encodings, struct encoding, i);
+        const GArray *sites = sites_of(counters, known, encoding);
+
+        for_each_item(const struct lane_site, site, sites)
+            want(counters, series, site, encoding, (struct encoding_id){ index, i });
+    }
+    return needed;
+}
+
 static void want_events(struct counters *counters)
 {
     g_autoptr(GHashTable) known =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    size_t descriptors = 0;
+    const GPtrArray *events = counters->plan->events;
+    size_t spare = counters->descriptor_limit;
 
-    for (uint32_t index = 0; index < counters->plan->events->len; index++) {
-        const struct planned_event *event = counters->plan->events->pdata[index];
-        const GArray *encodings = event->event.encodings;
-        struct series *series = counters_series(counters, event->name);
-        size_t needed = 1; /* while a lane is reopened, it holds each event twice */
-
-        series->event = event;
-        series->gaps.parent = event->purpose == PURPOSE_NAMED ? &counters->named_gaps
-                              : event->bytes_per_count        ? &counters->traffic_gaps
-                                                              : NULL;
-        for_each_item(const struct encoding, encoding, encodings)
-            needed += sites_of(counters, known, encoding)->len;
-        series->out_of_descriptors = descriptors + needed > counters->descriptor_limit;
-        if (series->out_of_descriptors || needed == 1)
-            continue;
-        descriptors += needed;
-        series->demanded |= !event->on_demand;
-        if (series_is_dormant(series))
-            continue;
-
-        for (uint32_t i = 0; i < encodings->len; i++) {
-            const struct encoding *encoding = &g_array_index(encodings, struct encoding, i);
-            const GArray *sites = sites_of(counters, known, encoding);
-
-            for_each_item(const struct site, site, sites)
-                want(counters, series, site, encoding, (struct encoding_id){ index, i });
-        }
-    }
+    for (int configured = false; configured <= true; configured++)
+        for (uint32_t index = 0; index < events->len; index++)
+            if ((((const struct planned_event *)events->pdata[index])->line != 0) == configured)
+                spare -= want_event(counters, known, index, spare);
     places_regroup(&counters->places);
 }
 
@@ -227,8 +225,10 @@ static void dismiss(const struct plan *plan, struct counter *counter)
     counter->has_joined &= cpu && !cpu->online;
 }
 
-static void follow_plan(struct counters *counters)
+void counters_apply(struct counters *counters, struct plan *plan)
 {
+    plan_free(counters->plan);
+    counters->plan = plan;
     counters->generation++;
 
     counters_begin_round(counters);
@@ -242,22 +242,9 @@ static void follow_plan(struct counters *counters)
     for_each_pointer(struct series, series, counters->series)
         for_each_pointer(struct counter, counter, series->counters)
             if (counter && counter->generation != counters->generation)
-                dismiss(counters->plan, counter);
+                dismiss(plan, counter);
     find_outdated(counters);
-}
-
-void counters_apply(struct counters *counters, struct plan *plan)
-{
-    plan_free(counters->plan);
-    counters->plan = plan;
-    follow_plan(counters);
     counters->round.found_dead = false;
-}
-
-void counters_demand(struct counters *counters, const char *name)
-{
-    counters_series(counters, name)->demanded = true;
-    follow_plan(counters);
 }
 
 void counters_set_paused(struct counters *counters, bool paused)
@@ -322,10 +309,14 @@ uint64_t counters_tend(struct counters *counters, uint64_t budget)
         counters_begin_round(counters);
         lane_reopen(g_ptr_array_steal_index(outdated, outdated->len - 1), &counters->round,
                     &counters->opener);
+        counters->has_reopened = true;
     }
-    count_rivals(counters);
-    for_each_pointer(const struct series, series, counters->series)
-        excuse_missing_boxes(series);
+    if (counters->has_reopened) {
+        count_rivals(counters);
+        for_each_pointer(const struct series, series, counters->series)
+            excuse_missing_boxes(series);
+        counters->has_reopened = false;
+    }
     for_each_pointer(const struct lane, lane, counters->lanes)
         next = MIN(next, MIN(lane->check_at ?: NEVER, lane->renew_at ?: NEVER));
     return next;
@@ -346,14 +337,9 @@ void counters_begin_round(struct counters *counters)
     counters->round.number++;
 }
 
-const struct gaps *counters_named_gaps(const struct counters *counters)
+const struct gaps *counters_gaps(const struct counters *counters, unsigned source)
 {
-    return &counters->named_gaps;
-}
-
-const struct gaps *counters_traffic_gaps(const struct counters *counters)
-{
-    return &counters->traffic_gaps;
+    return &counters->gaps[source];
 }
 
 const struct plan *counters_plan(const struct counters *counters)

@@ -6,7 +6,8 @@
 
 struct counters;
 
-/* It will hold no more than `descriptor_limit` descriptors; later events of a plan go without. */
+/* It will hold no more than `descriptor_limit` descriptors; the configuration's last events go
+ * without. */
 struct counters *counters_new(struct group_opener opener, size_t descriptor_limit);
 void counters_free(struct counters *counters);
 
@@ -15,9 +16,6 @@ void counters_free(struct counters *counters);
  * ones are opened by counters_tend. The rest count on undisturbed.
  */
 void counters_apply(struct counters *counters, struct plan *plan);
-
-/* Lets counters_tend open a dormant series. */
-void counters_demand(struct counters *counters, const char *name);
 
 /* Closes the hardware counters at once, or lets counters_tend open them again. */
 void counters_set_paused(struct counters *counters, bool paused);
@@ -38,9 +36,8 @@ void counters_begin_round(struct counters *counters);
 /* The series of that name, which lasts as long as `counters`. It is made if need be. */
 struct series *counters_series(struct counters *counters, const char *name);
 
-/* The gaps of all the named events together, and of all the bandwidth events. */
-const struct gaps *counters_named_gaps(const struct counters *counters);
-const struct gaps *counters_traffic_gaps(const struct counters *counters);
+/* The gaps of all the events of one source together. */
+const struct gaps *counters_gaps(const struct counters *counters, unsigned source);
 
 const struct plan *counters_plan(const struct counters *counters);
 const struct places *counters_places(const struct counters *counters);

@@ -107,18 +107,10 @@ int lane_growth(const struct lane *lane)
     return growth;
 }
 
-static unsigned rank(const struct counter *counter)
-{
-    const enum grouping grouping = counter->encoding.grouping;
-
-    /* Sorting by privilege level first keeps cycles:u beside instructions:u. */
-    return grouping <= GROUPING_INSTRUCTIONS ? counter->encoding.exclude << 1 | grouping
-                                             : grouping << 16;
-}
-
 static int compare_counters(const void *left, const void *right)
 {
-    return (int)rank(*(struct counter *const *)left) - (int)rank(*(struct counter *const *)right);
+    return group_compare(&(*(struct counter *const *)left)->encoding,
+                         &(*(struct counter *const *)right)->encoding);
 }
 
 static void mark_unopened(struct counter *counter, int error)
@@ -130,6 +122,11 @@ static void mark_unopened(struct counter *counter, int error)
     /* With ENODEV, the CPU has gone offline since the plan was made. */
     if (!lacking && error != ENODEV)
         counter_begin_gap(counter);
+}
+
+static bool is_bundled(const struct counter *one, const struct counter *other)
+{
+    return group_are_bundled(&one->encoding, &other->encoding);
 }
 
 /* Opens one group from the wanted counters at `first` and after. Returns how many it dealt with. */
@@ -146,6 +143,9 @@ static unsigned open_next(struct lane *lane, unsigned first, struct round *round
     int fds[GROUP_LIMIT];
     unsigned size = 0;
 
+    while (first + request.count < lane->wanted->len &&
+           is_bundled(candidates[request.count - 1], candidates[request.count]))
+        request.count--;
     for (unsigned i = 0; i < request.count; i++)
         request.members[i] = candidates[i]->id;
     opener->open(opener->data, &request, &result);
@@ -178,7 +178,9 @@ void lane_reopen(struct lane *lane, struct round *round, const struct group_open
     const struct share share = share_of(rivals, lane->turn);
     for_each_pointer(struct group, group, lane->groups) {
         group->share = share;
-        group->may_split = lane->kind == LANE_HARDWARE;
+        group->may_split =
+            lane->kind == LANE_HARDWARE &&
+            !is_bundled(group->members[0].counter, group->members[group->size - 1].counter);
         group->needs_restarts = lane->quirks.stops_together;
         group_enable(group);
     }
@@ -188,7 +190,7 @@ void lane_reopen(struct lane *lane, struct round *round, const struct group_open
     if (lane->quirks.stops_together)
         lane_read(lane);
     /* On one grid, so that all lanes share a wake-up. */
-    lane->renew_at = lane->quirks.wears_out && lane->groups->len
+    lane->renew_at = lane->quirks.wears_out && lane->is_uncore && lane->groups->len
                          ? (clock_now() / RENEWAL_PERIOD + 1) * RENEWAL_PERIOD
                          : 0;
     lane->check_at = rivals ? clock_now() + share.longest_wait + lane->turn : 0;

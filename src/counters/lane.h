@@ -1,13 +1,7 @@
-/* The counters that compete for one PMU on one CPU, and how they are divided into groups. */
+/* The counters that compete for one PMU on one CPU, and the groups that they are open in. */
 #pragma once
 
 #include "counters/group.h"
-
-enum lane_kind {
-    LANE_SOFTWARE, /* never multiplexed, and never paused */
-    LANE_HARDWARE,
-    LANE_TOPDOWN, /* hardware that must stay one group */
-};
 
 struct lane {
     enum lane_kind kind;

@@ -71,18 +71,16 @@ static bool shares_its_die(const struct topology *topology, const struct pmu *pm
 
 static bool cpumask_tells_package(const struct plan *plan, const struct pmu *pmu)
 {
-    /* The hypervisor counts the whole frame, whichever part of it we run in. */
-    if (g_str_equal(pmu->name, "hv_24x7"))
-        return false;
-    if (!g_str_has_prefix(pmu->name, "arm_cmn"))
-        return pmu_cpumask_is_local(pmu) || topology_covers_packages(plan->topology, pmu->cpus);
+    const enum cpumask_meaning meaning = pmu->quirks.cpumask;
+    g_autoptr(GArray) cpus = cpulist_new();
 
-    /* Every mesh names CPU 0 unless the firmware gives it a node. */
-    g_autoptr(GArray) joint = cpulist_new();
-    for_each_pointer(const struct pmu, mesh, plan->pmus->all)
-        if (mesh->cpus && g_str_has_prefix(mesh->name, "arm_cmn"))
-            g_array_append_vals(joint, mesh->cpus->data, mesh->cpus->len);
-    return topology_covers_packages(plan->topology, joint);
+    if (meaning == CPUMASK_LOCAL || meaning == CPUMASK_NOTHING)
+        return meaning == CPUMASK_LOCAL;
+    for_each_pointer(const struct pmu, other, plan->pmus->all)
+        if (other == pmu ||
+            (other->cpus && meaning == CPUMASK_JOINT && other->quirks.cpumask == meaning))
+            g_array_append_vals(cpus, other->cpus->data, other->cpus->len);
+    return topology_covers_packages(plan->topology, cpus);
 }
 
 /* A unit is named for its die, not its CPU: the kernel moves it when that CPU goes offline. */

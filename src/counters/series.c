@@ -121,7 +121,7 @@ static void describe(const struct series *series, const struct diagnosis *diagno
     if (diagnosis->why)
         g_string_append_printf(reason, ": %s", diagnosis->why);
     else if (diagnosis->state == EVENT_FAILED || diagnosis->state == EVENT_UNSUPPORTED)
-        open_explain(example->error, g_string_append(reason, ": "));
+        open_explain(example->error, FOR_COUNTING, g_string_append(reason, ": "));
 
     if (diagnosis->state != EVENT_UNSUPPORTED && (statuses & 1U << COUNTER_UNSUPPORTED) &&
         describe_places(series, COUNTER_UNSUPPORTED, g_string_append(reason, "; absent from "))
@@ -132,29 +132,19 @@ static void describe(const struct series *series, const struct diagnosis *diagno
                         g_string_append(reason, "; offline or no longer chosen: "));
 }
 
-static enum event_state because(enum event_state state, const char *text, GString *reason)
-{
-    if (reason)
-        g_string_append(reason, text);
-    return state;
-}
-
 enum event_state series_state(const struct series *series, GString *reason)
 {
     unsigned statuses = 0;
 
     if (!series->event)
-        return because(EVENT_REMOVED, "not in the configuration", reason);
+        return because(EVENT_REMOVED, reason, "not in the configuration");
     if (series->event->state != EVENT_COUNTING)
-        return because(series->event->state, series->event->reason, reason);
+        return because(series->event->state, reason, "%s", series->event->reason);
     if (series->out_of_descriptors) {
         if (reason)
-            open_explain(EMFILE, reason);
+            open_explain(EMFILE, FOR_COUNTING, reason);
         return EVENT_FAILED;
     }
-    if (series_is_dormant(series))
-        return because(EVENT_COUNTING,
-                       "it opens at its first fetch, so that it costs nothing until then", reason);
 
     for_each_pointer(struct counter, counter, series->counters) {
         if (!counter)
@@ -173,8 +163,8 @@ enum event_state series_state(const struct series *series, GString *reason)
             return diagnosis->state;
         }
     }
-    return because(EVENT_UNSUPPORTED, "no CPU that can count it is online and among [agent] cpus",
-                   reason);
+    return because(EVENT_UNSUPPORTED, reason,
+                   "no CPU that can count it is online and among [agent] cpus");
 }
 
 enum source_state source_state_of(enum event_state state)

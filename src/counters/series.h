@@ -13,7 +13,6 @@
 struct series {
     const struct planned_event *event; /* NULL while the plan lacks it */
     bool out_of_descriptors;
-    bool demanded;       /* for good, or slow clients would lose counts */
     GPtrArray *counters; /* by place index, with holes */
     GHashTable *sums;    /* struct sum, by level_key; NULL until one is asked for */
     struct gaps gaps;    /* up to date after series_state */
@@ -24,12 +23,6 @@ struct amount {
     uint64_t restarted_at;
     double level; /* for a gauge */
 };
-
-/* Whether it waits for counters_demand. */
-static inline bool series_is_dormant(const struct series *series)
-{
-    return !series->demanded && series->event && series->event->on_demand;
-}
 
 /* The counter at `place`, up to date, or NULL. */
 static inline const struct counter *series_counter(const struct series *series,

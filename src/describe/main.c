@@ -1,13 +1,13 @@
 /* Writes the files that repeat the metric tables: pmns, help and docs/metrics.md. */
-#include "pmda/source.h"
+#include "sources/list.h"
 #include "util/each.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define GENERATED "Made by 'make describe' from the tables in src/metrics; do not edit."
+#define GENERATED "Made by 'make describe' from the tables in src/sources; do not edit."
 
-struct row {
+struct described {
     char *name; /* in full */
     const struct metric *metric;
     unsigned cluster;
@@ -17,8 +17,8 @@ struct row {
 static void add_rows(GArray *rows, const struct metric *metrics, unsigned cluster, bool is_family)
 {
     for (const struct metric *metric = metrics; metric && metric->name; metric++) {
-        const struct row row = { g_strconcat("hwperf.", metric->name, NULL), metric, cluster,
-                                 is_family };
+        const struct described row = { g_strconcat("hwperf.", metric->name, NULL), metric, cluster,
+                                       is_family };
 
         g_array_append_val(rows, row);
     }
@@ -26,7 +26,7 @@ static void add_rows(GArray *rows, const struct metric *metrics, unsigned cluste
 
 static void row_clear(void *row)
 {
-    g_free(((struct row *)row)->name);
+    g_free(((struct described *)row)->name);
 }
 
 static void print_branch(const GArray *rows, const char *path, GPtrArray *branches)
@@ -34,7 +34,7 @@ static void print_branch(const GArray *rows, const char *path, GPtrArray *branch
     const size_t length = strlen(path);
 
     printf("\n%s {\n", path);
-    for_each_item(const struct row, row, rows) {
+    for_each_item(const struct described, row, rows) {
         if (!g_str_has_prefix(row->name, path) || row->name[length] != '.')
             continue;
 
@@ -66,15 +66,15 @@ static void print_pmns(const GArray *rows)
 static void print_help(const GArray *rows)
 {
     printf("# " GENERATED "\n");
-    for_each_item(const struct row, row, rows)
+    for_each_item(const struct described, row, rows)
         if (!row->is_family)
             printf("\n@ %s %s\n%s\n", row->name, row->metric->summary, row->metric->help);
 }
 
-static void print_markdown_row(const struct row *row)
+static void print_markdown_row(const struct described *row)
 {
     const struct metric *metric = row->metric;
-    const char *instances = domain_summary(metric->domain) ?: "";
+    const struct domain_type *domain = sources_find_domain(sources, metric->domain, NULL);
     const char *units = pmUnitsStr(&metric->kind.units);
     const char *kind = metric->kind.type == PM_TYPE_STRING        ? "text"
                        : metric->kind.type == PM_TYPE_EVENT       ? "event records"
@@ -83,18 +83,18 @@ static void print_markdown_row(const struct row *row)
                                                                   : "the event's";
 
     printf("| `%s%s` | %s | %s%s%s | %s%s |\n", metric->name, row->is_family ? ".NAME" : "",
-           instances, kind, *units ? ", " : "", units, row->is_family ? "The event, " : "",
-           metric->summary);
+           domain ? domain->summary : "", kind, *units ? ", " : "", units,
+           row->is_family ? "The event, " : "", metric->summary);
 }
 
 static void print_markdown(const GArray *rows)
 {
-    unsigned cluster = SOURCE_COUNT;
+    unsigned cluster = SOURCE_LIMIT;
 
     printf("<!-- " GENERATED " -->\n# Metrics\n\n"
            "Every name begins with `hwperf.`. `pminfo -T NAME` gives the full help text, and\n"
            "[Values](values.md) the rules that all values follow.\n");
-    for_each_item(const struct row, row, rows) {
+    for_each_item(const struct described, row, rows) {
         if (row->cluster != cluster)
             printf("\n## Source `%s`\n\n| Name | Instances | Kind | Meaning |\n|---|---|---|---|\n",
                    sources[row->cluster]->name);
@@ -105,10 +105,10 @@ static void print_markdown(const GArray *rows)
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct described));
 
     g_array_set_clear_func(rows, row_clear);
-    for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+    for (unsigned id = 0; sources[id]; id++) {
         add_rows(rows, sources[id]->families, id, true);
         add_rows(rows, sources[id]->metrics, id, false);
     }

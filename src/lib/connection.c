@@ -1,15 +1,11 @@
 #include "lib/connection.h"
 
 #include "lib/host.h"
-#include "util/clock.h"
+#include "util/deadline.h"
 #include "util/message.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-
-#define FIRST_DELAY (100 * MILLISECOND)
-#define LONGEST_DELAY (5 * SECOND)
 
 void connection_init(struct connection *connection, int memory)
 {
@@ -18,7 +14,9 @@ void connection_init(struct connection *connection, int memory)
     const char *path = secure_getenv(SOCKET_VARIABLE) ?: usual;
     const size_t room = sizeof(connection->address.sun_path);
 
-    *connection = (struct connection){ { AF_UNIX }, memory, .socket = -1, .delay = FIRST_DELAY };
+    *connection = (struct connection){
+        { AF_UNIX }, memory, .socket = -1, .backoff = { 100 * MILLISECOND, 5 * SECOND }
+    };
     if (!*path || g_str_equal(path, "none") ||
         g_strlcpy(connection->address.sun_path, path, room) >= room)
         connection->memory = -1;
@@ -28,8 +26,7 @@ static void hang_up(struct connection *connection)
 {
     descriptor_close(connection->socket);
     connection->socket = -1;
-    connection->retry_at = clock_now() + connection->delay;
-    connection->delay = MIN(2 * connection->delay, LONGEST_DELAY);
+    connection->retry_at = backoff_next(&connection->backoff);
 }
 
 /* True if the agent has taken us on. */
@@ -48,10 +45,9 @@ static bool take_verdict(struct connection *connection)
 
 static void listen_to_agent(struct connection *connection)
 {
-    while (connection->socket >= 0 &&
-           poll(&(struct pollfd){ connection->socket, POLLIN, 0 }, 1, 0) == 1) {
+    while (connection->socket >= 0 && readable_by(connection->socket, 0)) {
         if (take_verdict(connection))
-            connection->delay = FIRST_DELAY;
+            connection->backoff.delay = 0;
         else
             hang_up(connection);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/control.h"
+#include "util/backoff.h"
 
 #include <stdbool.h>
 #include <sys/un.h>
@@ -11,7 +12,7 @@ struct connection {
     int memory; /* borrowed; -1 if there is to be no connection */
     int socket; /* or -1 */
     uint64_t retry_at;
-    uint64_t delay;
+    struct backoff backoff;
     struct verdict verdict; /* the latest */
 };
 

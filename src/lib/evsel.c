@@ -8,15 +8,13 @@
 #include "util/files.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define USER_LEVEL (EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR)
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 
 static const struct libpfm_host libpfm_host = { host_lend_lock, host_reclaim_lock };
 
-static const struct pmus *machine(void)
+const struct pmus *evsel_pmus(void)
 {
     static struct pmus *pmus;
 
@@ -27,18 +25,20 @@ static const struct pmus *machine(void)
 
 const struct pmu *evsel_pmu(const struct encoding *encoding)
 {
-    return machine()->all->pdata[encoding->pmu];
+    return evsel_pmus()->all->pdata[encoding->pmu];
 }
 
 int evsel_open(const struct encoding *encoding, struct perf_event_attr attr, int leader)
 {
     attr = encoding_attributes(encoding, attr);
-    attr.disabled = leader < 0;
+    attr.disabled = leader == NO_LEADER;
 
-    const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0 && errno == EINVAL && encoding_is_lacking(encoding, errno))
-        errno = ENOENT;
-    return descriptor_keep(fd);
+    const int fd = open_event(&attr, THIS_THREAD, EVERY_CPU, leader);
+    if (fd < 0)
+        return fd == -EINVAL && encoding_is_lacking(encoding, EINVAL) ? -ENOENT : fd;
+
+    const int kept = descriptor_keep(fd);
+    return kept < 0 ? -errno : kept;
 }
 
 static bool is_refused(uint32_t exclude)
@@ -46,10 +46,10 @@ static bool is_refused(uint32_t exclude)
     const struct encoding nothing = { .type = PERF_TYPE_SOFTWARE,
                                       .config = { PERF_COUNT_SW_DUMMY },
                                       .exclude = exclude };
-    const int fd = evsel_open(&nothing, (struct perf_event_attr){ 0 }, -1);
+    const int fd = evsel_open(&nothing, (struct perf_event_attr){ 0 }, NO_LEADER);
 
     descriptor_close(fd);
-    return fd < 0 && (errno == EACCES || errno == EPERM);
+    return fd == -EACCES || fd == -EPERM;
 }
 
 static bool refuse(const char *what, int needed, GError **error)
@@ -67,7 +67,7 @@ static bool needs_kernel_level(const struct encoding *encoding)
     const uint64_t code = encoding->config[0];
 
     return encoding->exclude & EXCLUDE_USER || encoding->type == PERF_TYPE_TRACEPOINT ||
-           g_str_equal(evsel_pmu(encoding)->name, "msr") ||
+           evsel_pmu(encoding)->quirks.counts_every_level ||
            (encoding->type == PERF_TYPE_SOFTWARE &&
             (code == PERF_COUNT_SW_CONTEXT_SWITCHES || code == PERF_COUNT_SW_CPU_MIGRATIONS ||
              code == PERF_COUNT_SW_CGROUP_SWITCHES));
@@ -99,14 +99,14 @@ static bool fit_to_thread(struct evsel *evsel, GError **error)
 void evsel_init(struct evsel *evsel, const char *spec)
 {
     static struct pmu_verdict verdict;
-    struct resolver *resolver = resolver_new(machine());
+    struct resolver *resolver = resolver_new(evsel_pmus());
 
     *evsel = (struct evsel){ .spec = g_strdup(spec) };
     event_init(&evsel->event);
     libpfm_set_host(&libpfm_host);
     if (resolver_resolve(resolver, spec, &evsel->event, &evsel->problem) &&
         !(fit_to_thread(evsel, &evsel->problem) &&
-          virtual_pmu_admit(&verdict, machine(), &evsel->event, &evsel->problem)))
+          virtual_pmu_admit(&verdict, evsel_pmus(), &evsel->event, &evsel->problem)))
         g_array_set_size(evsel->event.encodings, 0);
     resolver_free(resolver);
 }
@@ -118,29 +118,24 @@ void evsel_clear(struct evsel *evsel)
     g_clear_error(&evsel->problem);
 }
 
-static const char *explanation(int cause)
-{
-    switch (cause) {
-    case ENOENT:
-        return "the PMU does not have this event";
-    case EOPNOTSUPP:
-        return "the PMU cannot do this with the event, such as sample it";
-    case EINVAL:
-        return "the kernel rejects this encoding";
-    case EACCES:
-        return "the kernel refuses it: see kernel.perf_event_paranoid, and give up privileges "
-               "before the library starts";
-    case EMFILE:
-        return "too few file descriptors for every thread; raise 'ulimit -n'";
-    case EAGAIN:
-        return "too little locked memory for every thread; raise kernel.perf_event_mlock_kb";
-    default:
-        return g_strerror(cause);
-    }
-}
-
 void evsel_blame(struct evsel *evsel, int cause)
 {
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    open_explain(cause, FOR_THREAD, text);
     if (!evsel->problem)
-        (void)fail(&evsel->problem, ERROR_FAILED, "%s", explanation(cause));
+        (void)fail(&evsel->problem, ERROR_FAILED, "%s", text->str);
+}
+
+int evsel_open_ring(struct evsel *evsel, const struct encoding *encoding,
+                    struct perf_event_attr attr, struct ring *ring, size_t size)
+{
+    const int fd = evsel_open(encoding, attr, NO_LEADER);
+    const int cause = fd < 0 ? -fd : -ring_map(ring, fd, size);
+
+    if (!cause)
+        return fd;
+    evsel_blame(evsel, fd >= 0 && cause == EPERM ? EAGAIN : cause);
+    descriptor_close(fd);
+    return -1;
 }

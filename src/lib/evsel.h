@@ -1,9 +1,8 @@
 /* An event that the application has asked for, as one thread can open it. All under the lock. */
 #pragma once
 
-#include "perf/event.h"
-
-#include <linux/perf_event.h>
+#include "perf/open.h"
+#include "perf/ring.h"
 
 #define LONGEST_PERIOD (UINT64_C(1) << 62)
 
@@ -22,11 +21,16 @@ void evsel_clear(struct evsel *evsel);
 /* Records why perf_event_open or mmap failed, unless there is a problem already. */
 void evsel_blame(struct evsel *evsel, int cause);
 
+/* This machine's PMUs, and the one of them that an encoding is for. */
+const struct pmus *evsel_pmus(void);
 const struct pmu *evsel_pmu(const struct encoding *encoding);
 
 /*
- * Opens an event of the calling thread, with what `attr` says besides. A leader (for which `leader`
- * is -1) starts disabled. Returns a descriptor for descriptor_close, or -1 with errno set:
- * ENOENT for a cache event that the PMU lacks.
+ * Opens an event of the calling thread, with what `attr` says besides. A leader starts disabled.
+ * Returns a descriptor for descriptor_close, or a negative errno.
  */
 int evsel_open(const struct encoding *encoding, struct perf_event_attr attr, int leader);
+
+/* The same for a leader that samples into `size` bytes. If it fails, it blames and returns -1. */
+int evsel_open_ring(struct evsel *evsel, const struct encoding *encoding,
+                    struct perf_event_attr attr, struct ring *ring, size_t size);

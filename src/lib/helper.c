@@ -1,6 +1,6 @@
 #include "lib/helper.h"
 
-#include "util/clock.h"
+#include "util/deadline.h"
 
 #include <pthread.h>
 #include <sys/epoll.h>
@@ -33,10 +33,8 @@ static void *help(void *data)
         process_drain(process);
 
         const uint64_t due = connection_due(&process->connection);
-        const uint64_t now = clock_now();
         host_unlock();
-        epoll_wait(process->epoll, ready, READY_LIMIT,
-                   due == NEVER ? -1 : (int)((MAX(due, now) - now) / MILLISECOND + 1));
+        epoll_wait(process->epoll, ready, READY_LIMIT, milliseconds_until(due));
         host_lock();
     }
     process->helped = false;

@@ -48,7 +48,7 @@ int descriptor_keep(int given);
 /* False once the host has closed it, whatever it has opened under that number since. */
 bool descriptor_is_ours(int fd);
 
-/* Accepts -1. */
+/* Accepts a negative number. */
 void descriptor_close(int fd);
 
 /* For the child of a fork. */

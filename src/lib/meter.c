@@ -2,37 +2,35 @@
 
 #include "formats/regions.h"
 #include "lib/host.h"
-#include "perf/grouping.h"
+#include "perf/group_planner.h"
 #include "perf/page.h"
 #include "util/clock.h"
 #include "util/cpulist.h"
 #include "util/each.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MEMBER_LIMIT (LAYOUT_EVENT_LIMIT + 1)
-#define NO_EVENT LAYOUT_EVENT_LIMIT /* a leader that only the kernel asked for */
+#define MEMBER_LIMIT (LAYOUT_EVENT_LIMIT + 1) /* with a leader */
+#define NO_EVENT LAYOUT_EVENT_LIMIT           /* a leader that only the kernel asked for */
 
 /* Two core types' groups are read one after the other, so their clocks never quite agree. */
 #define HYBRID_SLACK (50 * MICROSECOND)
 
-struct member {
+struct planned_member {
     struct encoding encoding;
     unsigned event;
 };
 
 struct planned_group {
     unsigned size;
-    struct member members[MEMBER_LIMIT];
+    struct planned_member members[MEMBER_LIMIT];
 };
 
-struct group {
+struct thread_group {
     const struct planned_group *plan;
     bool mapped; /* every member has a page that allows rdpmc */
     int fds[MEMBER_LIMIT];
@@ -53,10 +51,10 @@ struct meter {
     unsigned event_count;
     uint64_t words[LAYOUT_EVENT_LIMIT][EVENT_WORDS]; /* as last read */
     unsigned group_count;
-    struct group groups[];
+    struct thread_group groups[];
 };
 
-static void close_members(const struct group *group, unsigned count)
+static void close_members(const struct thread_group *group, unsigned count)
 {
     /* The leader goes last: without it, each sibling would be scheduled as a group of its own. */
     while (count--) {
@@ -66,22 +64,27 @@ static void close_members(const struct group *group, unsigned count)
     }
 }
 
-/* Returns 0 or an errno. */
-static int open_members(struct group *group, const struct planned_group *plan)
+static int open_member(void *unused, const struct encoding *encoding, int leader)
 {
     const struct perf_event_attr attr = {
         .read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     };
 
-    *group = (struct group){ .plan = plan };
-    for (unsigned i = 0; i < plan->size; i++) {
-        group->fds[i] = evsel_open(&plan->members[i].encoding, attr, i ? group->fds[0] : -1);
-        if (group->fds[i] < 0) {
-            const int cause = errno;
+    (void)unused;
+    return evsel_open(encoding, attr, leader);
+}
 
+/* Returns 0 or an errno. */
+static int open_members(struct thread_group *group, const struct planned_group *plan)
+{
+    *group = (struct thread_group){ .plan = plan };
+    for (unsigned i = 0; i < plan->size; i++) {
+        group->fds[i] =
+            open_member(NULL, &plan->members[i].encoding, i ? group->fds[0] : NO_LEADER);
+        if (group->fds[i] < 0) {
             close_members(group, i);
-            return cause;
+            return -group->fds[i];
         }
     }
     ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0);
@@ -89,13 +92,11 @@ static int open_members(struct group *group, const struct planned_group *plan)
 }
 
 /* Not through read(), which would let the thread be cancelled here. */
-static bool read_leader(const struct group *group, struct group_reading *reading)
+static bool read_leader(int leader, unsigned size, struct group_reading *reading)
 {
-    const size_t size =
-        offsetof(struct group_reading, counts) + group->plan->size * sizeof(uint64_t);
+    const size_t length = offsetof(struct group_reading, counts) + size * sizeof(uint64_t);
 
-    return syscall(SYS_read, group->fds[0], reading, size) == (long)size &&
-           reading->size == group->plan->size;
+    return syscall(SYS_read, leader, reading, length) == (long)length && reading->size == size;
 }
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -113,7 +114,7 @@ static uint64_t read_cycles(void)
     return __builtin_ia32_rdtsc();
 }
 
-static bool read_pages(const struct group *group, struct group_reading *reading)
+static bool read_pages(const struct thread_group *group, struct group_reading *reading)
 {
     for (unsigned i = 0; i < group->plan->size; i++) {
         struct interval member;
@@ -131,7 +132,7 @@ static bool read_pages(const struct group *group, struct group_reading *reading)
 }
 
 /* For top-down events, rdpmc gives fractions that only the kernel can turn into counts. */
-static bool map_pages(struct group *group)
+static bool map_pages(struct thread_group *group)
 {
     for (unsigned i = 0; i < group->plan->size; i++) {
         const struct encoding *encoding = &group->plan->members[i].encoding;
@@ -153,97 +154,37 @@ static bool map_pages(struct group *group)
 #define map_pages(group) false
 #endif
 
-/* The software PMUs have no counters to run out of, so they share a group and a read. */
-static unsigned lane_of(const struct encoding *encoding)
+static unsigned lane_of(const struct planned_member *member)
 {
-    const bool topdown =
-        encoding->grouping == GROUPING_SLOTS || encoding->grouping == GROUPING_TOPDOWN;
-
-    if (evsel_pmu(encoding)->kind == PMU_SOFTWARE)
-        return 0;
-    /* Top-down events share a leader only if they have the same privilege levels. */
-    return (encoding->pmu + 1) << CHAR_BIT | (topdown ? encoding->exclude + 1 : 0);
+    return lane_number(group_lane(evsel_pmus(), &member->encoding));
 }
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct encoding *one = &((const struct member *)left)->encoding;
-    const struct encoding *other = &((const struct member *)right)->encoding;
+    const struct planned_member *one = left, *other = right;
 
-    return (int)lane_of(one) - (int)lane_of(other) ?: (int)one->grouping - (int)other->grouping;
+    return (int)lane_of(one) - (int)lane_of(other)
+               ?: group_compare(&one->encoding, &other->encoding);
 }
 
 /*
  * The watchdog and whoever counts whole CPUs, such as the agent, get counters first. The kernel
  * accepts a group that is too large for what they leave, and never schedules it.
  */
-static bool finds_room(const struct group *group)
+static bool finds_room(int leader, unsigned size, const struct encoding *last)
 {
-    const struct encoding *last = &group->plan->members[group->plan->size - 1].encoding;
     struct group_reading reading;
 
-    if (group->plan->size == 1 || last->grouping == GROUPING_TOPDOWN)
+    if (last->grouping == GROUPING_TOPDOWN || evsel_pmu(last)->kind == PMU_SOFTWARE)
         return true;
     /* Another core type's cannot be tried from here. */
     if (!cpulist_has(evsel_pmu(last)->cpus, (unsigned)sched_getcpu()))
-        return group->plan->size == 2;
-    return read_leader(group, &reading) && reading.running == reading.enabled;
-}
+        return size == 2;
+    ioctl(leader, PERF_EVENT_IOC_ENABLE, 0);
 
-/* Adds the member if the group then opens and runs. Returns 0 or an errno. */
-static int try_member(struct planned_group *plan, const struct member *member)
-{
-    struct group trial;
-
-    plan->members[plan->size++] = *member;
-
-    int cause = open_members(&trial, plan);
-    if (!cause) {
-        cause = finds_room(&trial) ? 0 : EBUSY;
-        close_members(&trial, plan->size);
-    }
-    plan->size -= cause != 0;
-    return cause;
-}
-
-static int start_group(GPtrArray *groups, const struct member *member)
-{
-    g_autofree struct planned_group *plan = g_new0(struct planned_group, 1);
-
-    if (member->encoding.grouping == GROUPING_TOPDOWN) {
-        plan->members[0] = (struct member){ grouping_leader_of(&member->encoding), NO_EVENT };
-        plan->size = 1;
-    }
-
-    const int cause = try_member(plan, member);
-    if (!cause)
-        g_ptr_array_add(groups, g_steal_pointer(&plan));
-    return cause;
-}
-
-GPtrArray *meter_plan(struct evsel *evsels, unsigned count)
-{
-    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(struct member));
-    GPtrArray *groups = g_ptr_array_new_with_free_func(g_free);
-
-    for (unsigned event = 0; event < count; event++)
-        for_each_item(const struct encoding, encoding, evsels[event].event.encodings)
-            g_array_append_vals(members, &(struct member){ *encoding, event }, 1);
-    g_array_sort(members, compare_members);
-
-    for_each_item(const struct member, member, members) {
-        struct planned_group *last = groups->len ? groups->pdata[groups->len - 1] : NULL;
-        const bool joined = last &&
-                            lane_of(&last->members[0].encoding) == lane_of(&member->encoding) &&
-                            try_member(last, member) == 0;
-        const int cause = joined ? 0 : start_group(groups, member);
-
-        if (cause) {
-            evsel_blame(&evsels[member->event], cause);
-            g_array_set_size(evsels[member->event].event.encodings, 0);
-        }
-    }
-    return groups;
+    const bool runs = read_leader(leader, size, &reading) && reading.running == reading.enabled;
+    ioctl(leader, PERF_EVENT_IOC_DISABLE, 0);
+    return runs;
 }
 
 static uint64_t events_of(const struct planned_group *plan)
@@ -255,9 +196,61 @@ static uint64_t events_of(const struct planned_group *plan)
     return events & ~(UINT64_C(1) << NO_EVENT);
 }
 
+/* Tries out one group from the `count` members at `first`. Returns how many it dealt with. */
+static unsigned plan_next(GPtrArray *groups, const struct planned_member *first, unsigned count,
+                          struct evsel *evsels)
+{
+    static const struct member_opener opener = { open_member, descriptor_close, finds_room };
+    g_autofree struct planned_group *plan = g_new0(struct planned_group, 1);
+    const struct encoding *lane[MEMBER_LIMIT];
+    struct thread_group tried = { 0 };
+    int fds[GROUP_LIMIT];
+    unsigned size = 0;
+
+    for (; size < MIN(count, MEMBER_LIMIT) && lane_of(&first[size]) == lane_of(first); size++)
+        lane[size] = &first[size].encoding;
+    size = group_fill(lane, size, MEMBER_LIMIT, &opener, fds);
+    for (unsigned i = 0; i < size; i++) {
+        if (fds[i] >= 0) {
+            tried.fds[plan->size] = fds[i];
+            plan->members[plan->size++] = first[i];
+        } else if (first[i].event != NO_EVENT) {
+            evsel_blame(&evsels[first[i].event], -fds[i]);
+            g_array_set_size(evsels[first[i].event].event.encodings, 0);
+        }
+    }
+    close_members(&tried, plan->size);
+    if (events_of(plan))
+        g_ptr_array_add(groups, g_steal_pointer(&plan));
+    return size;
+}
+
+GPtrArray *meter_plan(struct evsel *evsels, unsigned count)
+{
+    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(struct planned_member));
+    g_autoptr(GArray) encodings = g_array_new(FALSE, FALSE, sizeof(struct encoding));
+    GPtrArray *groups = g_ptr_array_new_with_free_func(g_free);
+
+    for (unsigned event = 0; event < count; event++) {
+        for_each_item(const struct encoding, encoding, evsels[event].event.encodings) {
+            g_array_append_vals(members, &(struct planned_member){ *encoding, event }, 1);
+            g_array_append_vals(encodings, encoding, 1);
+        }
+    }
+
+    g_autoptr(GArray) leaders = group_missing_leaders(encodings);
+    for_each_item(const struct encoding, leader, leaders)
+        g_array_append_vals(members, &(struct planned_member){ *leader, NO_EVENT }, 1);
+    g_array_sort(members, compare_members);
+    for (unsigned done = 0; done < members->len;)
+        done += plan_next(groups, &g_array_index(members, struct planned_member, done),
+                          members->len - done, evsels);
+    return groups;
+}
+
 struct meter *meter_new(const GPtrArray *groups, struct evsel *evsels, unsigned count)
 {
-    struct meter *meter = g_malloc0(sizeof(*meter) + groups->len * sizeof(struct group));
+    struct meter *meter = g_malloc0(sizeof(*meter) + groups->len * sizeof(struct thread_group));
 
     meter->event_count = count;
     for (unsigned event = 0; event < count; event++) {
@@ -265,7 +258,7 @@ struct meter *meter_new(const GPtrArray *groups, struct evsel *evsels, unsigned 
         meter->hybrid |= (uint64_t)(evsels[event].event.encodings->len > 1) << event;
     }
     for_each_pointer(const struct planned_group, plan, groups) {
-        struct group *group = &meter->groups[meter->group_count];
+        struct thread_group *group = &meter->groups[meter->group_count];
         const int cause = open_members(group, plan);
 
         if (!cause) {
@@ -289,7 +282,7 @@ void meter_free(struct meter *meter)
 }
 
 /* A thread is on one core type at a time, so such groups' counts and running times add up. */
-static void add_group(const struct group *group, const struct group_reading *reading,
+static void add_group(const struct thread_group *group, const struct group_reading *reading,
                       struct interval *events)
 {
     for (unsigned i = 0; i < group->plan->size; i++) {
@@ -307,11 +300,12 @@ uint64_t meter_read(struct meter *meter, uint64_t *reading)
 
     memset(events, 0, meter->event_count * sizeof(*events));
     events[NO_EVENT] = (struct interval){ 0 };
-    for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++) {
+    for (struct thread_group *group = meter->groups; group < meter->groups + meter->group_count;
+         group++) {
         struct group_reading values;
 
-        if (group->fds[0] >= 0 &&
-            ((group->mapped && read_pages(group, &values)) || read_leader(group, &values))) {
+        if (group->fds[0] >= 0 && ((group->mapped && read_pages(group, &values)) ||
+                                   read_leader(group->fds[0], group->plan->size, &values))) {
             add_group(group, &values, events);
         } else {
             /* The host has closed it, and the number may soon be one of its files. */

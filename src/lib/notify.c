@@ -1,7 +1,6 @@
 /* hwperf_notify: the kernel records each overflow in a ring and signals; the handler calls back. */
 #include "lib/evsel.h"
 #include "lib/host.h"
-#include "perf/ring.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -152,13 +151,12 @@ static void add_trigger(struct notifier *notifier, const struct encoding *encodi
                                           .sample_type = SAMPLE_TYPE,
                                           .read_format = PERF_FORMAT_GROUP,
                                           .wakeup_events = 1 };
-    struct trigger trigger = { evsel_open(encoding, attr, -1), -1 };
-    const int cause = trigger.fd < 0 ? errno : -ring_map(&trigger.ring, trigger.fd, RING_SIZE);
+    struct trigger trigger = { .companion_fd = -1 };
 
-    if (cause)
-        evsel_blame(event, trigger.fd >= 0 && cause == EPERM ? EAGAIN : cause);
-    else if (fcntl(trigger.fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, gettid() }) != 0 ||
-             fcntl(trigger.fd, F_SETFL, O_ASYNC) != 0)
+    trigger.fd = evsel_open_ring(event, encoding, attr, &trigger.ring, RING_SIZE);
+    if (trigger.fd >= 0 &&
+        (fcntl(trigger.fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, gettid() }) != 0 ||
+         fcntl(trigger.fd, F_SETFL, O_ASYNC) != 0))
         evsel_blame(event, errno);
     if (companion->spec && !event->problem) {
         const struct encoding *partner = partner_of(encoding, companion->event.encodings);
@@ -166,7 +164,7 @@ static void add_trigger(struct notifier *notifier, const struct encoding *encodi
         if (partner)
             trigger.companion_fd = evsel_open(partner, (struct perf_event_attr){ 0 }, trigger.fd);
         if (trigger.companion_fd < 0)
-            evsel_blame(companion, partner ? errno : EOPNOTSUPP);
+            evsel_blame(companion, partner ? -trigger.companion_fd : EOPNOTSUPP);
     }
     g_array_append_val(notifier->triggers, trigger);
 }

@@ -1,6 +1,7 @@
 #include "lib/report.h"
 
 #include "formats/report.h"
+#include "perf/processor.h"
 #include "util/each.h"
 #include "util/escape.h"
 
@@ -78,29 +79,10 @@ static void write_warning(const struct writer *writer, char *text)
     g_free(text);
 }
 
-/* x86 and POWER name the model; Arm numbers its maker and part. */
-static char *cpu_model(void)
-{
-    static const char *const keys[] = { "model name", "cpu", "CPU implementer", "CPU part", NULL };
-    FILE *file = fopen("/proc/cpuinfo", "re");
-    GString *model = g_string_new(NULL);
-    char line[256];
-
-    while (file && fgets(line, sizeof(line), file) && (*line != '\n' || !model->len)) {
-        g_auto(GStrv) parts = g_strsplit(line, ":", 2);
-
-        if (parts[1] && g_strv_contains(keys, g_strstrip(parts[0])))
-            g_string_append_printf(model, "%s%s", model->len ? " " : "", g_strstrip(parts[1]));
-    }
-    if (file)
-        (void)fclose(file);
-    return g_string_free(model, FALSE);
-}
-
 static void write_process(const struct writer *writer)
 {
     const struct process *process = writer->process;
-    g_autofree char *cpu = cpu_model();
+    const struct processor processor = processor_read("");
     struct utsname system = { 0 };
 
     uname(&system);
@@ -108,7 +90,7 @@ static void write_process(const struct writer *writer)
     write_figure(writer, "pid", (uint64_t)getpid());
     write_info(writer, "host", system.nodename);
     write_info(writer, "kernel", system.release);
-    write_info(writer, "cpu", cpu);
+    write_info(writer, "cpu", processor.brand);
     write_info(writer, "library", HWPERF_VERSION);
     write_figure(writer, "started", (uint64_t)process->start_date);
     write_figure(writer, "elapsed", monotonic_time() - process->start);

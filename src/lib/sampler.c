@@ -1,10 +1,8 @@
 #include "lib/sampler.h"
 
 #include "lib/host.h"
-#include "perf/ring.h"
 #include "util/each.h"
 
-#include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -93,14 +91,9 @@ static void add_stream(struct sampler *sampler, struct evsel *evsel,
         .sample_type = SAMPLE_TYPE,
         .wakeup_events = sampler->jitter ? SAMPLES_PER_PERIOD : RING_SIZE / SAMPLE_SIZE / 8,
     };
-    stream.fd = evsel_open(encoding, attr, -1);
-
-    const int cause = stream.fd < 0 ? errno : -ring_map(&stream.ring, stream.fd, RING_SIZE);
-    if (cause) {
-        evsel_blame(evsel, stream.fd >= 0 && cause == EPERM ? EAGAIN : cause);
-        descriptor_close(stream.fd);
+    stream.fd = evsel_open_ring(evsel, encoding, attr, &stream.ring, RING_SIZE);
+    if (stream.fd < 0)
         return;
-    }
     /* By edge: the event of a thread that has gone is ready for good. */
     epoll_ctl(epoll, EPOLL_CTL_ADD, stream.fd, &(struct epoll_event){ EPOLLIN | EPOLLET, { 0 } });
     g_array_append_val(sampler->streams, stream);

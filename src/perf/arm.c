@@ -41,12 +41,6 @@ static const struct common_event {
     /* clang-format on */
 };
 
-static bool is_pmuv3(const struct pmu *pmu)
-{
-    return pmu->kind == PMU_CORE &&
-           (g_str_has_prefix(pmu->name, "armv8_") || g_str_has_prefix(pmu->name, "armv9_"));
-}
-
 static bool has_file(const struct pmus *pmus, const struct pmu *pmu, const char *folder,
                      const char *name)
 {
@@ -74,7 +68,7 @@ bool arm_check(const struct pmus *pmus, const struct encoding *encoding, GError 
     const uint16_t code = encoding->config[0] & CODE_MASK;
 
     /* The driver itself refuses a generic event that the processor lacks. */
-    if (!is_pmuv3(pmu) || encoding->type != pmu->type)
+    if (!pmu->quirks.is_pmuv3 || encoding->type != pmu->type)
         return true;
     if (code == SOFTWARE_INCREMENT || code == CHAIN)
         return fail(error, ERROR_UNSUPPORTED,
@@ -93,7 +87,7 @@ bool arm_check(const struct pmus *pmus, const struct encoding *encoding, GError 
 
 char *arm_event_terms(const struct pmu *pmu, const char *name)
 {
-    for (size_t i = 0; is_pmuv3(pmu) && i < G_N_ELEMENTS(common_events); i++)
+    for (size_t i = 0; pmu->quirks.is_pmuv3 && i < G_N_ELEMENTS(common_events); i++)
         if (g_str_equal(common_events[i].name, name))
             return g_strdup_printf("event=%#x", common_events[i].code);
     return NULL;

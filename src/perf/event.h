@@ -31,7 +31,8 @@ struct encoding {
     uint32_t pmu;      /* index in pmus.all */
     uint32_t type;     /* for perf_event_attr.type */
     uint32_t exclude;  /* enum exclusion */
-    uint32_t grouping; /* enum grouping */
+    uint16_t grouping; /* enum grouping */
+    uint16_t bundle;   /* see group_planner.h; 0 for none */
 };
 
 /* These numbers are in the file of saved identifiers. */

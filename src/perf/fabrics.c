@@ -16,32 +16,12 @@
     "the kernel has no counters for a package that came online after amd_uncore was loaded; "      \
     "boot with every package online"
 
-enum design {
-    FABRIC_IN_EACH_DIE, /* up to Zen 1 */
-    ONE_IO_DIE,         /* Zen 2 to 5 */
-    SOME_IO_DIES,
-};
-
 /* The PMUs of one kind, which the kernel gives the same contexts. */
 struct family {
     const struct topology *topology;
     const GPtrArray *pmus;
-    enum design design;
+    enum fabric_design design;
 };
-
-static enum design design_of(const struct processor *processor)
-{
-    const unsigned model = processor->model;
-
-    if (processor->family <= 0x18)
-        return processor->family == 0x17 && model >= 0x30 ? ONE_IO_DIE : FABRIC_IN_EACH_DIE;
-    if (processor->has_several_fabrics)
-        return SOME_IO_DIES;
-    /* Zen 5 and 6 share a family. */
-    if (processor->family == 0x1a)
-        return model < 0x50 || (model >= 0x60 && model < 0x80) ? ONE_IO_DIE : SOME_IO_DIES;
-    return processor->family == 0x19 ? ONE_IO_DIE : SOME_IO_DIES;
-}
 
 /* Of struct cpu. The caller frees the array. */
 static GPtrArray *contexts_in(const struct family *family, int package)
@@ -65,14 +45,11 @@ static bool needs_several(const struct family *family, int package)
 {
     const struct topology *topology = family->topology;
     g_autoptr(GArray) nodes = topology_nodes_of_package(topology, package);
-    unsigned online = 0;
 
-    for_each_item(const int, node, nodes)
-        online += topology_node_is_online(topology, *node);
-    if (online > 1)
+    if (topology_online_nodes_in(topology, package) > 1)
         return family->design == FABRIC_IN_EACH_DIE || topology->processor.has_several_fabrics;
     /* A node that is only part of its package lies on one fabric. */
-    return topology->processor.has_several_fabrics && nodes->len == 1 && !topology->may_hide_node;
+    return topology->processor.has_several_fabrics && nodes->len == 1;
 }
 
 /* A package with no DIMMs rightly has no controllers. */
@@ -130,9 +107,9 @@ static const char *correct(const struct pmus *pmus, const struct family *family)
 
         if (contexts->len == 0 && has_memory(pmus, family->topology, *package))
             return TOO_LATE;
-        if (contexts->len > MOST_IO_DIES && family->design == SOME_IO_DIES)
+        if (contexts->len > MOST_IO_DIES && family->design == FABRICS_UNKNOWN)
             return TOO_MANY;
-        if (contexts->len > 1 && family->design == ONE_IO_DIE)
+        if (contexts->len > 1 && family->design == FABRIC_IN_ONE_IO_DIE)
             keep_only(family, first_of(contexts));
         lacks_some |= contexts->len == 1 && needs_several(family, *package);
         has_several |= contexts->len > 1;
@@ -143,16 +120,19 @@ static const char *correct(const struct pmus *pmus, const struct family *family)
 
 void fabrics_correct(struct pmus *pmus, const struct topology *topology)
 {
-    static const char *const names[] = { "amd_nb", "amd_df", "amd_umc" };
+    g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autoptr(GPtrArray) boxes = pmus_named(pmus, names[i]);
+    for_each_pointer(const struct pmu, first, pmus->all) {
+        if (!first->quirks.counts_each_fabric || !g_hash_table_add(done, pmu_family(first->name)))
+            continue;
 
+        g_autofree char *name = pmu_family(first->name);
+        g_autoptr(GPtrArray) boxes = pmus_named(pmus, name);
         for (unsigned box = boxes->len; box--;)
             if (((const struct pmu *)boxes->pdata[box])->kind != PMU_UNCORE)
                 g_ptr_array_remove_index(boxes, box);
 
-        const struct family family = { topology, boxes, design_of(&topology->processor) };
+        const struct family family = { topology, boxes, topology->processor.quirks.fabrics };
         const char *fault = boxes->len ? correct(pmus, &family) : NULL;
         for_each_pointer(struct pmu, pmu, boxes)
             pmu->fault = fault ?: pmu->fault;

@@ -136,13 +136,9 @@ bool generic_add(const struct pmus *pmus, struct encoding encoding, struct event
 
         if (pmu->kind != PMU_CORE)
             continue;
-        /*
-         * Intel's hybrid PMUs must be named in the upper half of the config. Arm's are found by
-         * CPU, and before Linux 6.6 they refuse to be named.
-         */
         if (encoding.type == PERF_TYPE_RAW)
             own.type = pmu->type;
-        else if (g_str_has_prefix(pmu->name, "cpu_"))
+        else if (pmu->quirks.needs_type)
             own.config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
         event_add(event, pmus, pmu, own);
     }

@@ -1,9 +1,9 @@
 #include "perf/instructions.h"
 
+#include "perf/open.h"
+
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sched.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LONG_LOOP UINT64_C(100000000)
@@ -59,9 +59,9 @@ bool instructions_count(const struct encoding *encoding, unsigned cpu, uint64_t 
 
     attr.exclude_kernel = attr.exclude_hv = 1;
 
-    const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, (int)cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    const int fd = open_event(&attr, THIS_THREAD, (int)cpu, NO_LEADER);
     if (fd < 0)
-        return fail(error, ERROR_FAILED, "cannot count on cpu%u: %s", cpu, g_strerror(errno));
+        return fail(error, ERROR_FAILED, "cannot count on cpu%u: %s", cpu, g_strerror(-fd));
 
     const bool done = count_loop(fd, length, count, error);
     close(fd);

@@ -9,14 +9,6 @@
 
 #define SLOWEST_TICK_MS 10
 
-static bool starts_with_any(const char *name, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (g_str_has_prefix(name, *prefixes))
-            return true;
-    return false;
-}
-
 static void pmu_free(void *data)
 {
     struct pmu *pmu = data;
@@ -35,19 +27,17 @@ static GArray *read_cpus(const char *directory, const char *file)
 
 static void classify(struct pmu *pmu, const char *directory)
 {
-    static const char *const software[] = { "software", "tracepoint", "msr", NULL };
-
+    pmu->quirks = pmu_quirks(pmu->name);
     if ((pmu->cpus = read_cpus(directory, "cpus")) || g_str_equal(pmu->name, "cpu")) {
         pmu->kind = PMU_CORE;
     } else if ((pmu->cpus = read_cpus(directory, "cpumask")) ||
                (pmu->cpus = read_cpus(directory, "interface/cpumask"))) {
         pmu->kind = PMU_UNCORE;
-    } else if (g_str_has_prefix(pmu->name, "arm_dmc620_")) {
-        /* This memory controller has no cpumask in Linux 6.1. */
+    } else if (pmu->quirks.may_lack_cpumask) {
         pmu->kind = PMU_UNCORE;
         pmu->cpus = cpulist_parse("0", NULL);
     } else {
-        pmu->kind = g_strv_contains(software, pmu->name) ? PMU_SOFTWARE : PMU_PER_CPU;
+        pmu->kind = pmu->quirks.is_software ? PMU_SOFTWARE : PMU_PER_CPU;
     }
 }
 
@@ -153,34 +143,4 @@ GPtrArray *pmu_event_names(const struct pmus *pmus, const struct pmu *pmu)
             g_ptr_array_remove_index(names, i);
     }
     return names;
-}
-
-bool pmu_cpumask_is_local(const struct pmu *pmu)
-{
-    static const char *const local[] = {
-        "uncore_", "power",     "cstate_",    "amd_df",     "amd_l3",  "amd_umc", "Nest_",
-        "nest_",   "hisi_sccl", "nvidia_scf", "nvidia_ucf", "ampere_", NULL,
-    };
-
-    return starts_with_any(pmu->name, local);
-}
-
-struct pmu_quirks pmu_quirks(const struct pmu *pmu)
-{
-    return (struct pmu_quirks){
-        .wears_out = pmu->kind == PMU_UNCORE && g_str_has_prefix(pmu->name, "amd_"),
-        .stops_together = g_str_has_prefix(pmu->name, "ali_drw_"),
-        .group_limit = g_str_equal(pmu->name, "hv_24x7") ? 32 : 0,
-    };
-}
-
-bool pmu_name_is_plausible(const char *name)
-{
-    static const char *const prefixes[] = {
-        "uncore_", "cpu_", "cstate_", "amd_",    "arm",    "nest_",  "hv_", "hisi_",
-        "nvidia_", "ali_", "ampere_", "cxl_pmu", "power_", "smmuv3", NULL,
-    };
-    static const char *const names[] = { "cpu", "msr", "power", "imc", "i915", NULL };
-
-    return starts_with_any(name, prefixes) || g_strv_contains(names, name);
 }

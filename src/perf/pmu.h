@@ -1,6 +1,7 @@
 /* The kernel's performance monitoring units, as /sys/bus/event_source/devices describes them. */
 #pragma once
 
+#include "perf/quirks.h"
 #include "util/error.h"
 
 #include <stdint.h>
@@ -18,6 +19,7 @@ struct pmu {
     enum pmu_kind kind;
     uint32_t rotation_ms; /* how long a multiplexed group's turn lasts */
     GArray *cpus;         /* a cpulist; NULL for every CPU */
+    struct pmu_quirks quirks;
     /* For users, or NULL. Static text, which only the process that makes the plan has. */
     const char *fault;  /* why its counts would be wrong */
     const char *caveat; /* what could make them so */
@@ -47,21 +49,3 @@ char *pmu_family(const char *name);
 
 /* The names in the PMU's events directory, without the .scale and .unit files beside them. */
 GPtrArray *pmu_event_names(const struct pmus *pmus, const struct pmu *pmu);
-
-/*
- * Whether the driver is known to put each `cpumask` CPU in the package that it counts. Others name
- * whichever CPU probed the device.
- */
-bool pmu_cpumask_is_local(const struct pmu *pmu);
-
-/* What some drivers need that perf_event does not ask for. */
-struct pmu_quirks {
-    bool wears_out; /* its counters saturate, or wrap unnoticed, unless opened afresh at times */
-    bool stops_together;  /* closing any event, anyone's, stops all the others */
-    unsigned group_limit; /* a larger group opens but cannot be read; 0 for none */
-};
-
-struct pmu_quirks pmu_quirks(const struct pmu *pmu);
-
-/* Whether some other Linux machine could have a PMU of this name. */
-bool pmu_name_is_plausible(const char *name);

@@ -154,7 +154,7 @@ static bool check_exclusions(const struct pmus *pmus, const struct event *event,
     for_each_item(const struct encoding, encoding, event->encodings) {
         const struct pmu *pmu = pmus->all->pdata[encoding->pmu];
 
-        if (encoding->exclude && (pmu->kind == PMU_UNCORE || g_str_equal(pmu->name, "msr")))
+        if (encoding->exclude && (pmu->kind == PMU_UNCORE || pmu->quirks.counts_every_level))
             return fail(error, ERROR_INVALID,
                         "the PMU %s cannot tell privilege levels apart; drop the modifiers",
                         pmu->name);

@@ -152,7 +152,7 @@ static bool unknown_pmu(const struct pmus *pmus, const char *name, struct event 
                         GError **error)
 {
     struct nearest nearest = nearest_to(name);
-    const bool plausible = pmu_name_is_plausible(name);
+    const bool plausible = pmu_quirks(name).is_known;
 
     if (g_str_equal(name, "cpu"))
         return generic_lacks_core_pmu(event, error);

@@ -55,7 +55,7 @@ void topology_remember(struct topology *topology, const struct topology *earlier
     }
     g_array_append_vals(topology->cpus, departed->data, departed->len);
     g_array_sort(topology->cpus, compare_cpus);
-    topology->may_hide_node &= earlier->may_hide_node;
+    topology->knows_nodes |= earlier->knows_nodes;
 }
 
 bool topology_has_node(const struct topology *topology, int node)
@@ -122,14 +122,26 @@ GArray *topology_online_packages(const struct topology *topology)
     return packages_of(topology, true);
 }
 
-GArray *topology_nodes_of_package(const struct topology *topology, int package)
+static GArray *nodes_in(const struct topology *topology, int package, bool only_online)
 {
     GArray *nodes = g_array_new(FALSE, FALSE, sizeof(int));
 
     for_each_item(const struct cpu, cpu, topology->cpus)
-        if (cpu->package == package)
+        if (cpu->package == package && (only_online ? cpu->online : topology->knows_nodes))
             insert_in_order(nodes, cpu->node);
     return nodes;
+}
+
+GArray *topology_nodes_of_package(const struct topology *topology, int package)
+{
+    return nodes_in(topology, package, false);
+}
+
+unsigned topology_online_nodes_in(const struct topology *topology, int package)
+{
+    g_autoptr(GArray) nodes = nodes_in(topology, package, true);
+
+    return nodes->len;
 }
 
 int topology_package_of_node(const struct topology *topology, int node)
@@ -164,13 +176,13 @@ static GHashTable *reach_of(const struct topology *topology, const GArray *cpuma
 int topology_node_of_unit(const struct topology *topology, const GArray *cpumask,
                           const struct cpu *cpu)
 {
-    g_autoptr(GHashTable) nodes = reach_of(topology, cpumask, cpu->package);
+    g_autoptr(GHashTable) reached = reach_of(topology, cpumask, cpu->package);
+    g_autoptr(GArray) nodes = topology_nodes_of_package(topology, cpu->package);
 
-    for_each_item(const struct cpu, other, topology->cpus)
-        if (other->package == cpu->package &&
-            !g_hash_table_contains(nodes, GINT_TO_POINTER(other->node)))
+    for_each_item(const int, node, nodes)
+        if (!g_hash_table_contains(reached, GINT_TO_POINTER(*node)))
             return NOWHERE;
-    return topology->may_hide_node || !topology_knows_packages(topology) ? NOWHERE : cpu->node;
+    return nodes->len && topology_knows_packages(topology) ? cpu->node : NOWHERE;
 }
 
 bool topology_covers_packages(const struct topology *topology, const GArray *cpumask)

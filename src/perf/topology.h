@@ -1,6 +1,7 @@
 /* Which CPUs, NUMA nodes and packages a machine has, by the operating system's numbers. */
 #pragma once
 
+#include "perf/processor.h"
 #include "util/error.h"
 
 #include <stdint.h>
@@ -17,22 +18,12 @@ struct cpu {
     bool online;
 };
 
-/* As /proc/cpuinfo has it on x86; empty and zero elsewhere. */
-struct processor {
-    char vendor[16];
-    unsigned family;
-    unsigned model;
-    char brand[64];
-    bool has_several_fabrics; /* AMD's flag amd_dcm: a package has several dies with memory */
-};
-
 struct topology {
     GArray *cpus;          /* struct cpu, by id; ids are sparse */
     GArray *nodes;         /* int, in order; includes nodes with no CPUs */
     GArray *claimed_peaks; /* uint64_t, beside `nodes`: the bytes a second that HMAT claims, or 0 */
     struct processor processor;
-    /* A node's CPUs are all offline, and it may share a package that seems to have fewer nodes. */
-    bool may_hide_node;
+    bool knows_nodes; /* see topology_nodes_of_package */
 };
 
 struct topology *topology_new(void);
@@ -51,28 +42,33 @@ bool topology_node_has_cpus(const struct topology *topology, int node);
 /* False if some CPU's package is unknown. It could be in any, so then no package is whole. */
 bool topology_knows_packages(const struct topology *topology);
 
-/*
- * Arrays of int, in order, which the caller frees. A package's nodes are those of its CPUs. There
- * are no packages unless all are known.
- */
+/* Arrays of int, in order, which the caller frees. There are no packages unless all are known. */
 GArray *topology_packages(const struct topology *topology);
 GArray *topology_online_packages(const struct topology *topology);
+
+/*
+ * The same for the nodes of a package's CPUs. Empty if they are unknown: the kernel does not say
+ * which package has a node whose CPUs are all offline.
+ */
 GArray *topology_nodes_of_package(const struct topology *topology, int package);
+
+/* How many nodes have an online CPU in the package. That is always known. */
+unsigned topology_online_nodes_in(const struct topology *topology, int package);
 
 /* NOWHERE if the node has no CPUs, or has them in several packages or an unknown one. */
 int topology_package_of_node(const struct topology *topology, int node);
 
 /*
- * Adds, as offline, the CPUs that only `earlier` has: the kernel forgets where they were. No node
- * is hidden afterwards unless one was before, and a die that is left alone keeps its number.
+ * Adds, as offline, the CPUs that only `earlier` has: the kernel forgets where they were. Nodes
+ * that were known stay so, and a die that is left alone keeps its number.
  */
 void topology_remember(struct topology *topology, const struct topology *earlier);
 
 /*
  * The node that an uncore PMU counts for on `cpu`, one of the CPUs in its `cpumask`. NOWHERE
  * unless every node of that package has its own entry in the mask: one entry for several nodes
- * (sub-NUMA clustering) counts for all of them. So it is also NOWHERE if a node may be hidden,
- * or a package is unknown.
+ * (sub-NUMA clustering) counts for all of them. So it is also NOWHERE if the package, or its
+ * nodes, are unknown.
  */
 int topology_node_of_unit(const struct topology *topology, const GArray *cpumask,
                           const struct cpu *cpu);

@@ -4,7 +4,6 @@
 #include "util/files.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #define NODE_DIRECTORY "%s/sys/devices/system/node/node%d"
 /* Nodes of one package are nearer than this, which is also what firmware that is silent gets. */
@@ -77,34 +76,6 @@ static int node_of(hwloc_topology_t hwloc, unsigned cpu)
     return NOWHERE;
 }
 
-/* hwloc parses these lines only where a capture also records the architecture. */
-static void read_processor(struct processor *processor, const char *root)
-{
-    g_autofree char *path = g_strconcat(root, "/proc/cpuinfo", NULL);
-    FILE *file = fopen(path, "re");
-    g_autofree char *line = NULL;
-    size_t size = 0;
-
-    /* An empty line ends the first CPU's part. */
-    while (file && getline(&line, &size, file) > 1) {
-        g_auto(GStrv) parts = g_strsplit(line, ":", 2);
-        const char *key = parts[0] && parts[1] ? g_strstrip(parts[0]) : "";
-
-        if (g_str_equal(key, "vendor_id"))
-            g_strlcpy(processor->vendor, g_strstrip(parts[1]), sizeof(processor->vendor));
-        else if (g_str_equal(key, "cpu family"))
-            processor->family = (unsigned)g_ascii_strtoull(parts[1], NULL, 10);
-        else if (g_str_equal(key, "model"))
-            processor->model = (unsigned)g_ascii_strtoull(parts[1], NULL, 10);
-        else if (g_str_equal(key, "model name"))
-            g_strlcpy(processor->brand, g_strstrip(parts[1]), sizeof(processor->brand));
-        else if (g_str_equal(key, "flags"))
-            processor->has_several_fabrics = strstr(parts[1], " amd_dcm") != NULL;
-    }
-    if (file)
-        fclose(file);
-}
-
 static void fill_claimed_peaks(struct topology *topology, hwloc_topology_t hwloc)
 {
     g_array_set_size(topology->claimed_peaks, topology->nodes->len);
@@ -130,14 +101,6 @@ static bool has_node_without_cpus(hwloc_topology_t hwloc)
     return false;
 }
 
-static bool has_online_cpu(const struct topology *topology, int node)
-{
-    for_each_item(const struct cpu, cpu, topology->cpus)
-        if (cpu->node == node)
-            return true;
-    return false;
-}
-
 /* hwloc sees only online CPUs, but a node keeps its links to the others. */
 static bool has_cpu_link(const char *root, int node)
 {
@@ -156,7 +119,7 @@ static bool is_far_from_online_cpus(const struct topology *topology, const char 
 
     for_each_item(const int, other, topology->nodes)
         if (g_ascii_strtoull(rest, &rest, 10) <= REMOTE_DISTANCE &&
-            has_online_cpu(topology, *other))
+            topology_node_has_cpus(topology, *other))
             return false;
     return !*rest;
 }
@@ -165,7 +128,7 @@ static bool is_far_from_online_cpus(const struct topology *topology, const char 
 static bool may_hide_node(const struct topology *topology, const char *root)
 {
     for_each_item(const int, node, topology->nodes)
-        if (!has_online_cpu(topology, *node) && has_cpu_link(root, *node) &&
+        if (!topology_node_has_cpus(topology, *node) && has_cpu_link(root, *node) &&
             !is_far_from_online_cpus(topology, root, *node))
             return true;
     return false;
@@ -229,8 +192,8 @@ struct topology *topology_discover(const char *root, GError **error)
     struct topology *topology = copy_out(hwloc, root);
     const bool incomplete = has_node_without_cpus(hwloc);
     hwloc_topology_destroy(hwloc);
-    read_processor(&topology->processor, root);
-    topology->may_hide_node = may_hide_node(topology, root);
+    topology->processor = processor_read(root);
+    topology->knows_nodes = !may_hide_node(topology, root);
     /* hwloc reads the HMAT of a node with no CPUs only where it lends that node some. */
     if (incomplete && (hwloc = topology_load(root, true, NULL))) {
         fill_claimed_peaks(topology, hwloc);

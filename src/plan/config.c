@@ -1,16 +1,14 @@
 #include "plan/config.h"
 
-#include "plan/builtins.h"
-#include "plan/ini.h"
 #include "util/cpulist.h"
 #include "util/files.h"
 #include "util/nearest.h"
+#include "util/words.h"
 
-#include <grp.h>
 #include <string.h>
 #include <unistd.h>
 
-struct parser {
+struct config_parser {
     struct config *config;
     GHashTable *lines; /* "section.key" to the line that first set it */
 };
@@ -21,215 +19,177 @@ static void add_problem(struct config *config, unsigned line, const char *cause)
         g_ptr_array_add(config->problems, g_strdup_printf("%s:%u: %s", config->path, line, cause));
 }
 
-static bool add_preset(unsigned *presets, const char *word, GError **error)
+/* The caller frees them. */
+static char *presets_of(const struct part_type *const *types, bool with_optional)
 {
+    GString *words = g_string_new(NULL);
+
+    for (; *types; types++) {
+        if ((*types)->default_presets)
+            g_string_append_printf(words, " %s", (*types)->default_presets);
+        if ((*types)->optional_presets && with_optional)
+            g_string_append_printf(words, " %s", (*types)->optional_presets);
+    }
+    return g_strchug(g_string_free(words, FALSE));
+}
+
+static bool unknown_preset(const char *word, const char *known, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(known, " ", -1);
+    g_autofree char *list = g_strjoinv(", ", names);
+    g_autofree char *advice = g_strconcat("choose from ", list, NULL);
     struct nearest nearest = nearest_to(word);
 
-    for (enum preset preset = 0; preset < PRESET_COUNT; preset++) {
-        if (g_ascii_strcasecmp(word, preset_name(preset)) == 0) {
-            *presets |= PRESET_BIT(preset);
-            return true;
-        }
-        nearest_consider(&nearest, preset_name(preset));
-    }
     if (g_ascii_strcasecmp(word, "none") == 0)
         return fail(error, ERROR_INVALID, "'none' cannot stand beside other presets");
+    for (char **name = names; *name; name++)
+        nearest_consider(&nearest, *name);
     nearest_consider(&nearest, "none");
     (void)fail(error, ERROR_INVALID, "unknown preset '%s'", word);
-    nearest_suggest(&nearest, "choose from core, software, bandwidth, vmware and energy", error);
+    nearest_suggest(&nearest, advice, error);
     return false;
 }
 
-static bool set_presets(struct config *config, const struct setting *setting, GError **error)
+static bool set_presets(void *field, const struct key *key, const struct setting *setting,
+                        GError **error)
 {
-    g_auto(GStrv) words = g_strsplit_set(setting->value, ", ", -1);
-    unsigned presets = 0;
+    struct config *config = field;
+    g_autofree char *known = presets_of(config->types, true);
+    g_autofree char *chosen = g_strdelimit(g_ascii_strdown(setting->value, -1), ",", ' ');
+    g_auto(GStrv) words = g_strsplit(chosen, " ", -1);
 
-    if (g_ascii_strcasecmp(setting->value, "none") != 0)
-        for (char **word = words; *word; word++)
-            if (**word && !add_preset(&presets, *word, error))
-                return false;
-    config->presets = presets;
+    (void)key;
+    for (char **word = words; *word && !g_str_equal(chosen, "none"); word++)
+        if (**word && !words_overlap(*word, known))
+            return unknown_preset(*word, known, error);
+    g_free(config->presets);
+    config->presets = g_steal_pointer(&chosen);
     return true;
 }
 
-static bool set_cpus(struct config *config, const struct setting *setting, GError **error)
+static bool set_cpus(void *field, const struct key *key, const struct setting *setting,
+                     GError **error)
 {
-    if (g_ascii_strcasecmp(setting->value, "all") == 0)
-        return true;
-    config->cpus = cpulist_parse(setting->value, error);
-    return config->cpus != NULL;
+    (void)key;
+    return g_ascii_strcasecmp(setting->value, "all") == 0 ||
+           (*(GArray **)field = cpulist_parse(setting->value, error));
 }
 
-static bool parse_group(const char *text, gid_t *group, GError **error)
-{
-    const struct group *entry = getgrnam(text);
-    uint64_t number = 0;
-
-    if (!entry && !g_ascii_string_to_unsigned(text, 10, 0, NO_GROUP - 1, &number, NULL))
-        return fail(error, ERROR_INVALID, "there is no group '%s'", text);
-    *group = entry ? entry->gr_gid : (gid_t)number;
-    return true;
-}
-
-static bool set_pause_group(struct config *config, const struct setting *setting, GError **error)
-{
-    return parse_group(setting->value, &config->pause_group, error);
-}
-
-static bool set_sampling_group(struct config *config, const struct setting *setting, GError **error)
-{
-    return parse_group(setting->value, &config->sampling.options.group, error);
-}
-
-bool config_check_name(const char *name, GError **error)
-{
-    if (strlen(name) > NAME_LIMIT)
-        return fail(error, ERROR_INVALID, "the NAME is longer than the limit of %d", NAME_LIMIT);
-    if (!g_ascii_isalpha(*name) || name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z "0123456789_")])
-        return fail(error, ERROR_INVALID,
-                    "'%s' cannot be part of a metric's name; start with a letter, and use only "
-                    "letters, digits and '_'",
-                    name);
-    return true;
-}
-
-static bool add_event(struct config *config, const struct setting *setting, GError **error)
-{
-    if (!config_check_name(setting->key, error))
-        return false;
-    if (config->events->len == EVENT_LIMIT) {
-        config->broken = true;
-        return fail(error, ERROR_INVALID, "more than the limit of %d events", EVENT_LIMIT);
-    }
-
-    struct configured_event *event = g_new(struct configured_event, 1);
-    *event = (struct configured_event){ g_strdup(setting->key), g_strdup(setting->value),
-                                        setting->line };
-    g_ptr_array_add(config->events, event);
-    return true;
-}
-
-static bool set_bandwidth(struct config *config, const struct setting *setting, GError **error)
-{
-    return bandwidth_settings_set(&config->bandwidth, setting, error);
-}
-
-static const struct key {
-    const char *section;
-    const char *name; /* NULL for any */
-    bool (*set)(struct config *config, const struct setting *setting, GError **error);
-} keys[] = {
-    { "agent", "presets", set_presets },
-    { "agent", "cpus", set_cpus },
-    { "agent", "pause_group", set_pause_group },
-    { "events", NULL, add_event },
-    { "bandwidth", NULL, set_bandwidth },
-    { "sampling", "event", sampling_set_event },
-    { "sampling", "companion", sampling_set_companion },
-    { "sampling", "frequency", sampling_set_frequency },
-    { "sampling", "period", sampling_set_period },
-    { "sampling", "stacks", sampling_set_stacks },
-    { "sampling", "buffer", sampling_set_buffer },
-    { "sampling", "instances", sampling_set_instances },
-    { "sampling", "idle", sampling_set_idle },
-    { "sampling", "records", sampling_set_records },
-    { "sampling", "group", set_sampling_group },
+static const struct section agent_section = {
+    .name = "agent",
+    .keys =
+        (const struct key[]){
+            { "presets", set_presets },
+            { "cpus", set_cpus, offsetof(struct config, cpus) },
+            { "pause_group", key_set_group, offsetof(struct config, pause_group) },
+            { 0 },
+        },
 };
 
-static const struct key *find_key(const struct setting *setting, GError **error)
+/* Sets *settings to what the section fills in. */
+static const struct section *find_section(struct config *config, const struct setting *setting,
+                                          void **settings, GError **error)
 {
-    struct nearest section = nearest_to(setting->section);
-    struct nearest name = nearest_to(setting->key);
+    struct nearest nearest = nearest_to(setting->section);
 
-    for (const struct key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
-        nearest_consider(&section, key->section);
-        if (!g_str_equal(setting->section, key->section))
-            continue;
-        if (!key->name || g_ascii_strcasecmp(setting->key, key->name) == 0)
-            return key;
-        nearest_consider(&name, key->name);
+    *settings = config;
+    if (g_str_equal(setting->section, agent_section.name))
+        return &agent_section;
+    nearest_consider(&nearest, agent_section.name);
+    for (unsigned id = 0; config->types[id]; id++) {
+        const struct section *section = config->types[id]->section;
+
+        *settings = config->settings[id];
+        if (section && g_str_equal(setting->section, section->name))
+            return section;
+        if (section)
+            nearest_consider(&nearest, section->name);
     }
-    if (!*setting->section) {
-        (void)fail(error, ERROR_INVALID, "'%s' needs a heading above it, [agent] or [events]",
-                   setting->key);
-    } else if (section.distance) {
+    if (*setting->section) {
         (void)fail(error, ERROR_INVALID, "'%s' is under the unknown heading [%s]", setting->key,
                    setting->section);
-        nearest_suggest(&section, NULL, error);
+        nearest_suggest(&nearest, NULL, error);
     } else {
-        (void)fail(error, ERROR_INVALID, "[%s] has no setting '%s'", setting->section,
+        (void)fail(error, ERROR_INVALID, "'%s' needs a heading above it; see hwperf.conf(5)",
                    setting->key);
-        nearest_suggest(&name, NULL, error);
     }
     return NULL;
 }
 
-static bool apply(struct parser *parser, const struct key *key, const struct setting *setting,
-                  GError **error)
+static const struct key *find_key(const struct section *section, const char *name, GError **error)
 {
-    /* Only an event's NAME keeps its case. */
-    g_autofree char *lower = key->set == add_event ? NULL : g_ascii_strdown(setting->key, -1);
-    g_autofree char *id = g_strconcat(key->section, ".", lower ?: setting->key, NULL);
+    struct nearest nearest = nearest_to(name);
+
+    for (const struct key *key = section->keys; key->set; key++) {
+        if (!key->name || g_ascii_strcasecmp(name, key->name) == 0)
+            return key;
+        nearest_consider(&nearest, key->name);
+    }
+    (void)fail(error, ERROR_INVALID, "[%s] has no setting '%s'", section->name, name);
+    nearest_suggest(&nearest, NULL, error);
+    return NULL;
+}
+
+static bool apply(struct config_parser *parser, const struct section *section, char *settings,
+                  const struct setting *setting, GError **error)
+{
+    const struct key *key = find_key(section, setting->key, error);
+    g_autofree char *lower = section->keys_are_names ? NULL : g_ascii_strdown(setting->key, -1);
+    g_autofree char *id = g_strconcat(section->name, ".", lower ?: setting->key, NULL);
     const unsigned first = GPOINTER_TO_UINT(g_hash_table_lookup(parser->lines, id));
 
+    if (!key)
+        return false;
     if (first)
         return fail(error, ERROR_INVALID, "'%s' is already set on line %u", setting->key, first);
     g_hash_table_insert(parser->lines, g_steal_pointer(&id), GUINT_TO_POINTER(setting->line));
     if (!*setting->value)
         return fail(error, ERROR_INVALID, "'%s' has no value", setting->key);
-    return key->set(parser->config, setting, error);
+    return key->set(settings + key->offset, key, setting, error);
 }
 
 static void on_setting(const struct setting *setting, void *data)
 {
-    struct parser *parser = data;
+    struct config_parser *parser = data;
     g_autoptr(GError) error = NULL;
-    const struct key *key = find_key(setting, &error);
+    void *settings = NULL;
+    const struct section *section = find_section(parser->config, setting, &settings, &error);
 
-    if (key && apply(parser, key, setting, &error))
+    if (section && apply(parser, section, settings, setting, &error))
         return;
     add_problem(parser->config, setting->line, error->message);
-    /* A bad event spoils only its own line. */
-    parser->config->broken |= !key || key->set != add_event;
+    parser->config->broken |= !section || !section->keys_are_names || error->code != ERROR_INVALID;
 }
 
 static void on_bad_line(unsigned line, const char *cause, void *data)
 {
-    struct parser *parser = data;
+    struct config_parser *parser = data;
 
     add_problem(parser->config, line, cause);
     parser->config->broken = true;
 }
 
-static void configured_event_free(void *data)
-{
-    struct configured_event *event = data;
-
-    g_free(event->name);
-    g_free(event->spec);
-    g_free(event);
-}
-
-static struct config *defaults(const char *path)
+static struct config *defaults(const struct part_type *const *types, const char *path)
 {
     struct config *config = g_new0(struct config, 1);
 
     config->path = g_utf8_make_valid(path, -1);
     config->problems = g_ptr_array_new_with_free_func(g_free);
-    config->presets = DEFAULT_PRESETS;
+    config->types = types;
+    config->presets = presets_of(types, false);
     config->pause_group = NO_GROUP;
-    config->events = g_ptr_array_new_with_free_func(configured_event_free);
-    bandwidth_settings_init(&config->bandwidth);
-    config->sampling = sampling_config_defaults();
+    for (unsigned id = 0; types[id]; id++)
+        if (types[id]->section)
+            types[id]->section->init(config->settings[id] = g_malloc0(types[id]->section->size));
     return config;
 }
 
-struct config *config_parse(const char *path, const GString *text)
+struct config *config_parse(const struct part_type *const *types, const char *path,
+                            const GString *text)
 {
-    static const struct ini_handler_calls handler = { on_setting, on_bad_line };
+    static const struct ini_listener handler = { on_setting, on_bad_line };
     g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct parser parser = { .config = defaults(path), .lines = lines };
+    struct config_parser parser = { .config = defaults(types, path), .lines = lines };
 
     parser.config->found = true;
     parser.config->fingerprint =
@@ -255,7 +215,7 @@ static bool check_writers(const char *path, const struct stat *info, GError **er
     return true;
 }
 
-static struct config *load(const char *path, bool is_draft)
+static struct config *load(const struct part_type *const *types, const char *path, bool is_draft)
 {
     g_autofree char *directory = g_path_get_dirname(path);
     g_autoptr(GError) error = NULL;
@@ -264,9 +224,10 @@ static struct config *load(const char *path, bool is_draft)
 
     if (text && check_writers(path, &info, &error) &&
         (stat(directory, &info) != 0 || check_writers(directory, &info, &error)))
-        return config_parse(path, text);
+        return config_parse(types, path, text);
 
-    struct config *config = text && is_draft ? config_parse(path, text) : defaults(path);
+    struct config *config =
+        text && is_draft ? config_parse(types, path, text) : defaults(types, path);
     g_free(config->fingerprint);
     config->fingerprint = g_utf8_make_valid(error->message, -1);
     config->found = config->broken = error->code != ERROR_UNSUPPORTED;
@@ -275,14 +236,14 @@ static struct config *load(const char *path, bool is_draft)
     return config;
 }
 
-struct config *config_load(const char *path)
+struct config *config_load(const struct part_type *const *types, const char *path)
 {
-    return load(path, false);
+    return load(types, path, false);
 }
 
-struct config *config_load_draft(const char *path)
+struct config *config_load_draft(const struct part_type *const *types, const char *path)
 {
-    return load(path, true);
+    return load(types, path, true);
 }
 
 void config_free(struct config *config)
@@ -293,8 +254,11 @@ void config_free(struct config *config)
     g_free(config->fingerprint);
     g_ptr_array_unref(config->problems);
     g_clear_pointer(&config->cpus, g_array_unref);
-    g_ptr_array_unref(config->events);
-    bandwidth_settings_clear(&config->bandwidth);
-    sampling_config_clear(&config->sampling);
+    g_free(config->presets);
+    for (unsigned id = 0; config->types[id]; id++) {
+        if (config->settings[id])
+            config->types[id]->section->clear(config->settings[id]);
+        g_free(config->settings[id]);
+    }
     g_free(config);
 }

@@ -1,7 +1,6 @@
 #include "plan/identifiers.h"
 
 #include "plan/builtins.h"
-#include "plan/config.h"
 #include "util/each.h"
 #include "util/files.h"
 
@@ -22,6 +21,18 @@ struct identifiers {
     GHashTable *event_ids;
     GHashTable *instance_ids;
 };
+
+bool identifiers_check_name(const char *name, GError **error)
+{
+    if (strlen(name) > NAME_LIMIT)
+        return fail(error, ERROR_INVALID, "the NAME is longer than the limit of %d", NAME_LIMIT);
+    if (!g_ascii_isalpha(*name) || name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z "0123456789_")])
+        return fail(error, ERROR_INVALID,
+                    "'%s' cannot be part of a metric's name; start with a letter, and use only "
+                    "letters, digits and '_'",
+                    name);
+    return true;
+}
 
 /* FNV-1a, spelt out because the result must be the same in every release. */
 static unsigned take_free_id(GHashTable *taken, const char *name)
@@ -74,7 +85,7 @@ static bool load_event(struct identifiers *identifiers, const char *name)
         g_key_file_get_integer_list(identifiers->file, "events", name, &count, NULL);
 
     if (count != 4 || (unsigned)fields[1] > SCOPE_UNIT || (unsigned)fields[2] > UNIT_MICROJOULES ||
-        !config_check_name(name, NULL) ||
+        !identifiers_check_name(name, NULL) ||
         g_hash_table_contains(identifiers->events_by_name, name) ||
         !claim(identifiers->event_ids, fields[0]))
         return false;
@@ -212,7 +223,7 @@ void identifiers_admit(struct identifiers *identifiers, struct plan *plan)
     for_each_pointer(struct planned_event, event, plan->events) {
         g_autoptr(GError) error = NULL;
 
-        if (event->purpose == PURPOSE_NAMED && !admit(identifiers, event, &error))
+        if (event->is_named && !admit(identifiers, event, &error))
             plan_reject(plan, event, EVENT_INVALID, error->message);
     }
 }

@@ -8,6 +8,7 @@
 #include "plan/plan.h"
 
 #define IDENTIFIER_BITS 18
+#define NAME_LIMIT 63
 #define REMEMBERED_LIMIT 16384 /* NAMEs, over the life of an installation */
 
 struct identity {
@@ -18,6 +19,9 @@ struct identity {
 };
 
 struct identifiers;
+
+/* Whether `name` can be an event's NAME. */
+bool identifiers_check_name(const char *name, GError **error);
 
 /* Never NULL. A file that cannot be understood is reported, and never overwritten. */
 struct identifiers *identifiers_load(const char *pcp_var_dir);

@@ -5,8 +5,8 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-struct reader {
-    const struct ini_handler_calls *handler;
+struct ini_reader {
+    const struct ini_listener *handler;
     void *data;
     const char *rest;
     const char *end;
@@ -15,7 +15,7 @@ struct reader {
     char *value; /* within `line`; NULL unless it is a setting */
 };
 
-static void skip_line_end(struct reader *reader)
+static void skip_line_end(struct ini_reader *reader)
 {
     if (reader->rest < reader->end && *reader->rest == '\r')
         reader->rest++;
@@ -24,7 +24,7 @@ static void skip_line_end(struct reader *reader)
 }
 
 /* Returns why the line cannot be used, or NULL. */
-static const char *take_line(struct reader *reader)
+static const char *take_line(struct ini_reader *reader)
 {
     const char *start = reader->rest;
 
@@ -54,7 +54,7 @@ static const char *take_line(struct reader *reader)
 }
 
 /* inih reports only its first bad line, and would take a tracepoint's colon for an equals sign. */
-static const char *check_form(struct reader *reader, size_t room)
+static const char *check_form(struct ini_reader *reader, size_t room)
 {
     char *line = reader->line;
     char *equals = strchr(line, '=');
@@ -76,7 +76,7 @@ static const char *check_form(struct reader *reader, size_t room)
 /* inih's line buffer is fixed and short, so it gets a setting only as far as the '='. */
 static char *read_line(char *buffer, int size, void *data)
 {
-    struct reader *reader = data;
+    struct ini_reader *reader = data;
 
     g_clear_pointer(&reader->line, g_free);
     reader->value = NULL;
@@ -105,7 +105,7 @@ static char *unquote(char *value)
 
 static int pass_on(void *data, const char *section, const char *key, const char *cut_value)
 {
-    const struct reader *reader = data;
+    const struct ini_reader *reader = data;
     g_autofree char *lower_section = g_strstrip(g_utf8_make_valid(section, -1));
 
     (void)cut_value;
@@ -119,9 +119,9 @@ static int pass_on(void *data, const char *section, const char *key, const char 
     return 1;
 }
 
-void ini_read(const GString *bytes, const struct ini_handler_calls *handler, void *data)
+void ini_read(const GString *bytes, const struct ini_listener *handler, void *data)
 {
-    struct reader reader = {
+    struct ini_reader reader = {
         .handler = handler,
         .data = data,
         .rest = bytes->str +

@@ -12,10 +12,10 @@ struct setting {
     const char *value; /* without its comment, surrounding space or quotes */
 };
 
-struct ini_handler_calls {
+struct ini_listener {
     void (*setting)(const struct setting *setting, void *data);
     void (*bad_line)(unsigned line, const char *cause, void *data);
 };
 
 /* Whatever `bytes` holds, every string that the handler gets is UTF-8 with no control bytes. */
-void ini_read(const GString *bytes, const struct ini_handler_calls *handler, void *data);
+void ini_read(const GString *bytes, const struct ini_listener *handler, void *data);

@@ -1,7 +1,9 @@
 #include "plan/plan.h"
 
+#include "perf/group_planner.h"
 #include "util/cpulist.h"
 #include "util/each.h"
+#include "util/words.h"
 
 static void planned_event_free(void *data)
 {
@@ -9,7 +11,7 @@ static void planned_event_free(void *data)
 
     g_free(event->name);
     g_free(event->spec);
-    g_free(event->channel);
+
     g_free(event->reason);
     event_clear(&event->event);
     g_free(event);
@@ -21,8 +23,8 @@ struct plan *plan_new(void)
 
     plan->events = g_ptr_array_new_with_free_func(planned_event_free);
     plan->problems = g_ptr_array_new_with_free_func(g_free);
-    plan->assignments = g_array_new(FALSE, TRUE, sizeof(struct assignment));
-    plan->peaks = g_array_new(FALSE, TRUE, sizeof(struct peak));
+    for (unsigned id = 0; id < SOURCE_LIMIT; id++)
+        plan->parts[id].state = SOURCE_OFF;
     return plan;
 }
 
@@ -32,18 +34,18 @@ struct plan *plan_placeholder(void)
 
     plan->is_placeholder = true;
     plan->pause_group = NO_GROUP;
-    plan->sampling.state = SOURCE_OFF;
+
     plan->topology = topology_new();
     plan->pmus = pmus_new("");
     return plan;
 }
 
-static void sampling_plan_clear(struct sampling_plan *sampling)
+static void part_clear(struct plan_part *part)
 {
-    g_free(sampling->reason);
-    g_free(sampling->event);
-    g_clear_pointer(&sampling->encodings, g_array_unref);
-    g_clear_pointer(&sampling->companions, g_array_unref);
+    for (unsigned i = 0; part->details && i < part->array_count; i++)
+        g_clear_pointer(&((GArray **)part->details)[i], g_array_unref);
+    g_free(part->details);
+    g_free(part->reason);
 }
 
 void plan_free(struct plan *plan)
@@ -56,22 +58,87 @@ void plan_free(struct plan *plan)
     g_clear_pointer(&plan->cpus, g_array_unref);
     g_free(plan->config_path);
     g_ptr_array_unref(plan->problems);
-    g_free(plan->bandwidth_reason);
-    g_array_unref(plan->assignments);
-    g_array_unref(plan->peaks);
-    sampling_plan_clear(&plan->sampling);
+    g_free(plan->presets);
+    for (unsigned id = 0; id < SOURCE_LIMIT; id++)
+        part_clear(&plan->parts[id]);
     g_free(plan);
 }
 
-struct planned_event *plan_add(struct plan *plan, const char *name, const char *spec)
+struct planned_event *plan_add(struct plan *plan, unsigned source, const char *name,
+                               const char *spec)
 {
     struct planned_event *event = g_new0(struct planned_event, 1);
 
     event->name = g_strdup(name);
     event->spec = g_strdup(spec);
+    event->source = source;
     event_init(&event->event);
     g_ptr_array_add(plan->events, event);
     return event;
+}
+
+static const GArray *encodings_at(const struct plan *plan, unsigned index)
+{
+    return ((const struct planned_event *)plan->events->pdata[index])->event.encodings;
+}
+
+static bool have_same_lanes(const struct plan *plan, const GArray *one, const GArray *other)
+{
+    for (unsigned i = 0; i < MIN(one->len, other->len); i++)
+        if (lane_number(group_lane(plan->pmus, &g_array_index(one, struct encoding, i))) !=
+            lane_number(group_lane(plan->pmus, &g_array_index(other, struct encoding, i))))
+            return false;
+    return one->len == other->len;
+}
+
+bool plan_bundle(struct plan *plan, unsigned first)
+{
+    if (plan->events->len - first > GROUP_LIMIT || plan->bundles == UINT16_MAX)
+        return false;
+    for (unsigned i = first; i < plan->events->len; i++)
+        if (!have_same_lanes(plan, encodings_at(plan, first), encodings_at(plan, i)))
+            return false;
+    plan->bundles++;
+    for (unsigned i = first; i < plan->events->len; i++)
+        for_each_item(struct encoding, encoding, encodings_at(plan, i))
+            encoding->bundle = plan->bundles;
+    return true;
+}
+
+void *plan_make_details(struct plan *plan, unsigned source, unsigned size, unsigned array_count)
+{
+    struct plan_part *part = &plan->parts[source];
+
+    part->size = size;
+    part->array_count = array_count;
+    return part->details = g_malloc0(size);
+}
+
+void plan_conclude(struct plan *plan, unsigned source, enum source_state state, const char *format,
+                   ...)
+{
+    g_autofree char *earlier = plan->parts[source].reason;
+    va_list arguments;
+
+    va_start(arguments, format);
+    plan->parts[source].state = state;
+    plan->parts[source].reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
+void plan_complain(const struct plan *plan, unsigned line, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *cause = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(plan->problems, g_strdup_printf("%s:%u: %s", plan->config_path, line, cause));
+}
+
+bool plan_has_preset(const struct plan *plan, const char *preset)
+{
+    return words_overlap(plan->presets, preset);
 }
 
 void plan_reject(const struct plan *plan, struct planned_event *event, enum event_state state,

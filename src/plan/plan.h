@@ -4,32 +4,20 @@
  */
 #pragma once
 
-#include "perf/event.h"
 #include "perf/topology.h"
 #include "perf/virtual_pmu.h"
-#include "plan/config.h"
-#include "sources/bandwidth/part.h"
-#include "sources/sampling/planning.h"
-#include "util/status.h"
+#include "plan/part.h"
 
-enum purpose {
-    PURPOSE_NAMED,  /* served under its NAME */
-    PURPOSE_LEADER, /* only there to lead a group */
-    PURPOSE_READS,  /* part of the bandwidth metrics */
-    PURPOSE_WRITES,
-    PURPOSE_TRANSFERS, /* reads and writes together */
-};
+#define NO_SOURCE SOURCE_LIMIT /* of an event that is only there to lead a group */
 
 struct planned_event {
-    char *name; /* unless PURPOSE_NAMED, one that no user can choose */
+    char *name; /* unless it is named, one that no user can choose */
     char *spec;
-    unsigned line; /* in the configuration; 0 if built in */
-    enum purpose purpose;
-    bool on_demand;           /* it is known to open, but is not opened until counters_demand */
-    uint32_t bytes_per_count; /* for the bandwidth metrics */
-    char *channel;            /* likewise: which of a unit's channels it counts, or NULL for all */
-    enum event_state state;   /* EVENT_COUNTING if nothing is known against it */
-    char *reason;             /* NULL while EVENT_COUNTING */
+    unsigned source;
+    unsigned line; /* in the configuration; 0 if built in, and those get descriptors first */
+    bool is_named; /* it is served under its NAME, so it needs an identifier */
+    enum event_state state; /* EVENT_COUNTING if nothing is known against it */
+    char *reason;           /* NULL while EVENT_COUNTING */
     struct event event;
 };
 
@@ -38,9 +26,10 @@ struct plan {
     struct topology *topology;
     struct pmus *pmus;
     struct pmu_verdict verdict; /* on the core PMU; it passes from plan to plan */
-    GPtrArray *events;          /* struct planned_event; those that matter most come first */
-    unsigned presets;
-    GArray *cpus; /* a cpulist; NULL for all */
+    GPtrArray *events;          /* struct planned_event */
+    uint16_t bundles;           /* how many there are */
+    char *presets;              /* see plan_has_preset */
+    GArray *cpus;               /* a cpulist; NULL for all */
     gid_t pause_group;
 
     char *config_path;
@@ -48,12 +37,7 @@ struct plan {
     bool config_is_stale; /* the file is broken, and this plan is from the last good one */
     GPtrArray *problems;  /* the file's, other than events that are EVENT_INVALID */
 
-    enum source_state bandwidth_state;
-    char *bandwidth_reason; /* when working, the platform's name */
-    GArray *assignments;    /* struct assignment */
-    GArray *peaks;          /* struct peak */
-
-    struct sampling_plan sampling;
+    struct plan_part parts[SOURCE_LIMIT];
 };
 
 struct plan *plan_new(void);
@@ -63,7 +47,31 @@ void plan_free(struct plan *plan);
 struct plan *plan_placeholder(void);
 
 /* Appends an event that has no encodings yet. */
-struct planned_event *plan_add(struct plan *plan, const char *name, const char *spec);
+struct planned_event *plan_add(struct plan *plan, unsigned source, const char *name,
+                               const char *spec);
+
+/*
+ * Makes the events from index `first` on one bundle: on each CPU they share a group, or none is
+ * open. False if they could not, because they are too many or do not have the same lanes.
+ */
+bool plan_bundle(struct plan *plan, unsigned first);
+
+/*
+ * Makes a source's own share of the plan: a zeroed struct of `size` bytes. It begins with
+ * `array_count` pointers to GArray, each of which may stay NULL. Neither their items nor the rest
+ * may hold a pointer, so that the plan can copy and free it unseen.
+ */
+void *plan_make_details(struct plan *plan, unsigned source, unsigned size, unsigned array_count);
+
+/* Says what the source will do, or why it cannot. */
+void plan_conclude(struct plan *plan, unsigned source, enum source_state state, const char *format,
+                   ...) G_GNUC_PRINTF(4, 5);
+
+/* Adds to the problems of the file. */
+void plan_complain(const struct plan *plan, unsigned line, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+bool plan_has_preset(const struct plan *plan, const char *preset);
 
 /* Takes the event out of counting. The reason gains the file and line, if it has them. */
 void plan_reject(const struct plan *plan, struct planned_event *event, enum event_state state,

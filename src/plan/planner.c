@@ -1,119 +1,36 @@
 #include "plan/planner.h"
 
 #include "perf/fabrics.h"
-#include "perf/grouping.h"
-#include "perf/resolver.h"
+#include "perf/group_planner.h"
 #include "perf/topology_discovery.h"
-#include "plan/builtins.h"
-#include "plan/open.h"
-#include "sources/bandwidth/peaks.h"
-#include "sources/bandwidth/planning.h"
 #include "util/each.h"
 
-static bool is_builtin_spec(const char *spec)
+static void add_leaders(struct plan *plan)
 {
-    for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
-        if (g_str_equal(builtin->spec, spec))
-            return true;
-    return false;
-}
+    g_autoptr(GArray) encodings = g_array_new(FALSE, FALSE, sizeof(struct encoding));
 
-static void resolve(struct plan *plan, struct resolver *resolver, struct planned_event *event)
-{
-    static const enum event_state states[] = {
-        [ERROR_UNSUPPORTED] = EVENT_UNSUPPORTED,
-        [ERROR_INVALID] = EVENT_INVALID,
-        [ERROR_FAILED] = EVENT_FAILED,
-    };
-    g_autoptr(GError) error = NULL;
-
-    if (resolver_resolve(resolver, event->spec, &event->event, &error) &&
-        virtual_pmu_admit(&plan->verdict, plan->pmus, &event->event, &error))
-        return;
-    if (error->code == ERROR_INVALID && is_builtin_spec(event->spec)) {
-        /* It is spelt right, so the PMU lacks it. */
-        g_autofree char *reason = g_strdup_printf("this machine does not offer %s", event->spec);
-
-        plan_reject(plan, event, EVENT_UNSUPPORTED, reason);
-    } else {
-        plan_reject(plan, event, states[error->code], error->message);
-    }
-}
-
-/* One that would fail is not put off, so that its state tells the truth from the start. */
-static void add_builtin(struct plan *plan, struct resolver *resolver,
-                        const struct builtin_event *builtin)
-{
-    struct planned_event *event = plan_add(plan, builtin->name, builtin->spec);
-
-    resolve(plan, resolver, event);
-    if (!builtin->on_demand || *plan->pmus->root)
-        return;
-    for_each_item(const struct encoding, encoding, event->event.encodings)
-        for_each_item(const struct cpu, cpu, plan->topology->cpus)
-            if (!event->on_demand && plan_counts_on(plan, encoding, cpu->id))
-                event->on_demand = open_probe(encoding, cpu->id) == 0;
-}
-
-static bool is_redefined(const struct config *config, const char *name)
-{
-    for_each_pointer(const struct configured_event, event, config->events)
-        if (g_str_equal(event->name, name))
-            return true;
-    return false;
-}
-
-static bool has_leader(const struct plan *plan, const struct encoding *member)
-{
     for_each_pointer(const struct planned_event, event, plan->events)
-        for_each_item(const struct encoding, encoding, event->event.encodings)
-            if (encoding->grouping == GROUPING_SLOTS && encoding->pmu == member->pmu &&
-                encoding->exclude == member->exclude)
-                return true;
-    return false;
-}
+        g_array_append_vals(encodings, event->event.encodings->data, event->event.encodings->len);
 
-static void add_leader(struct plan *plan, const struct encoding *member)
-{
-    const struct pmu *pmu = plan_pmu(plan, member);
-    g_autofree char *spec = g_strconcat(pmu->name, "/slots/", NULL);
-    g_autofree char *name = g_strdup_printf("%s%u", spec, member->exclude);
-    struct planned_event *leader = plan_add(plan, name, spec);
+    g_autoptr(GArray) leaders = group_missing_leaders(encodings);
+    for_each_item(const struct encoding, leader, leaders) {
+        const struct pmu *pmu = plan_pmu(plan, leader);
+        g_autofree char *spec = g_strconcat(pmu->name, "/slots/", NULL);
+        g_autofree char *name = g_strdup_printf("%s%u", spec, leader->exclude);
 
-    leader->purpose = PURPOSE_LEADER;
-    event_add(&leader->event, plan->pmus, pmu, grouping_leader_of(member));
-}
-
-static void add_topdown_leaders(struct plan *plan)
-{
-    /* By index, because the array grows. */
-    for (unsigned i = 0; i < plan->events->len; i++) {
-        const struct planned_event *event = plan->events->pdata[i];
-
-        for_each_item(const struct encoding, encoding, event->event.encodings)
-            if (encoding->grouping == GROUPING_TOPDOWN && !has_leader(plan, encoding))
-                add_leader(plan, encoding);
+        event_add(&plan_add(plan, NO_SOURCE, name, spec)->event, plan->pmus, pmu, *leader);
     }
 }
 
-static void add_events(struct plan *plan, const struct config *config)
+static void add_parts(struct plan *plan, const struct config *config)
 {
     struct resolver *resolver = resolver_new(plan->pmus);
 
-    for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
-        if ((config->presets & PRESET_BIT(builtin->preset)) && !is_redefined(config, builtin->name))
-            add_builtin(plan, resolver, builtin);
-    platforms_plan(plan, &config->bandwidth, resolver);
-    peaks_plan(plan, &config->bandwidth);
-    for_each_pointer(const struct configured_event, configured, config->events) {
-        struct planned_event *event = plan_add(plan, configured->name, configured->spec);
-
-        event->line = configured->line;
-        resolve(plan, resolver, event);
-    }
-    add_topdown_leaders(plan);
-    sampling_plan_make(plan, &config->sampling, resolver);
+    for (unsigned id = 0; config->types[id]; id++)
+        if (config->types[id]->plan)
+            config->types[id]->plan(plan, config->settings[id], resolver);
     resolver_free(resolver);
+    add_leaders(plan);
 }
 
 struct plan *planner_run(const struct config *config, const char *root, const struct plan *earlier,
@@ -134,13 +51,13 @@ struct plan *planner_run(const struct config *config, const char *root, const st
     plan->topology = topology;
     plan->pmus = pmus_scan(root);
     fabrics_correct(plan->pmus, topology);
-    plan->presets = config->presets;
+    plan->presets = g_strdup(config->presets);
     plan->cpus = config->cpus ? g_array_ref(config->cpus) : NULL;
     plan->pause_group = config->pause_group;
     plan->config_path = g_strdup(config->path);
     plan->config_found = config->found;
     for_each_pointer(const char, problem, config->problems)
         g_ptr_array_add(plan->problems, g_strdup(problem));
-    add_events(plan, config);
+    add_parts(plan, config);
     return plan;
 }

@@ -17,6 +17,7 @@ static void move_bytes(struct wire *wire, void *bytes, size_t size)
         g_byte_array_append(wire->out, bytes, (unsigned)size);
     } else if (size > wire->left) {
         wire->cut_short = true;
+        wire->left = 0;
     } else if (size) {
         memcpy(bytes, wire->in, size);
         wire->in += size;
@@ -44,9 +45,11 @@ static void move_string(struct wire *wire, char **string)
 }
 
 /* When reading, an array that is NULL is made if the writer had one. */
-static void move_array(struct wire *wire, GArray **array, unsigned item_size)
+static void move_array(struct wire *wire, GArray **array)
 {
-    if (!move_count(wire, *array != NULL))
+    const unsigned item_size = move_count(wire, *array ? g_array_get_element_size(*array) : 0);
+
+    if (!item_size)
         return;
     if (!*array)
         *array = g_array_new(FALSE, TRUE, item_size);
@@ -66,8 +69,9 @@ static void move_pmus(struct wire *wire, GPtrArray *pmus)
         move_string(wire, &pmu->name);
         move(wire, pmu->type);
         move(wire, pmu->kind);
+        move(wire, pmu->quirks);
         move(wire, pmu->rotation_ms);
-        move_array(wire, &pmu->cpus, sizeof(unsigned));
+        move_array(wire, &pmu->cpus);
     }
 }
 
@@ -77,20 +81,18 @@ static void move_events(struct wire *wire, struct plan *plan)
 
     for (unsigned i = 0; i < count; i++) {
         struct planned_event *event =
-            wire->out ? plan->events->pdata[i] : plan_add(plan, NULL, NULL);
+            wire->out ? plan->events->pdata[i] : plan_add(plan, NO_SOURCE, NULL, NULL);
 
         move_string(wire, &event->name);
         move_string(wire, &event->spec);
         move(wire, event->line);
-        move(wire, event->purpose);
-        move(wire, event->on_demand);
-        move(wire, event->bytes_per_count);
-        move_string(wire, &event->channel);
+        move(wire, event->source);
+        move(wire, event->is_named);
         move(wire, event->state);
         move_string(wire, &event->reason);
         move(wire, event->event.has_shape);
         move(wire, event->event.shape);
-        move_array(wire, &event->event.encodings, sizeof(struct encoding));
+        move_array(wire, &event->event.encodings);
     }
 }
 
@@ -101,39 +103,41 @@ static void move_strings(struct wire *wire, GPtrArray *strings)
         move_string(wire, (char **)&strings->pdata[i]);
 }
 
-static void move_sampling(struct wire *wire, struct sampling_plan *sampling)
+static void move_part(struct wire *wire, struct plan_part *part)
 {
-    move(wire, sampling->state);
-    move_string(wire, &sampling->reason);
-    move_string(wire, &sampling->event);
-    move_array(wire, &sampling->encodings, sizeof(struct encoding));
-    move_array(wire, &sampling->companions, sizeof(struct encoding));
-    move(wire, sampling->uses_hardware);
-    move(wire, sampling->options);
+    move(wire, part->state);
+    move_string(wire, &part->reason);
+    move(wire, part->size);
+    move(wire, part->array_count);
+    if (!part->size)
+        return;
+
+    GArray **arrays = part->details = part->details ?: g_malloc0(part->size);
+    for (unsigned i = 0; i < part->array_count; i++)
+        move_array(wire, &arrays[i]);
+    move_bytes(wire, arrays + part->array_count, part->size - part->array_count * sizeof(void *));
 }
 
 static void move_plan(struct wire *wire, struct plan *plan)
 {
     move(wire, plan->is_placeholder);
-    move_array(wire, &plan->topology->cpus, sizeof(struct cpu));
-    move_array(wire, &plan->topology->nodes, sizeof(int));
+    move_array(wire, &plan->topology->cpus);
+    move_array(wire, &plan->topology->nodes);
     move(wire, plan->topology->processor);
-    move(wire, plan->topology->may_hide_node);
+    move(wire, plan->topology->knows_nodes);
     move_pmus(wire, plan->pmus->all);
     move(wire, plan->verdict);
     move_events(wire, plan);
-    move(wire, plan->presets);
-    move_array(wire, &plan->cpus, sizeof(unsigned));
+    move(wire, plan->bundles);
+    move_string(wire, &plan->presets);
+    move_array(wire, &plan->cpus);
     move(wire, plan->pause_group);
     move_string(wire, &plan->config_path);
     move(wire, plan->config_found);
     move(wire, plan->config_is_stale);
     move_strings(wire, plan->problems);
-    move(wire, plan->bandwidth_state);
-    move_string(wire, &plan->bandwidth_reason);
-    move_array(wire, &plan->assignments, sizeof(struct assignment));
-    move_array(wire, &plan->peaks, sizeof(struct peak));
-    move_sampling(wire, &plan->sampling);
+    for (unsigned id = 0; id < SOURCE_LIMIT; id++)
+        move_part(wire, &plan->parts[id]);
 }
 
 bool plan_write(const struct plan *plan, int fd)

@@ -14,12 +14,13 @@ struct given {
 };
 
 /* One metric's values, in the order of the first fetch, which later ones nearly always keep. */
-struct record {
+struct metric_history {
     pmID metric;
     unsigned length, capacity;
     struct given *values;
-    struct record *follower; /* in the last fetch; it saves a look-up, and its cache misses */
-    GHashTable *positions;   /* 1 more, by instance; NULL until the order has differed */
+    struct metric_history
+        *follower;         /* in the last fetch; it saves a look-up, and its cache misses */
+    GHashTable *positions; /* 1 more, by instance; NULL until the order has differed */
     unsigned next;
     bool is_new; /* this is its first fetch */
     uint64_t fetched_at, interval;
@@ -31,13 +32,13 @@ struct history {
     bool is_inherited;
     bool has_offset;
     GHashTable *records;
-    struct record *current;
+    struct metric_history *current;
     uint64_t now;
 };
 
 static void record_free(void *data)
 {
-    struct record *record = data;
+    struct metric_history *record = data;
 
     g_free(record->values);
     g_clear_pointer(&record->positions, g_hash_table_unref);
@@ -63,7 +64,7 @@ void history_free(struct history *history)
         return;
     g_hash_table_iter_init(&iterator, history->records);
     while (g_hash_table_iter_next(&iterator, NULL, &record))
-        history->room->values += ((struct record *)record)->length;
+        history->room->values += ((struct metric_history *)record)->length;
     g_hash_table_unref(history->records);
     g_free(history);
 }
@@ -80,7 +81,8 @@ void history_begin_fetch(struct history *history, uint64_t now)
 }
 
 /* Stacks and regions come and go, and a logger stays for a day. */
-static void forget_departed(struct history_room *room, struct record *record, enum domain_id domain)
+static void forget_departed(struct history_room *room, struct metric_history *record,
+                            unsigned domain)
 {
     unsigned kept = 0;
 
@@ -94,9 +96,9 @@ static void forget_departed(struct history_room *room, struct record *record, en
     g_clear_pointer(&record->positions, g_hash_table_unref);
 }
 
-static struct record *turn_to(struct history *history, struct value_id id)
+static struct metric_history *turn_to(struct history *history, struct value_id id)
 {
-    struct record *record = history->current ? history->current->follower : NULL;
+    struct metric_history *record = history->current ? history->current->follower : NULL;
 
     if (!record || record->metric != id.metric)
         record = g_hash_table_lookup(history->records, GUINT_TO_POINTER(id.metric));
@@ -110,8 +112,8 @@ static struct record *turn_to(struct history *history, struct value_id id)
         record->previous_age = record->age;
         record->age = 0;
     } else if (history->room->values) {
-        record = g_new(struct record, 1);
-        *record = (struct record){
+        record = g_new(struct metric_history, 1);
+        *record = (struct metric_history){
             .metric = id.metric, .is_new = true, .fetched_at = history->now, .interval = NEVER
         };
         g_hash_table_insert(history->records, GUINT_TO_POINTER(id.metric), record);
@@ -121,13 +123,13 @@ static struct record *turn_to(struct history *history, struct value_id id)
     return history->current = record;
 }
 
-static void note_position(const struct record *record, unsigned position)
+static void note_position(const struct metric_history *record, unsigned position)
 {
     g_hash_table_insert(record->positions, GUINT_TO_POINTER(record->values[position].instance),
                         GUINT_TO_POINTER(position + 1));
 }
 
-static struct given *find(struct record *record, unsigned instance)
+static struct given *find(struct metric_history *record, unsigned instance)
 {
     if (record->next < record->length && record->values[record->next].instance == instance)
         return &record->values[record->next++];
@@ -146,9 +148,9 @@ static struct given *find(struct record *record, unsigned instance)
 /* NULL if there is no room. */
 static struct given *recall(struct history *history, struct value_id id, uint64_t restarted_at)
 {
-    struct record *record = history->current && history->current->metric == id.metric
-                                ? history->current
-                                : turn_to(history, id);
+    struct metric_history *record = history->current && history->current->metric == id.metric
+                                        ? history->current
+                                        : turn_to(history, id);
     struct given *given = record ? find(record, id.instance) : NULL;
 
     if (given || !history->room->values)
@@ -204,7 +206,7 @@ bool history_give_count(struct history *history, struct value_id id, struct valu
         return true;
 
     /* A client's first value is given before its interval is known, and may prove too old. */
-    struct record *record = history->current;
+    struct metric_history *record = history->current;
     const uint64_t oldest = record->interval / AGES_IN_INTERVAL;
     if (takes_gap(given, value->restarted_at) || record->previous_age > oldest) {
         given->withheld = true;

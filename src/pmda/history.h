@@ -8,12 +8,12 @@
  */
 #pragma once
 
-#include "pmda/source.h"
+#include "pmda/metric.h"
 
 /* Which value is meant. */
 struct value_id {
     pmID metric;
-    enum domain_id domain;
+    unsigned domain;
     unsigned instance;
 };
 

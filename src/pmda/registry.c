@@ -39,10 +39,15 @@ void registry_free(struct registry *registry)
     g_free(registry);
 }
 
-void registry_add(struct registry *registry, unsigned cluster, unsigned item,
-                  struct metric_kind kind, enum domain_id domain, struct entry entry)
+pmID registry_build_pmid(const struct registry *registry, unsigned cluster, unsigned item)
 {
-    const pmID pmid = pmID_build(registry->pmda_domain, cluster, item);
+    return pmID_build(registry->pmda_domain, cluster, item);
+}
+
+void registry_add(struct registry *registry, unsigned cluster, unsigned item,
+                  struct metric_kind kind, unsigned domain, struct entry entry)
+{
+    const pmID pmid = registry_build_pmid(registry, cluster, item);
 
     if (registry_entry(registry, pmid))
         return;

@@ -1,7 +1,7 @@
 /* Every metric that the agent has served since it started, by name and by PMID. None is removed. */
 #pragma once
 
-#include "pmda/source.h"
+#include "pmda/metric.h"
 
 struct entry {
     const struct metric *metric; /* its row, or its family's */
@@ -9,7 +9,7 @@ struct entry {
     const char *leaf;            /* in a family, its last name; it must outlive the registry */
     const char *about;           /* in a family, what goes before the family's summary; likewise */
     char *name;                  /* in full; these two are set by registry_add */
-    enum domain_id domain;
+    unsigned domain;
 };
 
 struct registry;
@@ -19,10 +19,12 @@ void registry_free(struct registry *registry);
 
 /* Does nothing if that PMID is there already. */
 void registry_add(struct registry *registry, unsigned cluster, unsigned item,
-                  struct metric_kind kind, enum domain_id domain, struct entry entry);
+                  struct metric_kind kind, unsigned domain, struct entry entry);
 
 /* Gives libpcp_pmda the table, if it has grown. Each m_user is a struct entry. */
 void registry_publish(struct registry *registry, pmdaExt *pmda);
+
+pmID registry_build_pmid(const struct registry *registry, unsigned cluster, unsigned item);
 
 /* NULL, and PM_ID_NULL, if there is none. */
 const struct entry *registry_entry(const struct registry *registry, pmID pmid);

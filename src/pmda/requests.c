@@ -1,13 +1,10 @@
 #include "pmda/requests.h"
 
-#include "sources/sampling/metrics.h"
-#include "util/each.h"
-
 #include <stdlib.h>
 #include <string.h>
 
-/* libpcp_pmda gives its label callback nothing to find the agent by. */
-static struct agent *served;
+/* libpcp_pmda gives its label callback nothing to find the sources by. */
+static struct source_set *served;
 
 /* Of the client whose fetch is being answered. */
 static struct history *history;
@@ -33,9 +30,9 @@ static int on_value(pmdaMetric *row, unsigned instance, pmAtomValue *atom)
 /* `wanted` has a bit for each source. */
 static void refresh(unsigned wanted)
 {
-    for (enum source_id id = 0; id < SOURCE_COUNT; id++)
-        if ((wanted & 1U << id) && sources[id]->refresh)
-            sources[id]->refresh(served->selves[id]);
+    for (unsigned id = 0; served->sources[id]; id++)
+        if ((wanted & 1U << id) && served->sources[id]->refresh)
+            served->sources[id]->refresh(served->selves[id]);
 }
 
 static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
@@ -43,14 +40,14 @@ static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
     unsigned wanted = 0;
 
     /* Every value is the whole machine's, and would pass for the container's. */
-    if (clients_names_container(served->clients, pmda->e_context))
+    if (clients_names_container(served->context.clients, pmda->e_context))
         return PM_ERR_NOCONTAINER;
-    history = clients_history(served->clients, pmda->e_context);
+    history = clients_history(served->context.clients, pmda->e_context);
     history_begin_fetch(history, clock_now());
-    served->fetches++;
-    counters_begin_round(served->counters);
+    served->context.fetches++;
+    counters_begin_round(served->context.counters);
     for (int i = 0; i < count; i++)
-        if (pmID_cluster(pmids[i]) < SOURCE_COUNT)
+        if (pmID_cluster(pmids[i]) < SOURCE_LIMIT)
             wanted |= 1U << pmID_cluster(pmids[i]);
     refresh(wanted);
     return pmdaFetch(count, pmids, result, pmda);
@@ -58,11 +55,15 @@ static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
 
 static int on_instance(pmInDom indom, int number, char *name, pmInResult **result, pmdaExt *pmda)
 {
-    const unsigned domain = pmInDom_serial(indom);
+    unsigned owner = 0;
+    const struct domain_type *domain =
+        sources_find_domain(served->sources, pmInDom_serial(indom), &owner);
 
-    /* Applications add regions unannounced. A number came from a fetch, so it is known. */
-    if ((domain == DOMAIN_REGION || domain == DOMAIN_REGION_EVENT) && number == (int)PM_IN_NULL)
-        refresh(1U << SOURCE_REGIONS);
+    if (!domain)
+        return PM_ERR_INDOM;
+    /* A number came from a fetch, so it is known. */
+    if (domain->grows_unannounced && number == (int)PM_IN_NULL)
+        refresh(1U << owner);
     return pmdaInstance(indom, number, name, result, pmda);
 }
 
@@ -70,14 +71,14 @@ static int on_attribute(int client, int attribute, const char *value, int size, 
 {
     /* Over TCP, whoever connected to us first could call itself pmcd. */
     if (attribute == PMDA_ATTR_CONTAINER || (pmda->e_io != pmdaInet && pmda->e_io != pmdaIPv6))
-        clients_note(served->clients, client, attribute, value, size);
+        clients_note(served->context.clients, client, attribute, value, size);
     return 0;
 }
 
 static void on_client_gone(int client)
 {
-    clients_forget(served->clients, client);
-    sample_metrics_forget_client(served->selves[SOURCE_SAMPLING], client);
+    clients_forget(served->context.clients, client);
+    source_set_call(served, client_gone, client);
 }
 
 static int on_label(pmInDom indom, unsigned instance, pmLabelSet **set)
@@ -88,14 +89,15 @@ static int on_label(pmInDom indom, unsigned instance, pmLabelSet **set)
 static int on_text(int identifier, int type, char **answer, pmdaExt *pmda)
 {
     static char text[2048];
-    const struct entry *entry = registry_entry(served->registry, (pmID)identifier);
-    const char *about_domain = domain_summary(pmInDom_serial((pmInDom)identifier));
+    const struct entry *entry = registry_entry(served->context.registry, (pmID)identifier);
+    const struct domain_type *domain =
+        sources_find_domain(served->sources, pmInDom_serial((pmInDom)identifier), NULL);
 
     (void)pmda;
-    if (type & PM_TEXT_INDOM ? !about_domain : !entry)
+    if (type & PM_TEXT_INDOM ? !domain : !entry)
         return PM_ERR_TEXT;
     if (type & PM_TEXT_INDOM)
-        g_strlcpy(text, about_domain, sizeof(text));
+        g_strlcpy(text, domain->summary, sizeof(text));
     else if (type & PM_TEXT_HELP)
         g_strlcpy(text, entry->metric->help, sizeof(text));
     else
@@ -108,7 +110,7 @@ static int on_text(int identifier, int type, char **answer, pmdaExt *pmda)
 static int on_pmid(const char *name, pmID *pmid, pmdaExt *pmda)
 {
     (void)pmda;
-    *pmid = registry_pmid(served->registry, name);
+    *pmid = registry_pmid(served->context.registry, name);
     return *pmid == PM_ID_NULL ? PM_ERR_NAME : 0;
 }
 
@@ -131,7 +133,7 @@ static char **pack(char *const *names, unsigned count, size_t skip)
 
 static int on_name(pmID pmid, char ***names, pmdaExt *pmda)
 {
-    const struct entry *entry = registry_entry(served->registry, pmid);
+    const struct entry *entry = registry_entry(served->context.registry, pmid);
 
     (void)pmda;
     if (!entry)
@@ -143,7 +145,7 @@ static int on_name(pmID pmid, char ***names, pmdaExt *pmda)
 /* pmcd asks only within a family, where every child is a leaf. */
 static int on_children(const char *name, int traverse, char ***names, int **statuses, pmdaExt *pmda)
 {
-    g_autoptr(GPtrArray) below = registry_below(served->registry, name);
+    g_autoptr(GPtrArray) below = registry_below(served->context.registry, name);
 
     (void)pmda;
     *names = NULL;
@@ -159,11 +161,9 @@ static int on_children(const char *name, int traverse, char ***names, int **stat
     return (int)below->len;
 }
 
-void requests_connect(struct agent *agent)
+void requests_connect(pmdaInterface *pmda, struct source_set *set)
 {
-    pmdaInterface *pmda = agent->pmda;
-
-    served = agent;
+    served = set;
     pmda->version.seven.fetch = on_fetch;
     pmda->version.seven.instance = on_instance;
     pmda->version.seven.text = on_text;
@@ -175,6 +175,12 @@ void requests_connect(struct agent *agent)
     pmdaSetEndContextCallBack(pmda, on_client_gone);
     pmdaSetFetchCallBack(pmda, on_value);
     pmdaSetLabelCallBack(pmda, on_label);
-    pmdaInit(pmda, agent->domains.table, DOMAIN_COUNT, NULL, 0);
+    pmdaInit(pmda, set->domains.table, DOMAIN_LIMIT, NULL, 0);
     pmdaConnect(pmda);
+}
+
+bool requests_answer(pmdaInterface *pmda)
+{
+    registry_publish(served->context.registry, pmda->version.any.ext);
+    return __pmdaMainPDU(pmda) >= 0;
 }

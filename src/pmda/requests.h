@@ -1,7 +1,10 @@
 /* Answers pmcd's requests from the registry and the instance domains. */
 #pragma once
 
-#include "agent/agent.h"
+#include "pmda/source_set.h"
 
 /* Installs the callbacks and completes the handshake with pmcd. */
-void requests_connect(struct agent *agent);
+void requests_connect(pmdaInterface *pmda, struct source_set *set);
+
+/* Answers one request. False if pmcd has gone. */
+bool requests_answer(pmdaInterface *pmda);

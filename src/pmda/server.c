@@ -17,7 +17,8 @@ struct server {
     struct timer retry;
     GError *problem;
     unsigned client_limit;
-    struct offer offers[GREETING_KIND_COUNT];
+    const struct offer *offers[GREETING_KIND_COUNT];
+    void *selves[GREETING_KIND_COUNT];
     GHashTable *clients;
     GHashTable *held_by_user; /* uid to its number of clients */
 };
@@ -48,7 +49,7 @@ static void client_free(void *data)
     struct socket_client *client = data;
 
     if (client->grant)
-        client->offer->part(client->offer->self, client->grant);
+        client->offer->part(client->server->selves[client->offer->greeting], client->grant);
     count_for(client->server, client->credentials.uid, -1);
     loop_unwatch(client->server->loop, &client->watch);
     close(client->watch.fd);
@@ -72,11 +73,12 @@ static void greet(struct socket_client *client)
     unsigned count = 0;
 
     if (message_receive(client->watch.fd, &greeting, sizeof(greeting), fds, &count) && count <= 1 &&
-        greeting.kind < GREETING_KIND_COUNT && client->server->offers[greeting.kind].greet) {
+        greeting.kind < GREETING_KIND_COUNT && client->server->offers[greeting.kind]) {
         const struct peer peer = { client->credentials, client->watch.fd, count ? fds[0] : -1 };
 
-        client->offer = &client->server->offers[greeting.kind];
-        client->grant = client->offer->greet(client->offer->self, &peer, &error);
+        client->offer = client->server->offers[greeting.kind];
+        client->grant =
+            client->offer->greet(client->server->selves[client->offer->greeting], &peer, &error);
     } else {
         (void)fail(&error, ERROR_INVALID, "the agent does not understand this request");
     }
@@ -196,9 +198,10 @@ void server_free(struct server *server)
     g_free(server);
 }
 
-void server_offer(struct server *server, enum greeting_kind kind, struct offer offer)
+void server_offer(struct server *server, const struct offer *offer, void *self)
 {
-    server->offers[kind] = offer;
+    server->offers[offer->greeting] = offer;
+    server->selves[offer->greeting] = self;
 }
 
 const char *server_problem(const struct server *server)

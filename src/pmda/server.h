@@ -17,10 +17,10 @@ struct peer {
 };
 
 struct offer {
+    enum greeting_kind greeting;
     /* Returns what `part` is later given, or NULL and the refusal. */
     void *(*greet)(void *self, const struct peer *peer, GError **error);
     void (*part)(void *self, void *grant);
-    void *self;
 };
 
 /* Never NULL. One user may hold half of `client_limit` connections, and root a few beyond it. */
@@ -29,7 +29,7 @@ struct server *server_new(struct loop *loop, unsigned client_limit);
 /* Parts from every client, so it goes before those who made offers. */
 void server_free(struct server *server);
 
-void server_offer(struct server *server, enum greeting_kind kind, struct offer offer);
+void server_offer(struct server *server, const struct offer *offer, void *self);
 
 /* Why nobody can connect, or NULL. */
 const char *server_problem(const struct server *server);

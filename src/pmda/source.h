@@ -1,97 +1,66 @@
-/* A source: a table of metrics, and the few calls through which the agent runs it. */
+/* A source of metrics, and all that the agent and 'hwperf check' know of it. */
 #pragma once
 
-#include "pmda/domains.h"
-#include "util/gaps.h"
-#include "util/status.h"
+#include "counters/counters.h"
+#include "plan/identifiers.h"
+#include "pmda/checkup.h"
+#include "pmda/clients.h"
+#include "pmda/registry.h"
+#include "pmda/server.h"
 
-struct agent;
+/* All that a source may use. It outlasts the source. */
+struct source_context {
+    const struct plan *plan; /* in force; each `replan` follows a change of it */
+    struct counters *counters;
+    struct identifiers *identifiers;
+    struct domains *domains;
+    struct registry *registry;
+    struct clients *clients;
+    struct loop *loop;
+    const char *socket_problem; /* why nobody can connect, or NULL */
+    uint64_t fetches;           /* lets a source refresh once for each fetch that needs it */
+    unsigned pauses;            /* how many clients have the hardware counters on loan */
 
-/* A source's instance number in source.state, and its metrics' cluster. These never change. */
-enum source_id {
-    SOURCE_CONFIG = 0,
-    SOURCE_COUNTERS = 1,
-    SOURCE_BANDWIDTH = 2,
-    SOURCE_VMWARE = 3,
-    SOURCE_PSEUDO = 4,
-    SOURCE_SAMPLING = 5,
-    SOURCE_REGIONS = 6,
-    SOURCE_COUNT,
+    /* A source sets these, and the agent clears them as it acts. */
+    bool wants_plan;
+    bool wants_helper[SOURCE_LIMIT]; /* `take_helper` follows */
 };
 
-struct metric_kind {
-    int type;
-    int semantics;
-    pmUnits units;
-};
-
-#define UNITS_NONE PMDA_PMUNITS(0, 0, 0, 0, 0, 0)
-#define UNITS_COUNT PMDA_PMUNITS(0, 0, 1, 0, 0, PM_COUNT_ONE)
-#define UNITS_BYTES PMDA_PMUNITS(1, 0, 0, PM_SPACE_BYTE, 0, 0)
-#define UNITS_NANOSECONDS PMDA_PMUNITS(0, 1, 0, 0, PM_TIME_NSEC, 0)
-
-/* clang-format off */
-#define KIND_COUNTER(...) { PM_TYPE_U64, PM_SEM_COUNTER, __VA_ARGS__ }
-#define KIND_STATE { PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE }
-#define KIND_TEXT { PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE }
-/* clang-format on */
-
-/* All zeros until a metric_fetch fills it. See history.h for what a client then gets. */
-struct value {
-    pmAtomValue atom;
-    uint64_t
-        restarted_at;   /* by clock_now: a counter's last start from zero, or a state's last gap */
-    uint64_t age;       /* for a counter, by how many nanoseconds it may be behind */
-    unsigned after_gap; /* for a state, what it is to a client that has yet to hear of that gap */
-};
-
-/* Returns PMDA_FETCH_NOVALUES (0), _STATIC (1), _DYNAMIC, or a PCP error. */
-typedef int metric_fetch(void *subject, unsigned argument, unsigned instance, struct value *value);
-
-struct metric {
-    unsigned item;    /* part of its PMID, so it never changes */
-    const char *name; /* below "hwperf." */
-    struct metric_kind kind;
-    enum domain_id domain;
-    metric_fetch *fetch;
-    unsigned argument; /* for `fetch` */
+struct domain_type {
+    unsigned number;
     const char *summary;
-    const char *help;
+    bool grows_unannounced; /* so `refresh` must precede a listing of its instances */
 };
 
+/*
+ * Only `name`, `metrics` and `state` are needed. A table ends with a row of zeros. A list of
+ * sources is by number, which is each one's instance in source.state and its metrics' cluster, and
+ * ends with NULL.
+ */
 struct source {
     const char *name;
-    const struct metric *metrics;  /* ends with a row that has no name; their subject is `self` */
-    const struct metric *families; /* likewise, or NULL: subtrees that `replan` fills */
+    struct part_type part;
+    const struct domain_type *domains;
+    const struct metric *metrics;  /* their subject is `self` */
+    const struct metric *families; /* subtrees that `replan` fills */
 
-    /* Returns `self` for the other calls. Without it, `self` is the agent. */
-    void *(*open)(struct agent *agent);
-    /* Optional. The counters have a new plan, and the opener is free to take requests. */
+    /* Returns `self` for the other calls. Without it, `self` is that of the source before. */
+    void *(*open)(struct source_context *context);
+    void (*close)(void *self);
+    /* The first plan is a placeholder, in which no part has details. */
     void (*replan)(void *self);
-    /* Optional. Before a fetch of any of its metrics, while their instances may still change. */
+    /* Before a fetch of any of its metrics, while their instances may still change. */
     void (*refresh)(void *self);
-    /* Optional. Close hardware counters now; `replan` follows when agent.pauses is 0 again. */
+    /* Close hardware counters now; `replan` follows when context.pauses is 0 again. */
     void (*pause)(void *self);
     /* `reason` may be NULL. */
     enum source_state (*state)(void *self, GString *reason);
-    /* Optional. They are up to date after `state`. */
+    /* They are up to date after `state`. Without it, they are those of its planned events. */
     const struct gaps *(*gaps)(void *self);
-    /* Optional. */
-    void (*close)(void *self);
+
+    /* Takes over the socket to part.helper, started for the plan in force; or gets -1 and why. */
+    void (*take_helper)(void *self, int socket, const GError *error);
+    void (*client_gone)(void *self, int client);
+    const struct offer *offer; /* to clients of the agent's socket */
+    void (*check)(void *self, struct checkup *checkup);
 };
-
-extern const struct source *const sources[SOURCE_COUNT];
-
-/* Hands `text` over as a string metric's value. */
-static inline int value_from_text(GString *text, struct value *value)
-{
-    value->atom.cp = g_string_free(text, FALSE);
-    return PMDA_FETCH_DYNAMIC;
-}
-
-/* `after_gap` is 0 unless `state` says that all is well. */
-static inline struct value value_from_state(unsigned state, unsigned after_gap,
-                                            const struct gaps *gaps)
-{
-    return (struct value){ .atom.ul = state, .restarted_at = gaps->end, .after_gap = after_gap };
-}

@@ -1,24 +1,22 @@
-/* hwperf.source.*, and the state of the configuration. */
-#include "agent/agent.h"
-#include "agent/reconciler.h"
+#include "pmda/source_set.h"
 #include "util/each.h"
 
 #define QUOTED_LIMIT 10
 
-enum answer { ANSWER_STATE, ANSWER_REASON, ANSWER_MISSED };
+enum status_answer { ANSWER_STATE, ANSWER_REASON, ANSWER_MISSED };
 
 static int fetch_source(void *subject, unsigned answer, unsigned instance, struct value *value)
 {
-    static const struct gaps none;
-    struct agent *agent = subject;
-    const struct source *source = sources[instance];
+    const struct source_set *set = subject;
+    const struct source *source = set->sources[instance];
 
-    if (counters_plan(agent->counters)->is_placeholder)
+    if (set->context.plan->is_placeholder)
         return PMDA_FETCH_NOVALUES;
 
     GString *reason = answer == ANSWER_REASON ? g_string_new(NULL) : NULL;
-    const enum source_state state = source->state(agent->selves[instance], reason);
-    const struct gaps *gaps = source->gaps ? source->gaps(agent->selves[instance]) : &none;
+    const enum source_state state = source->state(set->selves[instance], reason);
+    const struct gaps *gaps = source->gaps ? source->gaps(set->selves[instance])
+                                           : counters_gaps(set->context.counters, instance);
     if (reason)
         return value_from_text(reason, value);
     if (answer == ANSWER_MISSED)
@@ -43,15 +41,15 @@ static void describe_config(const struct plan *plan, const GPtrArray *complaints
 
 static enum source_state config_state(void *self, GString *reason)
 {
-    const struct agent *agent = self;
-    const struct plan *plan = counters_plan(agent->counters);
-    const char *unsaved = identifiers_problem(agent->identifiers);
+    const struct source_set *set = self;
+    const struct plan *plan = set->context.plan;
+    const char *unsaved = identifiers_problem(set->context.identifiers);
     g_autoptr(GPtrArray) complaints = plan_complaints(plan);
 
     if (unsaved)
         g_ptr_array_insert(complaints, 0, (char *)unsaved);
-    if (reconciler_problem(agent->reconciler))
-        g_ptr_array_insert(complaints, 0, (char *)reconciler_problem(agent->reconciler));
+    if (set->plan_problem)
+        g_ptr_array_insert(complaints, 0, set->plan_problem);
     if (reason)
         describe_config(plan, complaints, reason);
     return complaints->len ? SOURCE_FAILING : SOURCE_WORKING;
@@ -72,4 +70,47 @@ static const struct metric metrics[] = {
     { 0 },
 };
 
-const struct source config_source = { .name = "config", .metrics = metrics, .state = config_state };
+static void add_numbered(struct domains *domains, unsigned domain, const char *word, int number,
+                         const struct label *labels)
+{
+    g_autofree char *name = g_strdup_printf("%s%d", word, number);
+
+    domain_add(domains, domain, (unsigned)number, name, labels, NULL);
+}
+
+static void list_machine(void *self)
+{
+    struct source_set *set = self;
+    struct domains *domains = &set->domains;
+    const struct topology *topology = set->context.plan->topology;
+
+    domain_empty(domains, DOMAIN_CPU);
+    domain_empty(domains, DOMAIN_NODE);
+    domain_empty(domains, DOMAIN_PACKAGE);
+    for_each_item(const struct cpu, cpu, topology->cpus) {
+        add_numbered(domains, DOMAIN_CPU, "cpu", (int)cpu->id,
+                     PLACE_LABELS((int)cpu->id, cpu->node, cpu->package, NULL));
+        if (cpu->package != NOWHERE)
+            add_numbered(domains, DOMAIN_PACKAGE, "package", cpu->package,
+                         PLACE_LABELS(NOWHERE, NOWHERE, cpu->package, NULL));
+    }
+    for_each_item(const int, node, topology->nodes)
+        add_numbered(domains, DOMAIN_NODE, "node", *node,
+                     PLACE_LABELS(NOWHERE, *node, topology_package_of_node(topology, *node), NULL));
+}
+
+static const struct domain_type domain_types[] = {
+    { DOMAIN_CPU, "CPUs" },
+    { DOMAIN_NODE, "NUMA nodes" },
+    { DOMAIN_PACKAGE, "Processor packages" },
+    { DOMAIN_SOURCE, "Sources of metrics" },
+    { 0 },
+};
+
+const struct source status_source = {
+    .name = "config",
+    .domains = domain_types,
+    .metrics = metrics,
+    .replan = list_machine,
+    .state = config_state,
+};

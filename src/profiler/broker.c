@@ -1,19 +1,14 @@
 #include "profiler/broker.h"
 
+#include "util/deadline.h"
 #include "util/message.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
 #define PATIENCE (2 * LOAD_PATIENCE)
-#define MEANWHILE_MILLISECONDS 5
-
-static bool has_reply(const struct broker *broker, int milliseconds)
-{
-    return poll(&(struct pollfd){ broker->socket, POLLIN, 0 }, 1, milliseconds) == 1;
-}
+#define MEANWHILE (5 * MILLISECOND)
 
 static struct broker_result receive(const struct broker *broker)
 {
@@ -37,7 +32,7 @@ struct broker_result broker_call(struct broker *broker, const struct broker_requ
 {
     const uint64_t deadline = clock_now() + PATIENCE;
 
-    if (broker->overdue && has_reply(broker, 0)) {
+    if (broker->overdue && readable_by(broker->socket, 0)) {
         broker_result_close(receive(broker));
         broker->overdue = false;
     }
@@ -46,11 +41,11 @@ struct broker_result broker_call(struct broker *broker, const struct broker_requ
     while (!broker->overdue) {
         const uint64_t now = clock_now();
 
-        if (now - broker->called_at >= MEANWHILE_MILLISECONDS * MILLISECOND) {
+        if (now - broker->called_at >= MEANWHILE) {
             broker->meanwhile(broker->data);
             broker->called_at = now;
         }
-        if (has_reply(broker, MEANWHILE_MILLISECONDS))
+        if (readable_by(broker->socket, clock_now() + MEANWHILE))
             return receive(broker);
         broker->overdue = now > deadline;
     }

@@ -3,11 +3,11 @@
 #include "symbols/paths.h"
 #include "symbols/symbols.h"
 #include "util/child.h"
+#include "util/deadline.h"
 #include "util/files.h"
 #include "util/message.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,11 +77,10 @@ bool loader_run(const struct found *file, const char *path, int out)
     while (count < FD_COUNT && fds[count] >= 0)
         count++;
 
-    const bool done =
-        child_start(&child, "hwperf-symbols", load, (void *)path, NULL) &&
-        message_send(child.socket, &token, sizeof(token), fds, count) &&
-        poll(&(struct pollfd){ child.socket, POLLIN, 0 }, 1, LOAD_PATIENCE / MILLISECOND) == 1 &&
-        message_receive(child.socket, &token, sizeof(token), NULL, NULL);
+    const bool done = child_start(&child, "hwperf-symbols", load, (void *)path, NULL) &&
+                      message_send(child.socket, &token, sizeof(token), fds, count) &&
+                      readable_by(child.socket, clock_now() + LOAD_PATIENCE) &&
+                      message_receive(child.socket, &token, sizeof(token), NULL, NULL);
     child_stop(&child);
     path_close(fds[FD_DIRECTORY]);
     return done;

@@ -1,6 +1,7 @@
 /*
  * hwperf-sampler: started by the opener for a plan that samples. It stays root as the broker, and
  * its child, the profiler, turns the kernel's records into named samples for the serving process.
+ * It is a program of its own so that an agent that does not sample never loads elfutils.
  */
 #include "plan/transfer.h"
 #include "profiler/broker_service.h"
@@ -14,7 +15,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define LARGE_BLOCK (256 * KIB)
+#define LARGE_BLOCK (256 << 10)
 
 static void become_profiler(int broker, void *plan)
 {
@@ -31,7 +32,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     struct child profiler;
     struct plan *plan =
-        argc == 2 && g_str_equal(argv[1], HWPERF_VERSION) ? plan_read(SAMPLER_PLAN) : NULL;
+        argc == 2 && g_str_equal(argv[1], HWPERF_VERSION) ? plan_read(HELPER_PLAN) : NULL;
 
     if (!plan) {
         g_printerr(SAMPLER_PROGRAM ": only pmdahwperf " HWPERF_VERSION " can start this program; "
@@ -43,8 +44,8 @@ int main(int argc, char **argv)
     /* Buffers beyond kernel.perf_event_mlock_kb count against this. */
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
     if (child_start(&profiler, "hwperf-profiler", become_profiler, plan, &error)) {
-        message_send(profiler.socket, "", 1, &(int){ SAMPLER_CHANNEL }, 1);
-        close(SAMPLER_CHANNEL);
+        message_send(profiler.socket, "", 1, &(int){ HELPER_CHANNEL }, 1);
+        close(HELPER_CHANNEL);
         broker_serve(profiler.socket, plan);
         child_stop(&profiler);
     } else {

@@ -81,7 +81,7 @@ struct ordered_events *ordered_events_new(const struct plan *plan)
     struct ordered_events *queue = g_new0(struct ordered_events, 1);
 
     queue->plan = plan;
-    queue->sample_type = sampling_sample_type(&plan->sampling);
+    queue->sample_type = sampling_sample_type(sampling_of(plan));
     queue->cpus = g_array_new(FALSE, FALSE, sizeof(struct cpu_buffers));
     queue->incoming = batch_new();
     queue->spare = batch_new();
@@ -125,7 +125,7 @@ static bool open_cpu(struct ordered_events *queue, unsigned cpu, struct broker *
     if (!events.count) {
         g_autoptr(GString) cause = g_string_new(NULL);
 
-        sampling_explain(events.reply.error ?: EMFILE, cause);
+        open_explain(events.reply.error ?: EMFILE, FOR_SAMPLING, cause);
         return fail(error, ERROR_FAILED, "cannot sample on CPU %u: %s", cpu, cause->str);
     }
 
@@ -133,7 +133,7 @@ static bool open_cpu(struct ordered_events *queue, unsigned cpu, struct broker *
         map_ring(&buffers.changes, events.fds[SAMPLING_CHANGES], CHANGES_BUFFER, epoll, error) &&
         (events.count <= SAMPLING_SAMPLES ||
          map_ring(&buffers.samples, events.fds[SAMPLING_SAMPLES],
-                  queue->plan->sampling.options.buffer, epoll, error));
+                  sampling_of(queue->plan)->options.buffer, epoll, error));
     g_array_append_val(queue->cpus, buffers);
     return mapped;
 }
@@ -303,7 +303,7 @@ static struct sample sample_of(const struct ordered_events *queue, const struct 
 
     ring_parse_sample(record, queue->sample_type, &sample.fields);
     sample.fields.cpu = ticket->cpu;
-    sample.fields.period = queue->plan->sampling.options.period ?: sample.fields.period;
+    sample.fields.period = sampling_of(queue->plan)->options.period ?: sample.fields.period;
     return sample;
 }
 

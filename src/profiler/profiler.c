@@ -1,6 +1,7 @@
 #include "profiler/profiler.h"
 
 #include "profiler/sums.h"
+#include "util/deadline.h"
 #include "util/gaps.h"
 
 #include <errno.h>
@@ -13,8 +14,9 @@
 #define TICK (250 * MILLISECOND)
 /* Sums that nobody awaits are held, to tell a stack less often. Eviction needs under 1 s. */
 #define HOLD (600 * MILLISECOND)
-#define SYNTHESIS_REST_FACTOR 10 /* under a storm of forks, synthesizing gets a tenth of our time  \
-                                  */
+#define SYNTHESIS_REST_FACTOR                                                                      \
+    10 /* under a storm of forks, synthesizing gets a tenth of our time                            \
+        */
 #define SHORTEST_SUSPEND (G_USEC_PER_SEC / 10)
 
 struct profiler {
@@ -155,10 +157,9 @@ static bool start(struct profiler *profiler, const struct sampling_plan *plan, G
 /* A watermark only empties the buffers: naming is much cheaper for many samples at a time. */
 static void wait_and_collect(struct profiler *profiler)
 {
-    const uint64_t left = profiler->drain_at - MIN(profiler->drain_at, clock_now());
     struct epoll_event ready[64];
 
-    epoll_wait(profiler->epoll, ready, G_N_ELEMENTS(ready), (int)(left / MILLISECOND) + 1);
+    epoll_wait(profiler->epoll, ready, G_N_ELEMENTS(ready), milliseconds_until(profiler->drain_at));
     notice_absence(profiler);
     ordered_events_collect(profiler->queue);
 }
@@ -237,8 +238,8 @@ void profiler_run(const struct plan *plan, int channel, int broker)
     profiler->queue = ordered_events_new(plan);
     processes_init(&profiler->processes);
     profiler->symbolizer = symbolizer_new(&profiler->broker, &profiler->processes);
-    profiler->sums = sums_new(&plan->sampling.options, profiler->symbolizer, &profiler->writer);
-    if (start(profiler, &plan->sampling, &error))
+    profiler->sums = sums_new(&sampling_of(plan)->options, profiler->symbolizer, &profiler->writer);
+    if (start(profiler, sampling_of(plan), &error))
         serve(profiler);
     else
         tell(profiler, UPDATE_FAILED, error->message);

@@ -1,16 +1,22 @@
-#include "pmda/source.h"
+#include "sources/list.h"
 
-extern const struct source config_source;
-extern const struct source counters_source;
-extern const struct source bandwidth_source;
-extern const struct source vmware_source;
-extern const struct source pseudo_source;
-extern const struct source sampling_source;
-extern const struct source regions_source;
+#include "sources/numbers.h"
 
-const struct source *const sources[SOURCE_COUNT] = {
-    [SOURCE_CONFIG] = &config_source,       [SOURCE_COUNTERS] = &counters_source,
+extern const struct source counters_source, bandwidth_source, vmware_source, pseudo_source,
+    sampling_source, regions_source;
+
+const struct source *const sources[SOURCE_LIMIT] = {
+    [SOURCE_CONFIG] = &status_source,       [SOURCE_COUNTERS] = &counters_source,
     [SOURCE_BANDWIDTH] = &bandwidth_source, [SOURCE_VMWARE] = &vmware_source,
     [SOURCE_PSEUDO] = &pseudo_source,       [SOURCE_SAMPLING] = &sampling_source,
     [SOURCE_REGIONS] = &regions_source,
 };
+
+const struct part_type *const *source_part_types(void)
+{
+    static const struct part_type *types[SOURCE_LIMIT];
+
+    for (unsigned id = 0; sources[id]; id++)
+        types[id] = &sources[id]->part;
+    return types;
+}

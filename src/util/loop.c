@@ -1,5 +1,6 @@
 #include "util/loop.h"
 
+#include "util/deadline.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -9,8 +10,6 @@
 struct loop {
     int epoll;
     GPtrArray *timers; /* those that are set; there are few */
-    bool quitting;
-    int status;
 };
 
 struct loop *loop_new(void)
@@ -61,38 +60,22 @@ static struct timer *earliest(const struct loop *loop)
     return first;
 }
 
-static int milliseconds_until(const struct timer *timer)
+void loop_turn(struct loop *loop, uint64_t deadline)
 {
-    if (!timer)
-        return -1;
+    const struct timer *first = earliest(loop);
+    struct epoll_event event;
 
-    const uint64_t now = clock_now();
-    return timer->at <= now ? 0 : (int)MIN((timer->at - now) / MILLISECOND + 1, INT_MAX);
-}
+    /* One at a time, so that a handler may free any watch. epoll takes them in turn. */
+    if (epoll_wait(loop->epoll, &event, 1,
+                   milliseconds_until(first ? MIN(first->at, deadline) : deadline)) == 1) {
+        const struct watch *watch = event.data.ptr;
 
-int loop_run(struct loop *loop)
-{
-    while (!loop->quitting) {
-        struct epoll_event event;
-
-        /* One at a time, so that a handler may free any watch. epoll takes them in turn. */
-        if (epoll_wait(loop->epoll, &event, 1, milliseconds_until(earliest(loop))) == 1) {
-            const struct watch *watch = event.data.ptr;
-
-            watch->ready(watch->data);
-        }
-
-        struct timer *timer = earliest(loop);
-        if (milliseconds_until(timer) == 0 && !loop->quitting) {
-            loop_set_timer(loop, timer, NEVER);
-            timer->due(timer->data);
-        }
+        watch->ready(watch->data);
     }
-    return loop->status;
-}
 
-void loop_quit(struct loop *loop, int status)
-{
-    loop->quitting = true;
-    loop->status = status;
+    struct timer *timer = earliest(loop);
+    if (timer && timer->at <= clock_now()) {
+        loop_set_timer(loop, timer, NEVER);
+        timer->due(timer->data);
+    }
 }

@@ -1,4 +1,4 @@
-/* The serving process's one event loop. It sleeps until a descriptor is ready or a timer is due. */
+/* An event loop. It sleeps until a descriptor is ready or a timer is due. */
 #pragma once
 
 #include "util/clock.h"
@@ -29,6 +29,5 @@ void loop_unwatch(struct loop *loop, const struct watch *watch);
 /* Fires once, when clock_now reaches `at`. Replaces any earlier time; NEVER withdraws the timer. */
 void loop_set_timer(struct loop *loop, struct timer *timer, uint64_t at);
 
-/* Returns the status that loop_quit was given. */
-int loop_run(struct loop *loop);
-void loop_quit(struct loop *loop, int status);
+/* Sleeps no longer than `deadline`, and then serves at most one watch and one timer. */
+void loop_turn(struct loop *loop, uint64_t deadline);

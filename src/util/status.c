@@ -22,3 +22,13 @@ const char *source_state_name(enum source_state state)
 
     return names[state];
 }
+
+void reason_add(GString *reason, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (reason)
+        g_string_append_vprintf(reason, format, arguments);
+    va_end(arguments);
+}

@@ -25,3 +25,9 @@ enum source_state {
 
 const char *event_state_name(enum event_state state);
 const char *source_state_name(enum source_state state);
+
+/* Appends to a reason for users, unless that is NULL because nobody has asked for it. */
+void reason_add(GString *reason, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same, yielding `state`, so that a caller can write `return because(...)`. */
+#define because(state, reason, ...) (reason_add(reason, __VA_ARGS__), state)

@@ -19,10 +19,8 @@ static GArray *joint_cpumask(const struct plan *plan)
 {
     GArray *cpus = cpulist_new();
 
-    for_each_pointer(const struct planned_event, event, plan->events) {
-        if (!event->bytes_per_count)
-            continue;
-        for_each_item(const struct encoding, encoding, event->event.encodings) {
+    for_each_item(const struct traffic_event, event, memory_of(plan)->events) {
+        for_each_item(const struct encoding, encoding, planned(plan, event)->event.encodings) {
             const GArray *own = plan_pmu(plan, encoding)->cpus;
 
             g_array_append_vals(cpus, own->data, own->len);
@@ -31,7 +29,7 @@ static GArray *joint_cpumask(const struct plan *plan)
     return cpus;
 }
 
-static char *name_of(const struct planned_event *event, const struct pmu *pmu,
+static char *name_of(const struct traffic_event *event, const struct pmu *pmu,
                      const struct place *place)
 {
     /* Where a PMU's one CPU tells nothing, neither does the package in its unit's name. */
@@ -41,17 +39,17 @@ static char *name_of(const struct planned_event *event, const struct pmu *pmu,
     /* POWER8's first interface has one PMU for a channel's reads and another for its writes. */
     g_string_replace(name, "_Read_BW", "", 1);
     g_string_replace(name, "_Write_BW", "", 1);
-    return g_strjoin("::", name->str, event->channel, NULL);
+    return g_strjoin("::", name->str, *event->channel ? event->channel : NULL, NULL);
 }
 
-struct finder {
+struct channel_finder {
     const struct plan *plan;
     GPtrArray *channels;
     GHashTable *by_name;
     GArray *cpumask;
 };
 
-static void add_counter(struct finder *finder, const struct planned_event *event,
+static void add_counter(struct channel_finder *finder, const struct traffic_event *event,
                         const struct counter *counter)
 {
     const struct topology *topology = finder->plan->topology;
@@ -77,7 +75,7 @@ static void add_counter(struct finder *finder, const struct planned_event *event
     }
     g_array_append_vals(
         channel->counters,
-        &(struct channel_counter){ counter, event->purpose, event->bytes_per_count }, 1);
+        &(struct channel_counter){ counter, event->direction, event->bytes_per_count }, 1);
 }
 
 static bool apply(const struct plan *plan, const struct assignment *assignment,
@@ -105,39 +103,36 @@ static bool apply(const struct plan *plan, const struct assignment *assignment,
                 assignment->pattern);
 }
 
-static void apply_assignments(const struct plan *plan, const GPtrArray *channels,
-                              GPtrArray *problems)
+static void apply_assignments(const struct plan *plan, const GPtrArray *channels)
 {
-    for_each_item(const struct assignment, assignment, plan->assignments) {
+    for_each_item(const struct assignment, assignment, memory_of(plan)->assignments) {
         g_autoptr(GError) error = NULL;
 
         if (apply(plan, assignment, channels, &error))
             continue;
-        g_ptr_array_add(problems, g_strdup_printf("%s:%u: %s", plan->config_path, assignment->line,
-                                                  error->message));
+        plan_complain(plan, assignment->line, "%s", error->message);
         for_each_pointer(struct channel, channel, channels)
             channel->node = NOWHERE;
         return;
     }
     /* A node that has a map has no other channels. */
-    for_each_item(const struct assignment, assignment, plan->assignments)
+    for_each_item(const struct assignment, assignment, memory_of(plan)->assignments)
         for_each_pointer(struct channel, channel, channels)
             if (!channel->assigned && channel->node == assignment->node)
                 channel->node = NOWHERE;
 }
 
-GPtrArray *channels_find(struct counters *counters, GPtrArray *problems)
+GPtrArray *channels_find(struct counters *counters)
 {
     const struct plan *plan = counters_plan(counters);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) cpumask = joint_cpumask(plan);
-    struct finder finder = { plan, g_ptr_array_new_with_free_func(channel_free), by_name, cpumask };
+    struct channel_finder finder = { plan, g_ptr_array_new_with_free_func(channel_free), by_name,
+                                     cpumask };
 
-    for_each_pointer(const struct planned_event, event, plan->events) {
-        if (!event->bytes_per_count)
-            continue;
+    for_each_item(const struct traffic_event, event, memory_of(plan)->events) {
 
-        const struct series *series = counters_series(counters, event->name);
+        const struct series *series = counters_series(counters, planned(plan, event)->name);
         if (series->out_of_descriptors) {
             g_ptr_array_set_size(finder.channels, 0);
             break;
@@ -147,6 +142,6 @@ GPtrArray *channels_find(struct counters *counters, GPtrArray *problems)
                 add_counter(&finder, event, counter);
     }
     if (finder.channels->len)
-        apply_assignments(plan, finder.channels, problems);
+        apply_assignments(plan, finder.channels);
     return finder.channels;
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "counters/counters.h"
+#include "sources/bandwidth/part.h"
 
 /* One counter that sees part of a channel's traffic. */
 struct channel_counter {
     const struct counter *counter;
-    enum purpose purpose;
+    enum direction direction;
     uint32_t bytes_per_count;
 };
 
@@ -21,7 +22,7 @@ struct channel {
 
 /*
  * The channels under the counters' current plan; none if any event went without descriptors. The
- * caller frees the array. What is wrong with a configured map is added to `problems`, and then no
- * channel has a node.
+ * caller frees the array. What is wrong with a configured map is added to the plan's problems, and
+ * then no channel has a node.
  */
-GPtrArray *channels_find(struct counters *counters, GPtrArray *problems);
+GPtrArray *channels_find(struct counters *counters);

@@ -1,14 +1,15 @@
 /* hwperf.bandwidth.*: DRAM traffic and its peak, at every level. */
-#include "agent/agent.h"
+#include "pmda/source.h"
+#include "sources/bandwidth/check.h"
 #include "sources/bandwidth/peaks.h"
-#include "sources/bandwidth/traffic.h"
+#include "sources/bandwidth/planning.h"
 #include "util/each.h"
 
 #define FIGURE_BITS 2
 #define PER_CHANNEL (LEVEL_MACHINE + 1)
 
 struct bandwidth_metrics {
-    struct agent *agent;
+    struct source_context *context;
     struct traffic *traffic;
 };
 
@@ -19,7 +20,7 @@ static int fetch_traffic(void *data, unsigned argument, unsigned instance, struc
     const enum traffic_figure figure = argument % (1U << FIGURE_BITS);
     struct flow *flow =
         level == PER_CHANNEL
-            ? (struct flow *)domain_subject(&self->agent->domains, DOMAIN_CHANNEL, instance)
+            ? (struct flow *)domain_subject(self->context->domains, DOMAIN_CHANNEL, instance)
             : traffic_flow(self->traffic, level, (int)instance);
     uint64_t bytes = 0;
     const bool known = flow_value(flow, figure, &bytes);
@@ -31,8 +32,7 @@ static int fetch_traffic(void *data, unsigned argument, unsigned instance, struc
 static const struct peak *peak_at(const struct bandwidth_metrics *self, enum level level,
                                   unsigned instance)
 {
-    return peaks_find(counters_plan(self->agent->counters), level,
-                      level == LEVEL_MACHINE ? 0 : (int)instance);
+    return peaks_find(self->context->plan, level, level == LEVEL_MACHINE ? 0 : (int)instance);
 }
 
 static int fetch_peak(void *self, unsigned level, unsigned instance, struct value *value)
@@ -91,25 +91,26 @@ static const struct metric metrics[] = {
     { 0 },
 };
 
-static void *open_source(struct agent *agent)
+static void *open_source(struct source_context *context)
 {
     struct bandwidth_metrics *self = g_new(struct bandwidth_metrics, 1);
 
-    *self = (struct bandwidth_metrics){ agent, traffic_new(agent->counters) };
+    *self = (struct bandwidth_metrics){ context, traffic_new(context->counters) };
     return self;
 }
 
 static void replan(void *data)
 {
     struct bandwidth_metrics *self = data;
-    struct agent *agent = self->agent;
+    struct source_context *context = self->context;
 
-    traffic_replan(self->traffic, counters_plan(agent->counters)->problems);
-    domain_empty(&agent->domains, DOMAIN_CHANNEL);
+    if (!context->plan->is_placeholder)
+        traffic_replan(self->traffic);
+    domain_empty(context->domains, DOMAIN_CHANNEL);
     for_each_pointer(const struct channel, channel, traffic_channels(self->traffic))
-        domain_add(&agent->domains, DOMAIN_CHANNEL,
-                   identifiers_instance(agent->identifiers, channel->name), channel->name,
-                   (struct labels){ NOWHERE, channel->node, channel->package, channel->pmu },
+        domain_add(context->domains, DOMAIN_CHANNEL,
+                   identifiers_instance(context->identifiers, channel->name), channel->name,
+                   PLACE_LABELS(NOWHERE, channel->node, channel->package, channel->pmu),
                    traffic_channel_flow(self->traffic, channel->name));
 }
 
@@ -120,11 +121,11 @@ static enum source_state state(void *data, GString *reason)
     return traffic_state(self->traffic, reason);
 }
 
-static const struct gaps *gaps(void *data)
+static void check(void *data, struct checkup *checkup)
 {
     const struct bandwidth_metrics *self = data;
 
-    return counters_traffic_gaps(self->agent->counters);
+    bandwidth_check(self->context->plan, self->traffic, checkup);
 }
 
 static void close_source(void *data)
@@ -137,10 +138,12 @@ static void close_source(void *data)
 
 const struct source bandwidth_source = {
     .name = "bandwidth",
+    .part = { "bandwidth", .section = &bandwidth_section, bandwidth_plan },
+    .domains = (const struct domain_type[]){ { DOMAIN_CHANNEL, "Memory channels" }, { 0 } },
     .metrics = metrics,
     .open = open_source,
     .replan = replan,
     .state = state,
-    .gaps = gaps,
+    .check = check,
     .close = close_source,
 };

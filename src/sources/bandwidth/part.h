@@ -1,11 +1,18 @@
-/* What a plan knows about a machine's memory besides its events. */
+/* The bandwidth source's part of a plan. */
 #pragma once
 
-#include "perf/topology.h"
-
-#include <stdint.h>
+#include "plan/plan.h"
+#include "sources/bandwidth/settings.h"
+#include "sources/numbers.h"
 
 #define PATTERN_LIMIT 96
+
+struct traffic_event {
+    unsigned index; /* in plan.events */
+    enum direction direction;
+    uint32_t bytes_per_count;
+    char channel[64]; /* which of a unit's channels it counts; empty for all */
+};
 
 /* The channels whose names match the pattern are this node's. */
 struct assignment {
@@ -20,3 +27,21 @@ struct peak {
     uint64_t bytes_per_second;
     char origin[96]; /* for users */
 };
+
+struct memory_plan {
+    GArray *events;      /* struct traffic_event */
+    GArray *assignments; /* struct assignment */
+    GArray *peaks;       /* struct peak */
+};
+
+/* NULL in a placeholder. */
+static inline const struct memory_plan *memory_of(const struct plan *plan)
+{
+    return plan->parts[SOURCE_BANDWIDTH].details;
+}
+
+static inline struct planned_event *planned(const struct plan *plan,
+                                            const struct traffic_event *event)
+{
+    return plan->events->pdata[event->index];
+}

@@ -15,7 +15,9 @@
 
 const struct peak *peaks_find(const struct plan *plan, enum level level, int number)
 {
-    for_each_item(const struct peak, peak, plan->peaks)
+    if (!memory_of(plan))
+        return NULL;
+    for_each_item(const struct peak, peak, memory_of(plan)->peaks)
         if (peak->level == level && peak->number == number)
             return peak;
     return NULL;
@@ -34,7 +36,7 @@ static G_GNUC_PRINTF(5, 6) void offer(struct plan *plan, enum level level, int n
     va_start(arguments, origin);
     g_vsnprintf(peak.origin, sizeof(peak.origin), origin, arguments);
     va_end(arguments);
-    g_array_append_val(plan->peaks, peak);
+    g_array_append_val(memory_of(plan)->peaks, peak);
 }
 
 /* Lines such as node0:1024. PCP serves them as Mbyte/s, which to PCP is 2^20 bytes. */
@@ -86,7 +88,7 @@ static void sum_packages(struct plan *plan, const GArray *packages)
     for_each_item(const int, package, packages) {
         g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, *package);
         uint64_t sum = 0;
-        bool whole = !plan->topology->may_hide_node;
+        bool whole = true;
 
         for_each_item(const int, node, nodes) {
             const struct peak *peak = peaks_find(plan, LEVEL_NODE, *node);
@@ -113,8 +115,7 @@ static void from_dimms(struct plan *plan, const GArray *packages)
         g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, package);
         g_autofree char *origin =
             g_strdup_printf("%s: %u channels at %u MT/s", found.origin, channels, found.rate);
-        const bool alone = nodes->len == 1 && !plan->topology->may_hide_node;
-        const int node = alone ? g_array_index(nodes, int, 0) : NOWHERE;
+        const int node = nodes->len == 1 ? g_array_index(nodes, int, 0) : NOWHERE;
 
         offer(plan, LEVEL_PACKAGE, package, rate, "%s", origin);
         /* Nothing says how a package's channels are divided among several nodes. */
@@ -144,8 +145,6 @@ void peaks_plan(struct plan *plan, const struct bandwidth_settings *settings)
 {
     g_autoptr(GArray) packages = topology_packages(plan->topology);
 
-    if (plan->bandwidth_state == SOURCE_OFF)
-        return;
     for_each_item(const struct configured_node, node, settings->nodes)
         offer(plan, LEVEL_NODE, node->number, node->peak, "hwperf.conf");
     /* PCP reads the first, which some packages make a link to the second. */

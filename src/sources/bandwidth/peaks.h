@@ -1,9 +1,9 @@
 /* The most that each node's, each package's and the machine's memory can carry. */
 #pragma once
 
-#include "plan/plan.h"
+#include "sources/bandwidth/part.h"
 
-/* Fills plan.peaks from the best source that each has. */
+/* Fills memory_plan.peaks from the best source that each has. */
 void peaks_plan(struct plan *plan, const struct bandwidth_settings *settings);
 
 /* NULL if it is not known. The machine's number is 0. */

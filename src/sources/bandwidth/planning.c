@@ -1,6 +1,6 @@
 #include "sources/bandwidth/planning.h"
 
-#include "plan/builtins.h"
+#include "sources/bandwidth/peaks.h"
 #include "sources/bandwidth/terms.h"
 #include "util/each.h"
 
@@ -13,7 +13,7 @@ static void assign(struct plan *plan, const char *pattern, int node, unsigned li
     struct assignment assignment = { .node = node, .line = line };
 
     g_strlcpy(assignment.pattern, pattern, sizeof(assignment.pattern));
-    g_array_append_val(plan->assignments, assignment);
+    g_array_append_val(memory_of(plan)->assignments, assignment);
 }
 
 /* A map holds only if it has a digit for each box, and the package has a node for each digit. */
@@ -38,23 +38,37 @@ static void apply_cluster_maps(struct plan *plan, const struct platform *platfor
     g_autoptr(GPtrArray) boxes = terms_boxes(plan, platform->pmu);
     g_autoptr(GArray) packages = topology_packages(plan->topology);
 
-    if (plan->topology->may_hide_node)
-        return;
     for (unsigned i = 0; i < MAP_LIMIT && platform->cluster_maps[i]; i++)
         for_each_item(const int, package, packages)
             apply_map(plan, boxes, platform->cluster_maps[i], *package);
 }
 
+static void drop_events(struct plan *plan)
+{
+    GArray *own = memory_of(plan)->events;
+
+    g_ptr_array_set_size(plan->events, (int)(plan->events->len - own->len));
+    g_array_set_size(own, 0);
+}
+
+static bool succeed(struct plan *plan, const char *platform)
+{
+    const char *caveat = NULL;
+
+    for_each_item(const struct traffic_event, event, memory_of(plan)->events)
+        for_each_item(const struct encoding, encoding, planned(plan, event)->event.encodings)
+            caveat = caveat ?: plan_pmu(plan, encoding)->caveat;
+    plan_conclude(plan, SOURCE_BANDWIDTH, SOURCE_WORKING, "%s%s%s", platform, caveat ? "; " : "",
+                  caveat ?: "");
+    return true;
+}
+
 static bool add_platform(struct plan *plan, GError **error)
 {
-    const struct processor *processor = &plan->topology->processor;
-    g_autofree char *identity = g_strdup_printf("%s-%X-%X %s", processor->vendor, processor->family,
-                                                processor->model, processor->brand);
-    const unsigned events_before = plan->events->len;
     const struct platform *lacking = NULL;
 
     for (const struct platform *row = platforms; row->name; row++) {
-        if (row->processor && !g_regex_match_simple(row->processor, identity, 0, 0))
+        if (row->processors && !processor_is(&plan->topology->processor, row->processors))
             continue;
 
         g_autoptr(GPtrArray) boxes = terms_boxes(plan, row->pmu);
@@ -65,14 +79,13 @@ static bool add_platform(struct plan *plan, GError **error)
         if (row->unknown)
             return fail(error, ERROR_UNSUPPORTED, "%s: %s; " DESCRIBE_IT, row->name, row->unknown);
         if (terms_add_platform(plan, row, error)) {
-            plan->bandwidth_reason = g_strdup(row->name);
             apply_cluster_maps(plan, row);
-            return true;
+            return succeed(plan, row->name);
         }
         g_prefix_error(error, "%s: ", row->name);
         if (*error)
             return false;
-        g_ptr_array_set_size(plan->events, (int)events_before);
+        drop_events(plan);
     }
     if (lacking)
         return fail(error, ERROR_UNSUPPORTED,
@@ -89,29 +102,12 @@ static bool add_configured(struct plan *plan, const struct bandwidth_settings *s
 {
     unsigned line = 0;
 
-    if (terms_add_configured(plan, settings, resolver, &line, error)) {
-        plan->bandwidth_reason = g_strdup("as described under [bandwidth]");
-        return true;
-    }
+    if (terms_add_configured(plan, settings, resolver, &line, error))
+        return succeed(plan, "as described under [bandwidth]");
     g_prefix_error(error, "%s:%u: ", plan->config_path, line);
     if ((*error)->code == ERROR_INVALID)
         g_ptr_array_add(plan->problems, g_strdup((*error)->message));
     return false;
-}
-
-static void add_caveat(struct plan *plan, unsigned first_event)
-{
-    const char *caveat = NULL;
-
-    for (unsigned i = first_event; i < plan->events->len; i++) {
-        const struct planned_event *event = plan->events->pdata[i];
-
-        for_each_item(const struct encoding, encoding, event->event.encodings)
-            caveat = caveat ?: plan_pmu(plan, encoding)->caveat;
-    }
-
-    g_autofree char *reason = plan->bandwidth_reason;
-    plan->bandwidth_reason = g_strjoin("; ", reason, caveat, NULL);
 }
 
 /* The administrator's map replaces a built-in one whole. */
@@ -119,44 +115,44 @@ static void apply_configured_map(struct plan *plan, const struct bandwidth_setti
 {
     for_each_item(const struct configured_node, node, settings->nodes) {
         if (!topology_has_node(plan->topology, node->number)) {
-            g_ptr_array_add(plan->problems,
-                            g_strdup_printf("%s:%u: this machine has no node%d", plan->config_path,
-                                            node->line, node->number));
+            plan_complain(plan, node->line, "this machine has no node%d", node->number);
             continue;
         }
-        if (node->channels && plan->assignments->len &&
-            !g_array_index(plan->assignments, struct assignment, 0).line)
-            g_array_set_size(plan->assignments, 0);
+        if (node->channels && memory_of(plan)->assignments->len &&
+            !g_array_index(memory_of(plan)->assignments, struct assignment, 0).line)
+            g_array_set_size(memory_of(plan)->assignments, 0);
         for (char **pattern = node->channels; pattern && *pattern; pattern++)
             assign(plan, *pattern, node->number, node->channels_line);
     }
 }
 
-void platforms_plan(struct plan *plan, const struct bandwidth_settings *settings,
-                    struct resolver *resolver)
+void bandwidth_plan(struct plan *plan, const void *data, struct resolver *resolver)
 {
+    const struct bandwidth_settings *settings = data;
     const struct configured_direction *directions = settings->directions;
     const bool described = directions[DIRECTION_READ].specs || directions[DIRECTION_WRITE].specs ||
                            directions[DIRECTION_BOTH].specs;
-    const unsigned events_before = plan->events->len;
+    struct memory_plan *memory = plan_make_details(plan, SOURCE_BANDWIDTH, sizeof(*memory), 3);
     g_autoptr(GError) error = NULL;
 
-    if (!(plan->presets & PRESET_BIT(PRESET_BANDWIDTH))) {
-        plan->bandwidth_state = SOURCE_OFF;
-        plan->bandwidth_reason = g_strdup("'bandwidth' is not among the presets");
+    memory->events = g_array_new(FALSE, FALSE, sizeof(struct traffic_event));
+    memory->assignments = g_array_new(FALSE, FALSE, sizeof(struct assignment));
+    memory->peaks = g_array_new(FALSE, FALSE, sizeof(struct peak));
+    if (!plan_has_preset(plan, "bandwidth")) {
+        plan_conclude(plan, SOURCE_BANDWIDTH, SOURCE_OFF, "'bandwidth' is not among the presets");
         return;
     }
     if (settings->bytes_line && !described)
-        g_ptr_array_add(plan->problems,
-                        g_strdup_printf("%s:%u: bytes_per_count applies only to events that 'read' "
-                                        "and 'write', or 'total', name",
-                                        plan->config_path, settings->bytes_line));
+        plan_complain(
+            plan, settings->bytes_line,
+            "bytes_per_count applies only to events that 'read' and 'write', or 'total', name");
     if (!(described ? add_configured(plan, settings, resolver, &error)
                     : add_platform(plan, &error))) {
-        g_ptr_array_set_size(plan->events, (int)events_before);
-        plan->bandwidth_state = error->code == ERROR_UNSUPPORTED ? SOURCE_ABSENT : SOURCE_FAILING;
-        plan->bandwidth_reason = g_strdup(error->message);
+        drop_events(plan);
+        plan_conclude(plan, SOURCE_BANDWIDTH,
+                      error->code == ERROR_UNSUPPORTED ? SOURCE_ABSENT : SOURCE_FAILING, "%s",
+                      error->message);
     }
-    add_caveat(plan, events_before);
     apply_configured_map(plan, settings);
+    peaks_plan(plan, settings);
 }

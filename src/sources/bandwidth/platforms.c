@@ -1,11 +1,10 @@
 #include "sources/bandwidth/platforms.h"
 
 /* clang-format off */
-#define READS(text, bytes) { PURPOSE_READS, text, bytes }
-#define WRITES(text, bytes) { PURPOSE_WRITES, text, bytes }
-#define BOTH(text, bytes) { PURPOSE_TRANSFERS, text, bytes }
+#define READS(text, bytes) { DIRECTION_READ, text, bytes }
+#define WRITES(text, bytes) { DIRECTION_WRITE, text, bytes }
+#define BOTH(text, bytes) { DIRECTION_BOTH, text, bytes }
 
-#define INTEL(models) "^GenuineIntel-6-(" models ") "
 #define INTEL_DRIVER .driver = "the intel_uncore module"
 /* To the end of the name: uncore_imc_free_running_N counts the same traffic again. */
 #define IMC "^uncore_imc(_\\d+)?$"
@@ -16,19 +15,19 @@
     WRITES(table "_unc_imc0::UNC_M_CAS_COUNT:WR", 64) }, INTEL_DRIVER
 #define ICE_LAKE_COUNTS IMC, BY_TERMS, { \
     READS("event=0x04,umask=0x0f", 64), WRITES("event=0x04,umask=0x30", 64) }, INTEL_DRIVER
-#define SAPPHIRE_RAPIDS(pmu) "Intel Sapphire or Emerald Rapids", INTEL("8F|CF"), pmu, BY_TERMS, { \
+#define SAPPHIRE_RAPIDS(pmu) "Intel Sapphire or Emerald Rapids", "spr emr", pmu, BY_TERMS, { \
     READS("event=0x05,umask=0xcf", 64), WRITES("event=0x05,umask=0xf0", 64) }, \
     .cluster_maps = { "00110011" }, INTEL_DRIVER
 #define SUB_CHANNELS BY_TERMS, { \
     READS("event=0x05,umask=0xcf", 64), READS("event=0x06,umask=0xcf", 64), \
     WRITES("event=0x05,umask=0xf0", 64), WRITES("event=0x06,umask=0xf0", 64) }, INTEL_DRIVER
-#define GRANITE_RAPIDS(pmu) "Intel Granite Rapids", INTEL("AD|AE"), pmu, SUB_CHANNELS, \
+#define GRANITE_RAPIDS(pmu) "Intel Granite Rapids", "gnr", pmu, SUB_CHANNELS, \
     .cluster_maps = { "11001100", "110022110022" }
-#define FOREST(pmu) "Intel Sierra or Clearwater Forest", INTEL("AF|DD"), pmu, SUB_CHANNELS
-#define GRAND_RIDGE(pmu) "Intel Grand Ridge", INTEL("B6"), pmu, SUB_CHANNELS
+#define FOREST(pmu) "Intel Sierra or Clearwater Forest", "srf cwf", pmu, SUB_CHANNELS
+#define GRAND_RIDGE(pmu) "Intel Grand Ridge", "grr", pmu, SUB_CHANNELS
 
 /* What the fabric's codes mean on a Ryzen is not known. */
-#define EPYC(models) "^AuthenticAMD-(" models ") .*EPYC", "^amd_df$", BY_TERMS
+#define EPYC(processors) processors, "^amd_df$", BY_TERMS
 #define FABRIC(channels, first) .fabric_channels = (channels), .first_fabric_event = (first), \
     .driver = "the amd_uncore module"
 
@@ -40,13 +39,13 @@
 
 /* On x86 the model decides: another generation's codes open too, and count plausible nonsense. */
 const struct platform platforms[] = {
-    { "Intel Sandy Bridge-EP", INTEL("2D"), CAS_COUNTS("snbep") },
-    { "Intel Ivy Bridge-EP", INTEL("3E"), CAS_COUNTS("ivbep") },
-    { "Intel Haswell-EP", INTEL("3F"), CAS_COUNTS("hswep") },
-    { "Intel Broadwell-EP or -DE", INTEL("4F|56"), CAS_COUNTS("bdx") },
-    { "Intel Skylake-SP or Cascade Lake", INTEL("55"), CAS_COUNTS("skx") },
-    { "Intel Ice Lake-SP or -D", INTEL("6A|6C"), ICE_LAKE_COUNTS },
-    { "Intel Snow Ridge", INTEL("86"), ICE_LAKE_COUNTS },
+    { "Intel Sandy Bridge-EP", "snbep", CAS_COUNTS("snbep") },
+    { "Intel Ivy Bridge-EP", "ivbep", CAS_COUNTS("ivbep") },
+    { "Intel Haswell-EP", "hswep", CAS_COUNTS("hswep") },
+    { "Intel Broadwell-EP or -DE", "bdx", CAS_COUNTS("bdx") },
+    { "Intel Skylake-SP or Cascade Lake", "skx", CAS_COUNTS("skx") },
+    { "Intel Ice Lake-SP or -D", "icx", ICE_LAKE_COUNTS },
+    { "Intel Snow Ridge", "snr", ICE_LAKE_COUNTS },
     { SAPPHIRE_RAPIDS(IMC) },
     { SAPPHIRE_RAPIDS(UNNAMED_IMC) },
     { GRANITE_RAPIDS(IMC) },
@@ -55,7 +54,7 @@ const struct platform platforms[] = {
     { FOREST(UNNAMED_IMC) },
     { GRAND_RIDGE(IMC) },
     { GRAND_RIDGE(UNNAMED_IMC) },
-    { "Intel Diamond Rapids", "^GenuineIntel-13-1 ", IMC, BY_TERMS,
+    { "Intel Diamond Rapids", "dmr", IMC, BY_TERMS,
       { READS("event=0x04,umask=0xc5", 64), WRITES("event=0x04,umask=0xca", 64) }, INTEL_DRIVER },
     { "Intel client, Sandy Bridge to Rocket Lake", NULL, "^uncore_imc$", BY_NAME,
       { READS("^data_reads$", 0), WRITES("^data_writes$", 0) } },
@@ -64,14 +63,13 @@ const struct platform platforms[] = {
 
     { "AMD Zen 4 or later", NULL, "^amd_umc_\\d+$", BY_TERMS,
       { READS("event=0x0a,rdwrmask=1", 64), WRITES("event=0x0a,rdwrmask=2", 64) } },
-    { "AMD Zen 1", EPYC("17-[12]?."), { BOTH("umask=0x38", 64) }, FABRIC(2, 0x07) },
-    { "AMD Zen 2 or 3", EPYC("17-[3-9A-F].|19-[245]?."), { BOTH("umask=0x38", 64) },
-      FABRIC(8, 0x07) },
+    { "AMD Zen 1", EPYC("naples"), { BOTH("umask=0x38", 64) }, FABRIC(2, 0x07) },
+    { "AMD Zen 2 or 3", EPYC("rome milan"), { BOTH("umask=0x38", 64) }, FABRIC(8, 0x07) },
     /* Each direction is split by whether this socket or the other one asked. */
-    { "AMD Zen 4, through the data fabric", EPYC("19-[1A]."),
+    { "AMD Zen 4, through the data fabric", EPYC("genoa"),
       { READS("umask=0x7fe", 64), READS("umask=0xbfe", 64),
         WRITES("umask=0x7ff", 64), WRITES("umask=0xbff", 64) }, FABRIC(12, 0x1f) },
-    { "AMD Zen 5, through the data fabric", EPYC("1A-[12]?."),
+    { "AMD Zen 5, through the data fabric", EPYC("turin"),
       { READS("umask=0xffe", 64), WRITES("umask=0xfff", 64) }, FABRIC(12, 0x1f) },
 
     { "IBM POWER8", NULL, "^nest_mcs\\d_imc$", BY_NAME,

@@ -1,7 +1,7 @@
 /* The platforms whose DRAM traffic is known, as data. */
 #pragma once
 
-#include "plan/plan.h"
+#include "sources/bandwidth/part.h"
 
 #define TERM_LIMIT 4
 #define MAP_LIMIT 2
@@ -13,7 +13,7 @@ enum spelling {
 };
 
 struct term {
-    enum purpose purpose;
+    enum direction direction;
     const char *text;
     uint32_t bytes; /* for each count, after sysfs's scale; 0 if sysfs gives bytes itself */
 };
@@ -21,8 +21,8 @@ struct term {
 /* Under sub-NUMA clustering, box N serves the cluster that character N of a map numbers. */
 struct platform {
     const char *name;
-    const char *processor; /* regular expression over "VENDOR-FAMILY-MODEL BRAND", in hexadecimal */
-    const char *pmu;       /* regular expression over PMU names */
+    const char *processors; /* their names in perf/processor.c; NULL for any */
+    const char *pmu;        /* regular expression over PMU names */
     enum spelling spelling;
     struct term terms[TERM_LIMIT]; /* summed; every one must be found */
     const char *write_pmu;         /* if writes have a PMU of their own */

@@ -87,9 +87,7 @@ static GArray *from_amd_controllers(const struct plan *plan, const struct smbios
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
 
     (void)smbios;
-    /* On a Ryzen, which an EPYC 4004 also is, a controller may drive half a DIMM. */
-    if (!g_regex_match_simple("EPYC (?!4\\d\\d[45])", plan->topology->processor.brand, G_REGEX_RAW,
-                              0))
+    if (!plan->topology->processor.quirks.controller_is_channel)
         return NULL;
     for_each_pointer(const struct pmu, pmu, boxes) {
         const struct cpu *cpu =
@@ -123,24 +121,6 @@ static GArray *from_locators(const struct plan *plan, const struct smbios *smbio
     return counts;
 }
 
-static unsigned channels_of_xeon(const char *brand)
-{
-    static const struct {
-        const char *brand;
-        unsigned channels;
-    } xeons[] = {
-        { "E5-[12]4\\d\\d", 3 },
-        { "E5-[124]6\\d\\d", 4 },
-        { "(?i)(Bronze|Silver|Gold|Platinum) [3-8][12]\\d\\d", 6 },
-        { "(?i)(Bronze|Silver|Gold|Platinum) [3-8][345]\\d\\d", 8 },
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(xeons); i++)
-        if (g_regex_match_simple(xeons[i].brand, brand, G_REGEX_RAW, 0))
-            return xeons[i].channels;
-    return 0;
-}
-
 /* Whether every filled slot comes before the empty ones of its socket. */
 static bool is_filled_in_order(const struct smbios *smbios)
 {
@@ -168,7 +148,7 @@ static bool is_filled_in_order(const struct smbios *smbios)
 /* Dell's letter is the socket, and its numbers go round all the channels before doubling up. */
 static GArray *from_dell_locators(const struct plan *plan, const struct smbios *smbios)
 {
-    const unsigned channels = channels_of_xeon(plan->topology->processor.brand);
+    const unsigned channels = plan->topology->processor.quirks.channels;
     g_autoptr(GPtrArray) labels = filled_labels(smbios);
 
     if (!channels || !g_str_has_prefix(smbios->vendor ?: "", "Dell") || !is_filled_in_order(smbios))

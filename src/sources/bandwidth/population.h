@@ -1,7 +1,7 @@
 /* How many memory channels of each package hold a DIMM, and how fast they run. */
 #pragma once
 
-#include "plan/plan.h"
+#include "sources/bandwidth/part.h"
 #include "sources/bandwidth/smbios.h"
 
 struct population {

@@ -9,23 +9,20 @@
 #define DIMM_LIMIT 256
 #define BYTES_PER_COUNT_LIMIT (1U << 30)
 
-static const char *const direction_keys[DIRECTION_COUNT] = { "read", "write", "total" };
+const char *const direction_keys[DIRECTION_COUNT] = { "read", "write", "total" };
 
-static void node_clear(void *node)
+static void init_settings(void *settings)
 {
-    g_strfreev(((struct configured_node *)node)->channels);
+    ((struct bandwidth_settings *)settings)->nodes =
+        g_array_new(FALSE, TRUE, sizeof(struct configured_node));
 }
 
-void bandwidth_settings_init(struct bandwidth_settings *settings)
+static void clear_settings(void *data)
 {
-    *settings = (struct bandwidth_settings){
-        .nodes = g_array_new(FALSE, TRUE, sizeof(struct configured_node)),
-    };
-    g_array_set_clear_func(settings->nodes, node_clear);
-}
+    const struct bandwidth_settings *settings = data;
 
-void bandwidth_settings_clear(struct bandwidth_settings *settings)
-{
+    for_each_item(const struct configured_node, node, settings->nodes)
+        g_strfreev(node->channels);
     for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++)
         g_strfreev(settings->directions[direction].specs);
     g_array_unref(settings->nodes);
@@ -40,14 +37,9 @@ const struct configured_node *bandwidth_settings_node(const struct bandwidth_set
     return NULL;
 }
 
-static bool parse_whole(const char *text, uint32_t limit, uint32_t *number, GError **error)
+static bool set_count(const struct setting *setting, uint32_t most, uint32_t *field, GError **error)
 {
-    uint64_t parsed = 0;
-
-    if (!g_ascii_string_to_unsigned(text, 10, 1, limit, &parsed, NULL))
-        return fail(error, ERROR_INVALID, "'%s' is not a whole number from 1 to %u", text, limit);
-    *number = (uint32_t)parsed;
-    return true;
+    return key_set_number(field, &(struct key){ .least = 1, .most = most }, setting, error);
 }
 
 static bool parse_rate(const char *text, uint64_t *rate, GError **error)
@@ -119,25 +111,27 @@ static bool unknown_key(const char *key, const char *node, GError **error)
     return false;
 }
 
-bool bandwidth_settings_set(struct bandwidth_settings *settings, const struct setting *setting,
-                            GError **error)
+static bool set_any(void *field, const struct key *any, const struct setting *setting,
+                    GError **error)
 {
+    struct bandwidth_settings *settings = field;
     g_autofree char *key = g_ascii_strdown(setting->key, -1);
     g_auto(GStrv) parts = g_strsplit(key, ".", 2);
     const char *value = setting->value;
     uint64_t number = 0;
 
+    (void)any;
     if (g_str_has_suffix(key, "bytes_per_count"))
         settings->bytes_line = setting->line;
     if (g_str_equal(key, "bytes_per_count"))
-        return parse_whole(value, BYTES_PER_COUNT_LIMIT, &settings->bytes_per_count, error);
+        return set_count(setting, BYTES_PER_COUNT_LIMIT, &settings->bytes_per_count, error);
     for (enum direction direction = 0; parts[0] && direction < DIRECTION_COUNT; direction++) {
         struct configured_direction *configured = &settings->directions[direction];
 
         if (!g_str_equal(parts[0], direction_keys[direction]))
             continue;
         if (g_strcmp0(parts[1], "bytes_per_count") == 0)
-            return parse_whole(value, BYTES_PER_COUNT_LIMIT, &configured->bytes_per_count, error);
+            return set_count(setting, BYTES_PER_COUNT_LIMIT, &configured->bytes_per_count, error);
         configured->line = setting->line;
         if (!parts[1])
             return parse_list(value, "+", &configured->specs, error);
@@ -151,9 +145,17 @@ bool bandwidth_settings_set(struct bandwidth_settings *settings, const struct se
     if (g_strcmp0(parts[1], "max") == 0)
         return parse_rate(value, &node->peak, error);
     if (g_strcmp0(parts[1], "dimms") == 0)
-        return parse_whole(value, DIMM_LIMIT, &node->dimms, error);
+        return set_count(setting, DIMM_LIMIT, &node->dimms, error);
     if (g_strcmp0(parts[1], "channels") != 0)
         return unknown_key(setting->key, parts[0], error);
     node->channels_line = setting->line;
     return parse_list(value, ", ", &node->channels, error);
 }
+
+const struct section bandwidth_section = {
+    .name = "bandwidth",
+    .keys = (const struct key[]){ { NULL, set_any }, { 0 } },
+    .size = sizeof(struct bandwidth_settings),
+    .init = init_settings,
+    .clear = clear_settings,
+};

@@ -1,9 +1,7 @@
 /* The [bandwidth] section of hwperf.conf. */
 #pragma once
 
-#include "plan/ini.h"
-
-#include <stdint.h>
+#include "plan/section.h"
 
 enum direction { DIRECTION_READ, DIRECTION_WRITE, DIRECTION_BOTH, DIRECTION_COUNT };
 
@@ -30,10 +28,8 @@ struct bandwidth_settings {
     GArray *nodes;            /* struct configured_node */
 };
 
-void bandwidth_settings_init(struct bandwidth_settings *settings);
-void bandwidth_settings_clear(struct bandwidth_settings *settings);
-bool bandwidth_settings_set(struct bandwidth_settings *settings, const struct setting *setting,
-                            GError **error);
+extern const struct section bandwidth_section;
+extern const char *const direction_keys[DIRECTION_COUNT];
 
 /* NULL if nothing is set for that node. */
 const struct configured_node *bandwidth_settings_node(const struct bandwidth_settings *settings,

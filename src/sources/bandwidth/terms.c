@@ -30,20 +30,24 @@ GPtrArray *terms_boxes(const struct plan *plan, const char *expression)
     return boxes;
 }
 
-static struct planned_event *add_event(struct plan *plan, enum purpose purpose, const char *spec,
-                                       const char *channel)
+static struct planned_event *add_event(struct plan *plan, enum direction direction,
+                                       const char *spec, const char *channel)
 {
-    g_autofree char *name = g_strdup_printf("bandwidth %d %s", purpose, spec);
-    struct planned_event *event = plan_add(plan, name, spec);
+    g_autofree char *name = g_strdup_printf("bandwidth %d %s", direction, spec);
+    g_autofree char *lower = g_ascii_strdown(channel ?: "", -1);
+    struct traffic_event event = { plan->events->len, direction };
 
-    event->purpose = purpose;
-    event->channel = channel && *channel ? g_ascii_strdown(channel, -1) : NULL;
-    return event;
+    g_strlcpy(event.channel, lower, sizeof(event.channel));
+    g_array_append_val(memory_of(plan)->events, event);
+    return plan_add(plan, SOURCE_BANDWIDTH, name, spec);
 }
 
-/* Moves the scale out of the encodings, so that they count transfers. `bytes` is a term's. */
-static bool settle_bytes(struct planned_event *event, double bytes, GError **error)
+/* Moves the scale out of the latest event, so that it counts transfers. `bytes` is a term's. */
+static bool settle_bytes(const struct plan *plan, double bytes, GError **error)
 {
+    const GArray *own = memory_of(plan)->events;
+    struct traffic_event *latest = &g_array_index(own, struct traffic_event, own->len - 1);
+    const struct planned_event *event = planned(plan, latest);
     const double scale = g_array_index(event->event.encodings, struct encoding, 0).scale;
     const double each = round(bytes > 0 ? bytes * scale : scale);
 
@@ -57,7 +61,7 @@ static bool settle_bytes(struct planned_event *event, double bytes, GError **err
             return fail(error, ERROR_INVALID, "%s has different scales on its boxes", event->spec);
         encoding->scale = 1;
     }
-    event->bytes_per_count = (uint32_t)each;
+    latest->bytes_per_count = (uint32_t)each;
     return true;
 }
 
@@ -66,7 +70,7 @@ static bool add_terms(const struct adding *adding, const char *terms, const char
 {
     g_autofree char *family = pmu_family(((const struct pmu *)adding->boxes->pdata[0])->name);
     g_autofree char *spec = g_strdup_printf("%s/%s/", family, terms);
-    struct planned_event *event = add_event(adding->plan, adding->term->purpose, spec, channel);
+    struct planned_event *event = add_event(adding->plan, adding->term->direction, spec, channel);
 
     if (!sysfs_add(adding->plan->pmus, adding->boxes, terms, 0, &event->event, error) ||
         !members_select(adding->plan->pmus, &event->event, error))
@@ -74,7 +78,7 @@ static bool add_terms(const struct adding *adding, const char *terms, const char
 
     const bool scaled = g_array_index(event->event.encodings, struct encoding, 0).scale != 1;
     const uint32_t assumed = scaled ? 1 : MAX(adding->platform->usual_scale, 1);
-    return settle_bytes(event, (double)adding->term->bytes * assumed, error);
+    return settle_bytes(adding->plan, (double)adding->term->bytes * assumed, error);
 }
 
 static bool add_by_libpfm(const struct adding *adding, GError **error)
@@ -106,14 +110,13 @@ static bool add_by_terms(const struct adding *adding, GError **error)
 
 static uint64_t interface_number(const struct adding *adding, const char *name)
 {
-    g_autofree char *text =
-        file_text("%s/hv_24x7/interface/%s", adding->plan->pmus->directory, name);
+    g_autofree char *text = file_text("%s/%s/interface/%s", adding->plan->pmus->directory,
+                                      ((const struct pmu *)adding->boxes->pdata[0])->name, name);
     uint64_t number = 0;
 
     return text && number_parse(text, &number) && number <= CHIP_LIMIT ? number : 0;
 }
 
-/* PowerVM picks the chip by a term, whichever CPU asks. */
 static bool add_for_each_chip(const struct adding *adding, const char *event, const char *channel,
                               GError **error)
 {
@@ -149,8 +152,8 @@ static bool add_by_name(const struct adding *adding, GError **error)
             g_auto(GStrv) groups = g_match_info_fetch_all(match);
             g_autofree char *channel = g_strjoinv("_", groups + 1);
             g_autofree char *terms = g_strjoin(",", name, adding->platform->filter, NULL);
-            if (!(g_str_equal(pmu->name, "hv_24x7") ? add_for_each_chip
-                                                    : add_terms)(adding, terms, channel, error))
+            if (!(pmu->quirks.selects_chip ? add_for_each_chip : add_terms)(adding, terms, channel,
+                                                                            error))
                 return false;
         }
     }
@@ -167,7 +170,7 @@ bool terms_add_platform(struct plan *plan, const struct platform *platform, GErr
 
     for (const struct term *term = platform->terms;
          term < platform->terms + TERM_LIMIT && term->text; term++) {
-        const bool apart = term->purpose == PURPOSE_WRITES && platform->write_pmu;
+        const bool apart = term->direction == DIRECTION_WRITE && platform->write_pmu;
         g_autoptr(GPtrArray) boxes = terms_boxes(plan, apart ? platform->write_pmu : platform->pmu);
 
         if (!boxes->len ||
@@ -177,10 +180,10 @@ bool terms_add_platform(struct plan *plan, const struct platform *platform, GErr
     return true;
 }
 
-static bool add_configured(struct plan *plan, struct resolver *resolver, enum purpose purpose,
+static bool add_configured(struct plan *plan, struct resolver *resolver, enum direction direction,
                            const char *spec, uint32_t bytes, GError **error)
 {
-    struct planned_event *event = add_event(plan, purpose, spec, NULL);
+    struct planned_event *event = add_event(plan, direction, spec, NULL);
 
     for_each_pointer(const struct planned_event, earlier, plan->events)
         if (earlier != event && g_str_equal(earlier->name, event->name))
@@ -195,13 +198,12 @@ static bool add_configured(struct plan *plan, struct resolver *resolver, enum pu
     if (bytes)
         for_each_item(struct encoding, encoding, event->event.encodings)
             encoding->scale = 1;
-    return settle_bytes(event, bytes, error);
+    return settle_bytes(plan, bytes, error);
 }
 
 bool terms_add_configured(struct plan *plan, const struct bandwidth_settings *settings,
                           struct resolver *resolver, unsigned *line, GError **error)
 {
-    static const enum purpose purposes[] = { PURPOSE_READS, PURPOSE_WRITES, PURPOSE_TRANSFERS };
     const struct configured_direction *directions = settings->directions;
 
     for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++) {
@@ -209,7 +211,7 @@ bool terms_add_configured(struct plan *plan, const struct bandwidth_settings *se
 
         for (char **spec = configured->specs; spec && *spec; spec++) {
             *line = configured->line;
-            if (!add_configured(plan, resolver, purposes[direction], *spec,
+            if (!add_configured(plan, resolver, direction, *spec,
                                 configured->bytes_per_count ?: settings->bytes_per_count, error))
                 return false;
         }

@@ -1,7 +1,6 @@
 /* Turns a platform's row, or the administrator's description, into events of a plan. */
 #pragma once
 
-#include "perf/resolver.h"
 #include "sources/bandwidth/platforms.h"
 
 /* The PMUs whose names match a row's regular expression. The caller frees the array. */

@@ -52,8 +52,8 @@ void traffic_free(struct traffic *traffic)
 
 static bool is_part_of(const struct channel_counter *member, enum traffic_figure figure)
 {
-    return figure == TRAFFIC_READ    ? member->purpose == PURPOSE_READS
-           : figure == TRAFFIC_WRITE ? member->purpose == PURPOSE_WRITES
+    return figure == TRAFFIC_READ    ? member->direction == DIRECTION_READ
+           : figure == TRAFFIC_WRITE ? member->direction == DIRECTION_WRITE
                                      : true;
 }
 
@@ -165,7 +165,7 @@ static void join_flows(struct traffic *traffic)
         else
             traffic->lacks_map = true;
     }
-    traffic->lacks_map &= !counters_plan(traffic->counters)->assignments->len;
+    traffic->lacks_map &= !memory_of(counters_plan(traffic->counters))->assignments->len;
 }
 
 /* A figure keeps its value while its channels are exchanged. */
@@ -191,12 +191,12 @@ static void take_up_channels(struct flow *flow)
     }
 }
 
-void traffic_replan(struct traffic *traffic, GPtrArray *problems)
+void traffic_replan(struct traffic *traffic)
 {
     for_each_pointer(struct flow, flow, traffic->flows)
         release_channels(flow);
     g_ptr_array_unref(traffic->channels);
-    traffic->channels = channels_find(traffic->counters, problems);
+    traffic->channels = channels_find(traffic->counters);
     join_flows(traffic);
     for_each_pointer(struct flow, flow, traffic->flows)
         take_up_channels(flow);
@@ -219,35 +219,31 @@ static void name_absent_channels(const struct traffic *traffic, GString *reason)
 enum source_state traffic_state(const struct traffic *traffic, GString *reason)
 {
     const struct plan *plan = counters_plan(traffic->counters);
-    enum source_state state = plan->bandwidth_state;
+    enum source_state state = plan->parts[SOURCE_BANDWIDTH].state;
     bool undirected = false;
 
-    if (reason)
-        g_string_append(reason, plan->bandwidth_reason);
-    for_each_pointer(const struct planned_event, event, plan->events) {
-        if (!event->bytes_per_count)
-            continue;
+    reason_add(reason, "%s", plan->parts[SOURCE_BANDWIDTH].reason);
+    for_each_item(const struct traffic_event, event, memory_of(plan)->events) {
+        const struct series *series =
+            counters_series(traffic->counters, planned(plan, event)->name);
 
-        const struct series *series = counters_series(traffic->counters, event->name);
-        undirected = event->purpose == PURPOSE_TRANSFERS;
+        undirected = event->direction == DIRECTION_BOTH;
         state = source_state_of(series_state(series, NULL));
         if (state == SOURCE_WORKING)
             continue;
-        if (reason) {
-            g_string_append_printf(reason, ": %s: ", event->spec);
-            series_state(series, reason);
-        }
+        reason_add(reason, ": %s: ", series->event->spec);
+        series_state(series, reason);
         return state;
     }
     if (reason)
         name_absent_channels(traffic, reason);
-    if (reason && undirected)
-        g_string_append(reason, "; it cannot tell reads from writes, so only totals have values");
-    if (reason && traffic->lacks_map && plan->topology->may_hide_node)
-        g_string_append(reason, "; nodes have no values, because one has all its CPUs offline and "
-                                "may share a package: bring one of them online");
-    else if (reason && traffic->lacks_map)
-        g_string_append(reason, "; nodes have no values, because it is not known which channel "
-                                "serves which: 'hwperf calibrate' finds out");
+    if (undirected)
+        reason_add(reason, "; it cannot tell reads from writes, so only totals have values");
+    if (traffic->lacks_map && !plan->topology->knows_nodes)
+        reason_add(reason, "; nodes have no values, because one has all its CPUs offline and "
+                           "may share a package: bring one of them online");
+    else if (traffic->lacks_map)
+        reason_add(reason, "; nodes have no values, because it is not known which channel "
+                           "serves which: 'hwperf calibrate' finds out");
     return state;
 }

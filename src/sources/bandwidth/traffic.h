@@ -19,8 +19,9 @@ struct flow;
 struct traffic *traffic_new(struct counters *counters);
 void traffic_free(struct traffic *traffic);
 
-/* Call after each counters_apply. It adds what is wrong with a configured map to `problems`. */
-void traffic_replan(struct traffic *traffic, GPtrArray *problems);
+/* Call for each plan but a placeholder. It adds what is wrong with a configured map to the plan's
+ * problems. */
+void traffic_replan(struct traffic *traffic);
 
 /* struct channel; valid until the next traffic_replan. */
 const GPtrArray *traffic_channels(const struct traffic *traffic);

@@ -1,8 +1,9 @@
 /* The metrics of each event NAME: hwperf.percpu.NAME and its kin, and hwperf.event.*. */
-#include "agent/agent.h"
-#include "agent/reconciler.h"
 #include "plan/builtins.h"
+#include "pmda/source.h"
+#include "sources/events/planning.h"
 #include "sources/events/summary.h"
+#include "sources/numbers.h"
 #include "util/each.h"
 
 /* A family's clusters follow one another from here, and hold an item for every identifier. */
@@ -21,7 +22,7 @@ enum family {
 };
 
 struct named {
-    struct agent *agent;
+    struct source_context *context;
     struct series *series;
     const struct places *places;
     char *name;
@@ -30,25 +31,15 @@ struct named {
 };
 
 struct event_metrics {
-    struct agent *agent;
+    struct source_context *context;
     GHashTable *named; /* by NAME; the registry points at these */
 };
-
-/* For a fetch of its values, which is what a dormant event waits for. */
-static struct series *awake(const struct named *named)
-{
-    if (G_UNLIKELY(series_is_dormant(named->series))) {
-        counters_demand(named->agent->counters, named->name);
-        reconciler_open_now(named->agent->reconciler);
-    }
-    return named->series;
-}
 
 static const struct place *place_of(const struct named *named, unsigned instance)
 {
     return named->shape.scope == SCOPE_CPU
                ? places_cpu(named->places, instance)
-               : domain_subject(&named->agent->domains, DOMAIN_UNIT, instance);
+               : domain_subject(named->context->domains, DOMAIN_UNIT, instance);
 }
 
 static int give(const struct named *named, bool known, const struct amount *amount,
@@ -65,11 +56,11 @@ static int give(const struct named *named, bool known, const struct amount *amou
 static int fetch_one(void *subject, unsigned family, unsigned instance, struct value *value)
 {
     const struct named *named = subject;
-    const struct series *series = awake(named);
     struct amount amount;
 
     (void)family;
-    return give(named, series_value(series, place_of(named, instance), &amount), &amount, value);
+    return give(named, series_value(named->series, place_of(named, instance), &amount), &amount,
+                value);
 }
 
 static int fetch_sum(void *subject, unsigned level, unsigned instance, struct value *value)
@@ -77,15 +68,14 @@ static int fetch_sum(void *subject, unsigned level, unsigned instance, struct va
     const struct named *named = subject;
     struct amount amount;
 
-    return give(named, series_sum(awake(named), named->places, level, instance, &amount), &amount,
+    return give(named, series_sum(named->series, named->places, level, instance, &amount), &amount,
                 value);
 }
 
 static int fetch_uncorrected(void *subject, unsigned family, unsigned instance, struct value *value)
 {
     const struct named *named = subject;
-    const struct series *series = awake(named);
-    const struct counter *counter = series_counter(series, place_of(named, instance));
+    const struct counter *counter = series_counter(named->series, place_of(named, instance));
 
     if (!counter || !counter->group)
         return PMDA_FETCH_NOVALUES;
@@ -107,38 +97,15 @@ static int fetch_uncorrected(void *subject, unsigned family, unsigned instance, 
 
 /* A kind or domain that is left out here is the event's own. */
 static const struct metric families[] = {
-    { FAMILY_PERCPU, "percpu", { 0 }, DOMAIN_CPU, fetch_one, 0, "on each CPU", CORRECTED },
-    { FAMILY_PERUNIT,
-      "perunit",
-      { 0 },
-      DOMAIN_UNIT,
-      fetch_one,
-      0,
-      "in each uncore unit",
+    { FAMILY_PERCPU, "percpu", .domain = DOMAIN_CPU, fetch_one, 0, "on each CPU", CORRECTED },
+    { FAMILY_PERUNIT, "perunit", .domain = DOMAIN_UNIT, fetch_one, 0, "in each uncore unit",
       CORRECTED },
-    { FAMILY_PERNODE,
-      "pernode",
-      { 0 },
-      DOMAIN_NODE,
-      fetch_sum,
-      LEVEL_NODE,
+    { FAMILY_PERNODE, "pernode", .domain = DOMAIN_NODE, fetch_sum, LEVEL_NODE,
       "summed over each NUMA node",
       WHOLE " An uncore event has values only where each unit's node is known." },
-    { FAMILY_PERPACKAGE,
-      "perpackage",
-      { 0 },
-      DOMAIN_PACKAGE,
-      fetch_sum,
-      LEVEL_PACKAGE,
-      "summed over each package",
-      WHOLE },
-    { FAMILY_ALL,
-      "all",
-      { 0 },
-      DOMAIN_NONE,
-      fetch_sum,
-      LEVEL_MACHINE,
-      "summed over the machine",
+    { FAMILY_PERPACKAGE, "perpackage", .domain = DOMAIN_PACKAGE, fetch_sum, LEVEL_PACKAGE,
+      "summed over each package", WHOLE },
+    { FAMILY_ALL, "all", .domain = DOMAIN_NONE, fetch_sum, LEVEL_MACHINE, "summed over the machine",
       WHOLE },
     { FAMILY_RAW, "multiplex.raw", KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_uncorrected,
       FAMILY_RAW, "uncorrected and unscaled",
@@ -168,7 +135,7 @@ static struct metric_kind kind_of(struct shape shape)
 
 static void register_families(struct named *named, unsigned id)
 {
-    const enum domain_id own = named->shape.scope == SCOPE_CPU ? DOMAIN_CPU : DOMAIN_UNIT;
+    const unsigned own = named->shape.scope == SCOPE_CPU ? DOMAIN_CPU : DOMAIN_UNIT;
 
     for (const struct metric *family = families; family->name; family++) {
         const bool multiplex = family->fetch == fetch_uncorrected;
@@ -176,7 +143,7 @@ static void register_families(struct named *named, unsigned id)
 
         if (multiplex ? named->shape.gauge : family->fetch == fetch_one && family->domain != own)
             continue;
-        registry_add(named->agent->registry, FIRST_FAMILY_CLUSTER + (number >> ITEM_BITS),
+        registry_add(named->context->registry, FIRST_FAMILY_CLUSTER + (number >> ITEM_BITS),
                      number % (1U << ITEM_BITS), multiplex ? family->kind : kind_of(named->shape),
                      multiplex ? own : family->domain,
                      (struct entry){ family, named, named->name, named->about, NULL });
@@ -198,26 +165,37 @@ static struct named *named_for(struct event_metrics *self, const char *name)
 
     if (!named) {
         named = g_new(struct named, 1);
-        *named = (struct named){ .agent = self->agent,
-                                 .series = counters_series(self->agent->counters, name),
-                                 .places = counters_places(self->agent->counters),
+        *named = (struct named){ .context = self->context,
+                                 .series = counters_series(self->context->counters, name),
+                                 .places = counters_places(self->context->counters),
                                  .name = g_strdup(name) };
         g_hash_table_insert(self->named, named->name, named);
     }
     return named;
 }
 
+static void list_units(const struct source_context *context)
+{
+    domain_empty(context->domains, DOMAIN_UNIT);
+    for_each_pointer(const struct place, place, counters_places(context->counters)->all)
+        if (place->scope == SCOPE_UNIT)
+            domain_add(context->domains, DOMAIN_UNIT,
+                       identifiers_instance(context->identifiers, place->name), place->name,
+                       PLACE_LABELS(place->cpu, place->node, place->package, place->pmu), place);
+}
+
 static void replan(void *data)
 {
     struct event_metrics *self = data;
-    struct agent *agent = self->agent;
+    struct source_context *context = self->context;
 
-    domain_empty(&agent->domains, DOMAIN_EVENT);
-    for_each_pointer(const struct identity, identity, identifiers_events(agent->identifiers)) {
+    list_units(context);
+    domain_empty(context->domains, DOMAIN_EVENT);
+    for_each_pointer(const struct identity, identity, identifiers_events(context->identifiers)) {
         const struct builtin_event *builtin = builtin_event_named(identity->name);
         struct named *named = named_for(self, identity->name);
 
-        domain_add(&agent->domains, DOMAIN_EVENT, identity->id, identity->name, NO_LABELS, named);
+        domain_add(context->domains, DOMAIN_EVENT, identity->id, identity->name, NULL, named);
         if (!identity->has_shape || named->about)
             continue;
         named->shape = identity->shape;
@@ -231,23 +209,19 @@ static void replan(void *data)
 
 static const struct named *named_at(const struct event_metrics *self, unsigned instance)
 {
-    return domain_subject(&self->agent->domains, DOMAIN_EVENT, instance);
+    return domain_subject(self->context->domains, DOMAIN_EVENT, instance);
 }
 
 static enum event_state state_of(const struct named *named, GString *reason)
 {
     const struct builtin_event *builtin = builtin_event_named(named->name);
 
-    if (counters_plan(named->agent->counters)->is_placeholder) {
-        if (reason)
-            g_string_append(reason, "the agent is still looking at the machine");
-        return EVENT_STARTING;
-    }
+    if (named->context->plan->is_placeholder)
+        return because(EVENT_STARTING, reason, "the agent is still looking at the machine");
 
     const enum event_state state = series_state(named->series, reason);
-    if (reason && builtin && state == EVENT_REMOVED)
-        g_string_append_printf(reason, "; add '%s' to [agent] presets",
-                               preset_name(builtin->preset));
+    if (builtin && state == EVENT_REMOVED)
+        reason_add(reason, "; add '%s' to [agent] presets", builtin->preset);
     return state;
 }
 
@@ -302,11 +276,11 @@ static const struct metric metrics[] = {
     { 0 },
 };
 
-static void *open_source(struct agent *agent)
+static void *open_source(struct source_context *context)
 {
     struct event_metrics *self = g_new(struct event_metrics, 1);
 
-    self->agent = agent;
+    self->context = context;
     self->named = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, named_free);
     return self;
 }
@@ -315,14 +289,12 @@ static enum source_state state(void *data, GString *reason)
 {
     const struct event_metrics *self = data;
 
-    return counters_summary(self->agent->counters, reason);
+    return events_summary(self->context->counters, reason);
 }
 
-static const struct gaps *gaps(void *data)
+static void check(void *data, struct checkup *checkup)
 {
-    const struct event_metrics *self = data;
-
-    return counters_named_gaps(self->agent->counters);
+    events_check(((const struct event_metrics *)data)->context->counters, checkup);
 }
 
 static void close_source(void *data)
@@ -333,13 +305,22 @@ static void close_source(void *data)
     g_free(self);
 }
 
+static const struct domain_type domains[] = {
+    { DOMAIN_UNIT, "Uncore units" },
+    { DOMAIN_EVENT, "Event names" },
+    { 0 },
+};
+
 const struct source counters_source = {
     .name = "counters",
+    /* Fresh energy readings for anonymous clients are a side channel (CVE-2020-8694). */
+    .part = { "core software", .optional_presets = "energy", &events_section, events_plan },
+    .domains = domains,
     .metrics = metrics,
     .families = families,
     .open = open_source,
     .replan = replan,
     .state = state,
-    .gaps = gaps,
+    .check = check,
     .close = close_source,
 };

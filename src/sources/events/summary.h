@@ -1,7 +1,10 @@
-/* The state of the named events as a whole, for source.state and source.reason. */
+/* How the named events fare as a whole. */
 #pragma once
 
 #include "counters/counters.h"
+#include "pmda/checkup.h"
 
-/* `reason` may be NULL. */
-enum source_state counters_summary(struct counters *counters, GString *reason);
+/* For source.state and source.reason. `reason` may be NULL. */
+enum source_state events_summary(struct counters *counters, GString *reason);
+
+void events_check(struct counters *counters, struct checkup *checkup);

@@ -1,5 +1,5 @@
 /* hwperf.region.*: the code regions of applications that use libhwperf. */
-#include "agent/agent.h"
+#include "pmda/source.h"
 #include "sources/regions/reader.h"
 
 #define INSTANCES_PER_USER 50000
@@ -7,7 +7,7 @@
 #define FULL_USERS 4 /* how many can be at their limits at once */
 
 struct region_metrics {
-    struct agent *agent;
+    struct source_context *context;
     struct totals *totals;
     GQueue processes;
 };
@@ -175,7 +175,7 @@ static const struct metric metrics[] = {
     { 0 },
 };
 
-static void *open_source(struct agent *agent)
+static void *open_source(struct source_context *context)
 {
     const struct region_limits limits = {
         .instances = FULL_USERS * INSTANCES_PER_USER,
@@ -186,27 +186,26 @@ static void *open_source(struct agent *agent)
     };
     struct region_metrics *self = g_new(struct region_metrics, 1);
 
-    *self =
-        (struct region_metrics){ .agent = agent, .totals = totals_new(&agent->domains, limits) };
-    server_offer(agent->server, GREETING_REGIONS, (struct offer){ greet, part, self });
+    *self = (struct region_metrics){ .context = context,
+                                     .totals = totals_new(context->domains, limits) };
+
     return self;
 }
 
 static enum source_state state(void *data, GString *reason)
 {
     const struct region_metrics *self = data;
-    const char *problem = server_problem(self->agent->server);
+    const char *problem = self->context->socket_problem;
 
     for (const GList *link = self->processes.head; link && !problem; link = link->next)
         if (reader_is_limited(((const struct application *)link->data)->reader))
             problem = totals_last_refusal(self->totals);
-    if (reason && problem)
-        g_string_append(reason, problem);
-    else if (reason)
-        g_string_append_printf(reason, "processes using libhwperf: %u", self->processes.length);
-    if (reason && !problem && totals_last_refusal(self->totals))
-        g_string_append_printf(reason, "; earlier, %s", totals_last_refusal(self->totals));
-    return problem ? SOURCE_FAILING : SOURCE_WORKING;
+    if (problem)
+        return because(SOURCE_FAILING, reason, "%s", problem);
+    reason_add(reason, "processes using libhwperf: %u", self->processes.length);
+    if (totals_last_refusal(self->totals))
+        reason_add(reason, "; earlier, %s", totals_last_refusal(self->totals));
+    return SOURCE_WORKING;
 }
 
 static const struct gaps *gaps(void *data)
@@ -222,8 +221,17 @@ static void close_source(void *data)
     g_free(self);
 }
 
+static const struct domain_type domains[] = {
+    { DOMAIN_REGION, "Regions, as USER/PROGRAM/REGION", .grows_unannounced = true },
+    { DOMAIN_REGION_EVENT, "Regions' events, as USER/PROGRAM/REGION/EVENT",
+      .grows_unannounced = true },
+    { 0 },
+};
+
 const struct source regions_source = {
     .name = "regions",
+    .domains = domains,
+    .offer = &(const struct offer){ GREETING_REGIONS, greet, part },
     .metrics = metrics,
     .open = open_source,
     .refresh = refresh,

@@ -46,7 +46,7 @@ struct reader {
     struct column columns[LAYOUT_EVENT_LIMIT];
     bool user_only;
     GPtrArray *holdings;
-    GArray *seen; /* each row, as far as the totals has it */
+    GArray *seen; /* each row, as far as the totals have it */
     size_t charged;
     bool over_budget;
     uint64_t updated_at, updated_before;
@@ -163,7 +163,7 @@ struct reader *reader_new(const struct layout *memory, struct account *account, 
     return reader;
 }
 
-/* Asks the totals for whatever the holding lacks. */
+/* Asks for whatever the holding lacks. */
 static void fill(struct reader *reader, unsigned index, uint64_t now)
 {
     struct holding *holding = reader->holdings->pdata[index];

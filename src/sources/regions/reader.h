@@ -19,5 +19,5 @@ void reader_update(struct reader *reader, uint64_t now);
 /* Whether a limit keeps some of the process's regions out of the totals. */
 bool reader_is_limited(const struct reader *reader);
 
-/* The totals stay in the totals. */
+/* What it has added to the totals stays. */
 void reader_free(struct reader *reader);

@@ -16,21 +16,10 @@
 /* A fetch takes instances in order. With many, its time would go on cache misses. */
 #define LOOK_AHEAD 16
 
-/* One domain's subjects, each at its number modulo the size. */
-struct roster {
-    const void **subjects;
-    unsigned mask;
-    unsigned next_number;
-};
-
 struct totals {
-    struct domains *domains;
     struct region_limits limits;
     GHashTable *accounts; /* by uid */
-    GHashTable *regions;  /* by name */
-    GQueue idle;          /* longest idle first */
-    unsigned instances;
-    struct roster region_roster, event_roster;
+    struct pool regions, events;
     size_t bytes;
     struct allowance inflow;
     struct allowance lookups;
@@ -59,36 +48,28 @@ static void account_free(void *data)
     g_free(account);
 }
 
-static void event_free(void *data)
+static void forget_event(void *subject, void *data)
 {
-    struct event_total *event = data;
+    struct event_total *event = subject;
 
-    g_free(event->spec);
+    event->region->account->instances--;
+    ((struct totals *)data)->regions.elsewhere--;
     g_free(event);
 }
 
-static void region_free(void *data)
+static void forget_region(void *subject, void *data)
 {
-    struct region_total *region = data;
+    struct region_total *region = subject;
 
     for (unsigned preset = 0; preset < NOT_A_PRESET; preset++)
         g_free(region->presets[preset]);
+    for_each_pointer(struct event_total, event, region->others)
+        pool_evict(&((struct totals *)data)->events, &event->entry);
+    if (!region->holders)
+        g_queue_unlink(&region->account->idle, &region->user_link);
+    region->account->instances--;
     g_ptr_array_unref(region->others);
-    g_free(region->name);
     g_free(region);
-}
-
-static struct roster roster_for(unsigned instances)
-{
-    const unsigned size = 1U << g_bit_storage(instances);
-
-    /* A client that outlives the agent must not find another region under its number. */
-    return (struct roster){ g_new0(const void *, size), size - 1, g_random_int() };
-}
-
-static const void **place_of(const struct roster *roster, unsigned number)
-{
-    return &roster->subjects[number & roster->mask];
 }
 
 struct totals *totals_new(struct domains *domains, struct region_limits limits)
@@ -96,24 +77,21 @@ struct totals *totals_new(struct domains *domains, struct region_limits limits)
     struct totals *totals = g_new(struct totals, 1);
 
     *totals = (struct totals){
-        .domains = domains,
         .limits = limits,
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, account_free),
-        .regions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, region_free),
-        .region_roster = roster_for(limits.instances),
-        .event_roster = roster_for(limits.instances),
+        .regions = { domains, DOMAIN_REGION, limits.instances, .forget = forget_region, totals },
+        .events = { domains, DOMAIN_REGION_EVENT, .forget = forget_event, totals },
     };
+    pool_init(&totals->regions);
+    pool_init(&totals->events);
     return totals;
 }
 
 void totals_free(struct totals *totals)
 {
-    domain_empty(totals->domains, DOMAIN_REGION);
-    domain_empty(totals->domains, DOMAIN_REGION_EVENT);
-    g_hash_table_unref(totals->regions);
+    pool_clear(&totals->regions);
+    pool_clear(&totals->events);
     g_hash_table_unref(totals->accounts);
-    g_free(totals->region_roster.subjects);
-    g_free(totals->event_roster.subjects);
     g_free(totals->last_refusal);
     g_free(totals);
 }
@@ -125,21 +103,21 @@ static void prefetch(const void *total)
         __builtin_prefetch((const char *)total + at);
 }
 
-static const void *subject_at(const struct roster *roster, unsigned number)
+static const void *subject_at(const struct pool *pool, unsigned number)
 {
-    prefetch(*place_of(roster, number + LOOK_AHEAD));
-    return *place_of(roster, number);
+    prefetch(pool_at(pool, number + LOOK_AHEAD));
+    return pool_at(pool, number);
 }
 
 const struct region_total *totals_region(const struct totals *totals, unsigned number)
 {
-    return subject_at(&totals->region_roster, number);
+    return subject_at(&totals->regions, number);
 }
 
 const struct event_total *totals_preset(const struct totals *totals, unsigned number,
                                         unsigned preset)
 {
-    const struct region_total *soon = *place_of(&totals->region_roster, number + LOOK_AHEAD / 2);
+    const struct region_total *soon = pool_at(&totals->regions, number + LOOK_AHEAD / 2);
 
     prefetch(soon ? soon->presets[preset] : NULL);
     return totals_region(totals, number)->presets[preset];
@@ -147,10 +125,10 @@ const struct event_total *totals_preset(const struct totals *totals, unsigned nu
 
 const struct event_total *totals_other(const struct totals *totals, unsigned number)
 {
-    const struct event_total *soon = *place_of(&totals->event_roster, number + LOOK_AHEAD / 2);
+    const struct event_total *soon = pool_at(&totals->events, number + LOOK_AHEAD / 2);
 
     __builtin_prefetch(soon ? soon->region : NULL);
-    return subject_at(&totals->event_roster, number);
+    return subject_at(&totals->events, number);
 }
 
 uint64_t totals_refusals(const struct totals *totals)
@@ -234,43 +212,15 @@ void account_refund(struct account *account, size_t bytes)
     account->totals->bytes -= bytes;
 }
 
-static void leave_idle(struct region_total *region)
-{
-    g_queue_unlink(&region->account->idle, &region->user_link);
-    g_queue_unlink(&region->account->totals->idle, &region->idle_link);
-}
-
-static struct roster *roster_of(struct totals *totals, enum domain_id domain)
-{
-    return domain == DOMAIN_REGION ? &totals->region_roster : &totals->event_roster;
-}
-
-static void unlist(struct account *account, enum domain_id domain, unsigned number)
-{
-    *place_of(roster_of(account->totals, domain), number) = NULL;
-    domain_remove(account->totals->domains, domain, number);
-    account->instances--;
-    account->totals->instances--;
-}
-
-static void evict(struct region_total *region)
-{
-    leave_idle(region);
-    for_each_pointer(const struct event_total, event, region->others)
-        unlist(region->account, DOMAIN_REGION_EVENT, event->number);
-    unlist(region->account, DOMAIN_REGION, region->number);
-    g_hash_table_remove(region->account->totals->regions, region->name);
-}
-
 /* Makes room for one more instance, at the user's own cost where there is a choice. */
 static bool admit(struct account *account, uint64_t now)
 {
     struct totals *totals = account->totals;
     const struct region_limits *limits = &totals->limits;
     const bool user_full = account->instances >= limits->user_instances;
-    const bool full = user_full || totals->instances >= limits->instances;
-    struct region_total *victim =
-        g_queue_peek_head(user_full || account->idle.length ? &account->idle : &totals->idle);
+    const bool full = user_full || pool_is_full(&totals->regions);
+    struct region_total *victim = g_queue_peek_head(
+        user_full || account->idle.length ? &account->idle : &totals->regions.idle);
 
     if (full && !victim)
         return user_full ? refuse(account, limits->user_instances, "instances for one user")
@@ -278,49 +228,34 @@ static bool admit(struct account *account, uint64_t now)
     if (!allowance_spend(&account->new_instances, 1, limits->user_instances_per_hour, HOUR, now))
         return refuse(account, limits->user_instances_per_hour, "new names an hour");
     if (full)
-        evict(victim);
+        pool_evict(&totals->regions, &victim->entry);
     account->instances++;
-    totals->instances++;
+
     return true;
-}
-
-static unsigned list(struct totals *totals, enum domain_id domain, const char *name,
-                     const void *subject)
-{
-    struct roster *roster = roster_of(totals, domain);
-    unsigned number;
-
-    do
-        number = roster->next_number++ & INT_MAX;
-    while (*place_of(roster, number));
-    *place_of(roster, number) = subject;
-    domain_add(totals->domains, domain, number, name, NO_LABELS, subject);
-    return number;
 }
 
 struct region_total *region_hold(struct account *account, const char *name, uint64_t now)
 {
+    struct pool *regions = &account->totals->regions;
     g_autofree char *full_name = g_strconcat(account->name, "/", name, NULL);
-    struct region_total *region = g_hash_table_lookup(account->totals->regions, full_name);
+    const struct pool_entry key = pool_key(regions, full_name);
+    struct region_total *region = pool_find(regions, &key);
 
-    if (region) {
-        if (!region->holders++)
-            leave_idle(region);
-        return region;
+    if (region && !region->holders++) {
+        g_queue_unlink(&account->idle, &region->user_link);
+        pool_set_idle(regions, &region->entry, false);
     }
-    if (!admit(account, now))
-        return NULL;
+    if (region || !admit(account, now))
+        return region;
     region = g_new(struct region_total, 1);
     *region = (struct region_total){
         .account = account,
-        .name = g_steal_pointer(&full_name),
+        .entry = key,
         .holders = 1,
         .user_link = { .data = region },
-        .idle_link = { .data = region },
-        .others = g_ptr_array_new_with_free_func(event_free),
+        .others = g_ptr_array_new(),
     };
-    region->number = list(account->totals, DOMAIN_REGION, region->name, region);
-    g_hash_table_insert(account->totals->regions, region->name, region);
+    pool_add(regions, &region->entry, region);
     return region;
 }
 
@@ -329,35 +264,37 @@ void region_release(struct region_total *region)
     if (--region->holders)
         return;
     g_queue_push_tail_link(&region->account->idle, &region->user_link);
-    g_queue_push_tail_link(&region->account->totals->idle, &region->idle_link);
+    pool_set_idle(&region->account->totals->regions, &region->entry, true);
 }
 
-static struct event_total *event_new(const struct region_total *region, const char *spec)
+static struct event_total *event_new(const struct region_total *region)
 {
-    struct event_total *event = g_new(struct event_total, 1);
-
-    *event = (struct event_total){ .region = region, .spec = g_strdup(spec) };
-    return event;
+    return g_memdup2(&(struct event_total){ .region = region }, sizeof(struct event_total));
 }
 
 struct event_total *region_event(struct region_total *region, const char *spec, unsigned preset,
                                  uint64_t now)
 {
+    struct totals *totals = region->account->totals;
+
     if (preset != NOT_A_PRESET)
-        return region->presets[preset] = region->presets[preset] ?: event_new(region, NULL);
-    for_each_pointer(struct event_total, event, region->others)
-        if (g_str_equal(event->spec, spec))
-            return event;
+        return region->presets[preset] = region->presets[preset] ?: event_new(region);
+
+    g_autofree char *name = g_strconcat(region->entry.name, "/", spec, NULL);
+    const struct pool_entry key = pool_key(&totals->events, name);
+    struct event_total *event = pool_find(&totals->events, &key);
+    if (event)
+        return event;
     if (region->others->len >= EVENTS_PER_REGION) {
         refuse(region->account, EVENTS_PER_REGION, "events for one region");
         return NULL;
     }
     if (!admit(region->account, now))
         return NULL;
-
-    g_autofree char *name = g_strconcat(region->name, "/", spec, NULL);
-    struct event_total *event = event_new(region, spec);
-    event->number = list(region->account->totals, DOMAIN_REGION_EVENT, name, event);
+    event = event_new(region);
+    event->entry = key;
+    pool_add(&totals->events, &event->entry, event);
+    totals->regions.elsewhere++;
     g_ptr_array_add(region->others, event);
     return event;
 }

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "formats/regions.h"
-#include "pmda/domains.h"
+#include "pmda/pool.h"
+#include "sources/numbers.h"
 #include "util/gaps.h"
 
 /* The built-in events with ids below this have metrics of their own. */
@@ -28,8 +29,7 @@ struct event_total {
     uint64_t restarted_at;
     struct tally tallies[EXTENT_COUNT];
     double ratios[EXTENT_COUNT]; /* of enabled to running time, lately; 0 until known */
-    char *spec; /* these two are for one that is not a preset, and so has an instance */
-    unsigned number;
+    struct pool_entry entry;     /* only one that is not a preset has an instance */
 };
 
 struct region_total {
@@ -41,11 +41,10 @@ struct region_total {
     struct event_total *presets[NOT_A_PRESET]; /* NULL until some process asks for it */
     uint64_t mismatches;
     bool user_only;
-    unsigned number;
-    char *name;
+    struct pool_entry entry;
     GPtrArray *others; /* struct event_total */
     struct account *account;
-    GList user_link, idle_link; /* in the queues of idle regions */
+    GList user_link; /* in its account's queue of idle regions */
 };
 
 struct totals;

@@ -1,9 +1,8 @@
 #include "sources/regions/users.h"
 
-#include "util/clock.h"
+#include "util/deadline.h"
 #include "util/escape.h"
 
-#include <poll.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define ANSWER_MS 500
+#define PATIENCE (500 * MILLISECOND)
 #define WAITING_LIMIT (2 * SECOND)
 #define WAITING_WINDOW (60 * SECOND)
 
@@ -30,16 +29,16 @@ static void find_in_file(uid_t user, GString *name)
 static void ask_getent(char *number, GString *name)
 {
     char *command[] = { "/usr/bin/getent", "passwd", number, NULL };
-    struct pollfd answer = { .events = POLLIN };
+    int answer = -1;
     char line[256] = "";
     GPid child = 0;
 
     if (!g_spawn_async_with_pipes(NULL, command, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
-                                  &child, NULL, &answer.fd, NULL, NULL))
+                                  &child, NULL, &answer, NULL, NULL))
         return;
-    if (poll(&answer, 1, ANSWER_MS) == 1 && read(answer.fd, line, sizeof(line) - 1) > 0)
+    if (readable_by(answer, clock_now() + PATIENCE) && read(answer, line, sizeof(line) - 1) > 0)
         escape_append(name, line, strcspn(line, ":"));
-    close(answer.fd);
+    close(answer);
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
 }
@@ -48,16 +47,15 @@ char *user_name(uid_t user, struct allowance *waiting, uint64_t now)
 {
     g_autofree char *number = g_strdup_printf("%u", user);
     GString *name = g_string_new(NULL);
-    const uint64_t longest = ANSWER_MS * MILLISECOND;
 
     find_in_file(user, name);
-    if (!name->len && allowance_spend(waiting, longest, WAITING_LIMIT, WAITING_WINDOW, now)) {
+    if (!name->len && allowance_spend(waiting, PATIENCE, WAITING_LIMIT, WAITING_WINDOW, now)) {
         const uint64_t start = clock_now();
 
         ask_getent(number, name);
 
         const uint64_t taken = clock_now() - start;
-        waiting->spent -= longest - MIN(taken, longest);
+        waiting->spent -= PATIENCE - MIN(taken, PATIENCE);
     }
     if (!name->len)
         g_string_append(name, number);

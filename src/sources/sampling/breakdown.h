@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "pmda/domains.h"
+#include "pmda/pool.h"
 
 #include <stdint.h>
 
@@ -13,7 +13,7 @@
 struct breakdown;
 
 /* The domain gains [other] and [unknown], which do not count toward the limit. */
-struct breakdown *breakdown_new(struct domains *domains, enum domain_id domain);
+struct breakdown *breakdown_new(struct domains *domains, unsigned domain);
 void breakdown_free(struct breakdown *breakdown);
 
 /* `idle` and `now` are in nanoseconds. A lower limit evicts those that were seen longest ago. */

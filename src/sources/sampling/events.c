@@ -1,6 +1,5 @@
 #include "sources/sampling/events.h"
 
-#include "plan/open.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -53,7 +52,7 @@ static int open_changes(unsigned cpu)
     attr.sample_type = PERF_SAMPLE_TIME;
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     attr.wakeup_watermark = WATERMARK(CHANGES_BUFFER);
-    return open_event(&attr, cpu, NO_LEADER);
+    return open_event(&attr, EVERY_TASK, (int)cpu, NO_LEADER);
 }
 
 static int open_samples(const struct sampling_plan *sampling, const struct encoding *encoding,
@@ -68,7 +67,7 @@ static int open_samples(const struct sampling_plan *sampling, const struct encod
     attr.sample_type = sampling_sample_type(sampling);
     attr.read_format = PERF_FORMAT_GROUP;
     attr.wakeup_watermark = WATERMARK(sampling->options.buffer);
-    return open_event(&attr, cpu, NO_LEADER);
+    return open_event(&attr, EVERY_TASK, (int)cpu, NO_LEADER);
 }
 
 static void close_all(const int *fds, int count)
@@ -79,17 +78,17 @@ static void close_all(const int *fds, int count)
 
 int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRIPTORS])
 {
-    const struct encoding *sampled = encoding_on(plan, plan->sampling.encodings, cpu);
-    const struct encoding *companion = encoding_on(plan, plan->sampling.companions, cpu);
+    const struct encoding *sampled = encoding_on(plan, sampling_of(plan)->encodings, cpu);
+    const struct encoding *companion = encoding_on(plan, sampling_of(plan)->companions, cpu);
     int last = SAMPLING_CHANGES;
 
     fds[last] = open_changes(cpu);
     if (fds[last] >= 0 && sampled)
-        fds[++last] = open_samples(&plan->sampling, sampled, cpu);
+        fds[++last] = open_samples(sampling_of(plan), sampled, cpu);
     if (fds[last] >= 0 && sampled && companion) {
         struct perf_event_attr attr = timed(companion);
 
-        fds[++last] = open_event(&attr, cpu, fds[SAMPLING_SAMPLES]);
+        fds[++last] = open_event(&attr, EVERY_TASK, (int)cpu, fds[SAMPLING_SAMPLES]);
     }
     if (fds[last] >= 0)
         return last + 1;
@@ -134,7 +133,7 @@ static void sign_encoding(GByteArray *signature, const struct encoding *encoding
 
 GBytes *sampling_signature(const struct plan *plan)
 {
-    const struct sampling_options *options = &plan->sampling.options;
+    const struct sampling_options *options = &sampling_of(plan)->options;
     const uint64_t settings[] = { options->frequency, options->period, options->stacks,
                                   options->buffer };
     GByteArray *signature = g_byte_array_new();
@@ -144,8 +143,8 @@ GBytes *sampling_signature(const struct plan *plan)
         if (!cpu->online)
             continue;
         g_byte_array_append(signature, (const uint8_t *)&cpu->id, sizeof(cpu->id));
-        sign_encoding(signature, encoding_on(plan, plan->sampling.encodings, cpu->id));
-        sign_encoding(signature, encoding_on(plan, plan->sampling.companions, cpu->id));
+        sign_encoding(signature, encoding_on(plan, sampling_of(plan)->encodings, cpu->id));
+        sign_encoding(signature, encoding_on(plan, sampling_of(plan)->companions, cpu->id));
     }
     return g_byte_array_free_to_bytes(signature);
 }
@@ -154,20 +153,10 @@ int sampling_probe(const struct plan *plan, unsigned cpu)
 {
     int fds[SAMPLING_DESCRIPTORS];
 
-    if (!encoding_on(plan, plan->sampling.encodings, cpu))
+    if (!encoding_on(plan, sampling_of(plan)->encodings, cpu))
         return ENODEV;
 
     const int count = sampling_open(plan, cpu, fds);
     close_all(fds, count);
     return count < 0 ? -count : 0;
-}
-
-void sampling_explain(int error, GString *out)
-{
-    if (error == EOPNOTSUPP)
-        g_string_append(out, "the PMU cannot sample");
-    else if (error == ENODEV)
-        g_string_append(out, "no online CPU in [agent] cpus has it");
-    else
-        open_explain(error, out);
 }

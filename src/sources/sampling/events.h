@@ -1,9 +1,8 @@
 /* The perf events behind sampling. They open disabled, and stamp records with CLOCK_MONOTONIC. */
 #pragma once
 
-#include "plan/plan.h"
-
-#include <linux/perf_event.h>
+#include "perf/open.h"
+#include "sources/sampling/planning.h"
 
 /* With the default buffer, a CPU stays within the kernel's default perf_event_mlock_kb. */
 #define CHANGES_BUFFER (128 * KIB)
@@ -35,6 +34,3 @@ GBytes *sampling_signature(const struct plan *plan);
 
 /* 0 if `cpu` can be sampled, ENODEV if the plan does not sample it, or else an errno. */
 int sampling_probe(const struct plan *plan, unsigned cpu);
-
-/* As open_explain. */
-void sampling_explain(int error, GString *out);

@@ -1,7 +1,7 @@
 /* hwperf.sample.*: which code causes an event. */
-#include "sources/sampling/metrics.h"
 
 #include "sources/sampling/breakdown.h"
+#include "sources/sampling/planning.h"
 #include "sources/sampling/records.h"
 #include "sources/sampling/session.h"
 
@@ -26,7 +26,7 @@ enum field {
 };
 
 struct sample_metrics {
-    struct agent *agent;
+    struct source_context *context;
     struct session *session;
     uint64_t figures[FIGURES];
     struct breakdown *breakdowns[TEXT_COUNT]; /* NULL until sampling is first on */
@@ -39,7 +39,7 @@ struct sample_metrics {
 
 static const struct sampling_plan *plan_of(const struct sample_metrics *self)
 {
-    return &counters_plan(self->agent->counters)->sampling;
+    return sampling_of(self->context->plan);
 }
 
 static bool is_working(const struct sample_metrics *self)
@@ -62,7 +62,7 @@ static bool give(const struct sample_metrics *self, uint64_t count, struct value
 static int fetch_event(void *data, unsigned argument, unsigned instance, struct value *value)
 {
     (void)argument, (void)instance;
-    value->atom.cp = plan_of(data)->event;
+    value->atom.cp = (char *)plan_of(data)->event;
     return is_working(data);
 }
 
@@ -95,7 +95,7 @@ static void add_field(const struct sample_metrics *self, enum field field, int t
                       pmAtomValue value)
 {
     pmdaEventAddParam(self->delivery,
-                      pmID_build((unsigned)self->agent->pmda->domain, SOURCE_SAMPLING, field), type,
+                      registry_build_pmid(self->context->registry, SOURCE_SAMPLING, field), type,
                       &value);
 }
 
@@ -123,8 +123,10 @@ static size_t add_record(const struct sample_metrics *self, const struct record 
     return RECORD_OVERHEAD + strlen(record->command) + strlen(record->function);
 }
 
-static void forget_reader(const struct sample_metrics *self, int client)
+static void forget_reader(void *data, int client)
 {
+    const struct sample_metrics *self = data;
+
     records_forget(self->records, client);
     session_want_records(self->session, records_have_readers(self->records));
 }
@@ -138,8 +140,8 @@ static int fetch_records(void *data, unsigned argument, unsigned instance, struc
     (void)argument, (void)instance;
     if (!session_is_running(self->session) || !options->records)
         return PMDA_FETCH_NOVALUES;
-    if (!clients_is_trusted(self->agent->clients, client, options->group)) {
-        forget_reader(self, client);
+    if (!clients_is_trusted(self->context->clients, client, options->group)) {
+        forget_reader(data, client);
         return PM_ERR_PERMISSION;
     }
 
@@ -164,6 +166,7 @@ static int fetch_nothing(void *data, unsigned argument, unsigned instance, struc
 }
 
 /* clang-format off */
+#define KIND_RECORDS { PM_TYPE_EVENT, PM_SEM_INSTANT, UNITS_NONE }
 #define FIGURE(item, name, figure, summary, help) \
     { item, "sample." name, KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_figure, figure, summary, \
       help }
@@ -198,12 +201,7 @@ static const struct metric metrics[] = {
     BREAKDOWN(14, "stack", DOMAIN_STACK, TEXT_STACK,
               "The command and its calls, outermost first, with commas between. Needs\n"
               "'stacks = yes' in [sampling]."),
-    { 5,
-      "sample.records",
-      { PM_TYPE_EVENT, PM_SEM_INSTANT, UNITS_NONE },
-      DOMAIN_NONE,
-      fetch_records,
-      0,
+    { 5, "sample.records", KIND_RECORDS, DOMAIN_NONE, fetch_records, 0,
       "One record for each overflow since this client's last fetch",
       "For pmevent. Records hold addresses, so they go only to local clients that are root\n"
       "or in the 'group' of [sampling], and never through pmproxy." },
@@ -250,28 +248,28 @@ static void hear(void *data, const struct update *update)
     }
 }
 
-static void *open_source(struct agent *agent)
+static void *open_source(struct source_context *context)
 {
     struct sample_metrics *self = g_new0(struct sample_metrics, 1);
 
-    self->agent = agent;
-    self->session = session_new(agent, hear, self);
+    self->context = context;
+    self->session = session_new(context, hear, self);
     self->records = records_new();
     self->delivery = pmdaEventNewArray();
     return self;
 }
 
+static const struct domain_type domains[TEXT_COUNT + 1] = {
+    [TEXT_COMMAND] = { DOMAIN_COMMAND, "Command names" },
+    [TEXT_FUNCTION] = { DOMAIN_FUNCTION, "Functions, as MODULE:SYMBOL" },
+    [TEXT_STACK] = { DOMAIN_STACK, "Call stacks, root first" },
+};
+
 static void set_bounds(struct sample_metrics *self, const struct sampling_options *options)
 {
-    static const enum domain_id domains[TEXT_COUNT] = {
-        [TEXT_COMMAND] = DOMAIN_COMMAND,
-        [TEXT_FUNCTION] = DOMAIN_FUNCTION,
-        [TEXT_STACK] = DOMAIN_STACK,
-    };
-
     for (enum update_text by = 0; by < TEXT_COUNT; by++) {
         if (!self->breakdowns[by])
-            self->breakdowns[by] = breakdown_new(&self->agent->domains, domains[by]);
+            self->breakdowns[by] = breakdown_new(self->context->domains, domains[by].number);
         breakdown_set_bounds(self->breakdowns[by], options->instances, options->idle * SECOND);
     }
     records_set_limit(self->records, options->records);
@@ -282,7 +280,7 @@ static void replan(void *data)
 {
     struct sample_metrics *self = data;
 
-    if (plan_of(self)->state == SOURCE_WORKING)
+    if (plan_of(self)->encodings)
         set_bounds(self, &plan_of(self)->options);
     session_replan(self->session);
 }
@@ -323,13 +321,25 @@ static void refresh(void *data)
     self->age = session_age(self->session);
 }
 
-void sample_metrics_forget_client(void *self, int client)
+static void take_helper(void *data, int socket, const GError *error)
 {
-    forget_reader(self, client);
+    session_take_profiler(((struct sample_metrics *)data)->session, socket, error);
+}
+
+static void check(void *data, struct checkup *checkup)
+{
+    const struct plan_part *part =
+        &((struct sample_metrics *)data)->context->plan->parts[SOURCE_SAMPLING];
+
+    checkup_source(checkup, "sampling", part->state, part->reason);
+    if (part->state == SOURCE_FAILING)
+        g_ptr_array_add(checkup->faults, g_strdup(part->reason));
 }
 
 const struct source sampling_source = {
     .name = "sampling",
+    .part = { .section = &sampling_section, sampling_plan, SAMPLER_PROGRAM },
+    .domains = domains,
     .metrics = metrics,
     .open = open_source,
     .replan = replan,
@@ -337,5 +347,8 @@ const struct source sampling_source = {
     .refresh = refresh,
     .state = state,
     .gaps = gaps,
+    .take_helper = take_helper,
+    .client_gone = forget_reader,
+    .check = check,
     .close = close_source,
 };

@@ -1,6 +1,5 @@
 #include "sources/sampling/planning.h"
 
-#include "plan/open.h"
 #include "sources/sampling/events.h"
 #include "util/clock.h"
 #include "util/each.h"
@@ -19,7 +18,7 @@ static bool is_clock(const struct encoding *encoding)
 
 static bool check_rate(const struct plan *plan, GError **error)
 {
-    const struct sampling_options *options = &plan->sampling.options;
+    const struct sampling_options *options = &sampling_of(plan)->options;
     g_autofree char *text =
         file_text("%s/proc/sys/kernel/perf_event_max_sample_rate", plan->pmus->root);
     uint64_t highest = 0;
@@ -29,7 +28,7 @@ static bool check_rate(const struct plan *plan, GError **error)
                     "a frequency of %u is above kernel.perf_event_max_sample_rate, which is %s",
                     options->frequency, text);
     if (options->period && options->period < SHORTEST_CLOCK_PERIOD &&
-        is_clock(&g_array_index(plan->sampling.encodings, struct encoding, 0)))
+        is_clock(&g_array_index(sampling_of(plan)->encodings, struct encoding, 0)))
         return fail(error, ERROR_INVALID,
                     "a clock's period is in nanoseconds, and must be at least %" PRIu64,
                     SHORTEST_CLOCK_PERIOD);
@@ -98,7 +97,7 @@ static bool try_out(const struct plan *plan, GArray *encodings, const char *spec
         return true;
 
     g_autoptr(GString) cause = g_string_new(NULL);
-    sampling_explain(problem, cause);
+    open_explain(problem, FOR_SAMPLING, cause);
     return fail(error,
                 problem == ENOENT || problem == EOPNOTSUPP ? ERROR_UNSUPPORTED : ERROR_FAILED,
                 "cannot use %s: %s", spec, cause->str);
@@ -133,12 +132,12 @@ static char *stand_in_for(const char *spec)
 static bool choose_event(struct plan *plan, struct resolver *resolver, const char *spec,
                          GString *remarks, GError **error)
 {
-    struct sampling_plan *sampling = &plan->sampling;
+    struct sampling_plan *sampling = plan->parts[SOURCE_SAMPLING].details;
     g_autofree char *stand_in = stand_in_for(spec);
     g_autoptr(GError) problem = NULL;
 
     if (choose(plan, resolver, spec, &sampling->encodings, remarks, &problem)) {
-        sampling->event = g_strdup(spec);
+        g_strlcpy(sampling->event, spec, sizeof(sampling->event));
         return true;
     }
     if (!stand_in || problem->code != ERROR_UNSUPPORTED) {
@@ -146,16 +145,17 @@ static bool choose_event(struct plan *plan, struct resolver *resolver, const cha
         return false;
     }
     g_string_append_printf(remarks, "; in place of %s (%s)", spec, problem->message);
-    sampling->event = g_steal_pointer(&stand_in);
+    g_strlcpy(sampling->event, stand_in, sizeof(sampling->event));
     return choose(plan, resolver, sampling->event, &sampling->encodings, remarks, error);
 }
 
 static bool choose_companion(struct plan *plan, struct resolver *resolver, const char *spec,
                              GString *remarks, GError **error)
 {
+    struct sampling_plan *sampling = plan->parts[SOURCE_SAMPLING].details;
     g_autoptr(GError) problem = NULL;
 
-    if (!spec || choose(plan, resolver, spec, &plan->sampling.companions, remarks, &problem))
+    if (!spec || choose(plan, resolver, spec, &sampling->companions, remarks, &problem))
         return true;
     if (problem->code != ERROR_UNSUPPORTED) {
         g_propagate_error(error, g_steal_pointer(&problem));
@@ -187,33 +187,29 @@ static char *describe(const struct sampling_plan *sampling, const char *companio
     return g_string_free(g_string_append(text, remarks), FALSE);
 }
 
-static void reject(struct plan *plan, unsigned line, const GError *error)
+void sampling_plan(struct plan *plan, const void *data, struct resolver *resolver)
 {
-    struct sampling_plan *sampling = &plan->sampling;
-
-    sampling->state = error->code == ERROR_UNSUPPORTED ? SOURCE_ABSENT : SOURCE_FAILING;
-    sampling->reason = g_strdup_printf("%s:%u: %s", plan->config_path, line, error->message);
-    g_clear_pointer(&sampling->encodings, g_array_unref);
-}
-
-void sampling_plan_make(struct plan *plan, const struct sampling_config *config,
-                        struct resolver *resolver)
-{
-    struct sampling_plan *sampling = &plan->sampling;
+    const struct sampling_settings *settings = data;
+    struct sampling_plan *sampling = plan_make_details(plan, SOURCE_SAMPLING, sizeof(*sampling), 2);
     g_autoptr(GString) remarks = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
 
-    *sampling = (struct sampling_plan){ .state = SOURCE_OFF, .options = config->options };
-    if (!config->event.text) {
-        sampling->reason = g_strdup("[sampling] names no event");
-    } else if (!choose_event(plan, resolver, config->event.text, remarks, &error)) {
-        reject(plan, config->event.line, error);
-    } else if (!choose_companion(plan, resolver, config->companion.text, remarks, &error)) {
-        reject(plan, config->companion.line, error);
-    } else {
-        sampling->state = SOURCE_WORKING;
-        sampling->reason = describe(sampling, config->companion.text, remarks->str);
+    sampling->options = settings->options;
+    if (!settings->event.text) {
+        plan_conclude(plan, SOURCE_SAMPLING, SOURCE_OFF, "[sampling] names no event");
+    } else if (choose_event(plan, resolver, settings->event.text, remarks, &error) &&
+               choose_companion(plan, resolver, settings->companion.text, remarks, &error)) {
+        g_autofree char *reason = describe(sampling, settings->companion.text, remarks->str);
+
+        plan_conclude(plan, SOURCE_SAMPLING, SOURCE_WORKING, "%s", reason);
         sampling->uses_hardware = any_is_hardware(plan, sampling->encodings) ||
                                   any_is_hardware(plan, sampling->companions);
+    } else {
+        plan_conclude(plan, SOURCE_SAMPLING,
+                      error->code == ERROR_UNSUPPORTED ? SOURCE_ABSENT : SOURCE_FAILING,
+                      "%s:%u: %s", plan->config_path,
+                      (sampling->encodings ? settings->companion : settings->event).line,
+                      error->message);
+        g_clear_pointer(&sampling->encodings, g_array_unref);
     }
 }

@@ -1,22 +1,24 @@
 /* What to sample on one machine: the [sampling] section, resolved and tried. */
 #pragma once
 
-#include "perf/resolver.h"
+#include "plan/plan.h"
+#include "sources/numbers.h"
 #include "sources/sampling/settings.h"
-#include "util/status.h"
-
-struct plan;
 
 struct sampling_plan {
-    enum source_state state; /* SOURCE_WORKING if nothing is known against it */
-    char *reason;            /* what is sampled, or why nothing is; NULL in a placeholder */
-    char *event;             /* the SPEC that is really sampled */
-    GArray *encodings;       /* struct encoding; NULL unless working */
-    GArray *companions;      /* likewise; NULL without a companion */
-    bool uses_hardware;      /* so a pause stops it */
+    GArray *encodings;      /* struct encoding; NULL unless the part is SOURCE_WORKING */
+    GArray *companions;     /* likewise; NULL without a companion */
+    char event[LINE_LIMIT]; /* the SPEC that is really sampled */
+    bool uses_hardware;     /* so a pause stops it */
     struct sampling_options options;
 };
 
-/* Fills plan->sampling. */
-void sampling_plan_make(struct plan *plan, const struct sampling_config *config,
-                        struct resolver *resolver);
+static inline const struct sampling_plan *sampling_of(const struct plan *plan)
+{
+    static const struct sampling_plan none;
+
+    return plan->parts[SOURCE_SAMPLING].details ?: &none;
+}
+
+/* `data` is a struct sampling_settings. */
+void sampling_plan(struct plan *plan, const void *data, struct resolver *resolver);

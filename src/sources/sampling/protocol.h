@@ -6,8 +6,6 @@
 #include <stdint.h>
 
 #define SAMPLER_PROGRAM "hwperf-sampler" /* beside the agent */
-#define SAMPLER_CHANNEL 3                /* the descriptors that it starts with */
-#define SAMPLER_PLAN 4
 
 /* An order is one byte. Shutting down the socket for writing stops the profiler. */
 enum order {

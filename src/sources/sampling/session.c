@@ -1,49 +1,49 @@
 #include "sources/sampling/session.h"
 
-#include "agent/reconciler.h"
 #include "pmda/log.h"
 #include "sources/sampling/events.h"
+#include "util/backoff.h"
+#include "util/deadline.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define DRAIN_PATIENCE (50 * MILLISECOND)
 #define PAUSE_PATIENCE (500 * MILLISECOND)
 #define STUCK_AFTER (60 * SECOND)
-#define FIRST_RETRY SECOND
-#define LAST_RETRY (600 * SECOND)
 
-enum phase { PHASE_NONE, PHASE_STARTING, PHASE_RUNNING, PHASE_STOPPING, PHASE_STOPPED };
+enum session_phase { PHASE_NONE, PHASE_STARTING, PHASE_RUNNING, PHASE_STOPPING, PHASE_STOPPED };
 
 struct session {
-    struct agent *agent;
+    struct source_context *context;
     void (*hear)(void *data, const struct update *update);
     void *data;
     struct watch channel;
     struct timer stuck; /* set while the profiler owes an answer */
-    int next_channel;   /* to a profiler that waits for its turn, or -1 */
-    enum phase phase;
+    struct timer retry;
+    bool needs_profiler; /* once the last one has ended */
+    enum session_phase phase;
     GBytes *signature; /* of the latest profiler's plan; NULL if it must be replaced */
     bool draining;
     bool wants_records;
     char *failure; /* until a profiler has started again */
-    uint64_t failed_at, retry_delay;
+    struct backoff backoff;
+    uint64_t failed_at;
 
     struct gaps gaps;
     uint64_t told_until; /* all samples before this have been heard; 0 while none are wanted */
     bool in_gap;         /* since then, however soon a profiler starts */
 };
 
-static const struct sampling_plan *plan_of(const struct session *session)
+static const struct plan_part *part_of(const struct session *session)
 {
-    return &counters_plan(session->agent->counters)->sampling;
+    return &session->context->plan->parts[SOURCE_SAMPLING];
 }
 
 static bool is_paused(const struct session *session)
 {
-    return session->agent->pauses && plan_of(session)->uses_hardware;
+    return session->context->pauses && sampling_of(session->context->plan)->uses_hardware;
 }
 
 static bool takes_orders(const struct session *session)
@@ -53,7 +53,7 @@ static bool takes_orders(const struct session *session)
 
 static void expect_answer(struct session *session, bool expected)
 {
-    loop_set_timer(session->agent->loop, &session->stuck,
+    loop_set_timer(session->context->loop, &session->stuck,
                    expected ? clock_now() + STUCK_AFTER : NEVER);
 }
 
@@ -82,7 +82,7 @@ static void take_up_counting(struct session *session, uint64_t began)
     session->told_until = began;
 }
 
-/* Only a new plan brings a new profiler. */
+/* The machine may have changed, so a new profiler waits for a new plan. */
 static void note_failure(struct session *session, const char *cause)
 {
     const uint64_t now = clock_now();
@@ -92,32 +92,45 @@ static void note_failure(struct session *session, const char *cause)
     g_free(session->failure);
     session->failure = g_strdup(cause);
     session->in_gap = true;
-    session->retry_delay = now - session->failed_at > session->retry_delay + STUCK_AFTER
-                               ? FIRST_RETRY
-                               : CLAMP(2 * session->retry_delay, FIRST_RETRY, LAST_RETRY);
+    if (now - session->failed_at > session->backoff.delay + STUCK_AFTER)
+        session->backoff.delay = 0;
     session->failed_at = now;
-    reconciler_want_plan(session->agent->reconciler, PLAN_ALWAYS, session->retry_delay);
+    loop_set_timer(session->context->loop, &session->retry, backoff_next(&session->backoff));
 }
 
-static void drop_next(struct session *session)
+static void on_retry(void *data)
 {
-    if (session->next_channel >= 0)
-        close(session->next_channel);
-    session->next_channel = -1;
+    ((struct session *)data)->context->wants_plan = true;
 }
 
-static void start_next(struct session *session)
+static void need_profiler(struct session *session, bool needed)
 {
-    if (session->phase != PHASE_NONE || session->next_channel < 0)
-        return;
-    session->channel.fd = session->next_channel;
-    session->next_channel = -1;
-    session->phase = PHASE_STARTING;
-    loop_watch(session->agent->loop, &session->channel);
-    give_order(session, ORDER_START);
-    if (session->wants_records)
-        give_order(session, ORDER_RECORDS_ON);
-    expect_answer(session, true);
+    session->needs_profiler = needed;
+    session->context->wants_helper[SOURCE_SAMPLING] = needed && session->phase == PHASE_NONE;
+}
+
+void session_take_profiler(struct session *session, int socket, const GError *error)
+{
+    const bool needed = session->needs_profiler;
+
+    need_profiler(session, false);
+    if (error) {
+        g_autofree char *cause =
+            g_strconcat("cannot start " SAMPLER_PROGRAM ": ", error->message, NULL);
+
+        note_failure(session, cause);
+    } else if (!needed) {
+        /* A pause began while it was being started. */
+        close(socket);
+    } else {
+        session->channel.fd = socket;
+        session->phase = PHASE_STARTING;
+        loop_watch(session->context->loop, &session->channel);
+        give_order(session, ORDER_START);
+        if (session->wants_records)
+            give_order(session, ORDER_RECORDS_ON);
+        expect_answer(session, true);
+    }
 }
 
 static void hang_up(struct session *session, const char *cause)
@@ -126,12 +139,12 @@ static void hang_up(struct session *session, const char *cause)
         return;
     if (cause && session->phase < PHASE_STOPPING)
         note_failure(session, cause);
-    loop_unwatch(session->agent->loop, &session->channel);
+    loop_unwatch(session->context->loop, &session->channel);
     close(session->channel.fd);
     expect_answer(session, false);
     session->phase = PHASE_NONE;
     session->draining = false;
-    start_next(session);
+    need_profiler(session, session->needs_profiler);
 }
 
 static void act_on(struct session *session, const struct update *update)
@@ -153,7 +166,7 @@ static void act_on(struct session *session, const struct update *update)
         expect_answer(session, false);
     } else if (update->kind == UPDATE_IMPAIRED) {
         g_clear_pointer(&session->signature, g_bytes_unref);
-        reconciler_want_plan(session->agent->reconciler, PLAN_ALWAYS, 0);
+        session->context->wants_plan = true;
     } else {
         session->hear(session->data, update);
     }
@@ -188,10 +201,7 @@ static void on_stuck(void *data)
 /* False once the deadline has passed. */
 static bool hear_before(struct session *session, uint64_t deadline)
 {
-    struct pollfd channel = { .fd = session->channel.fd, .events = POLLIN };
-    const uint64_t now = clock_now();
-
-    if (now >= deadline || poll(&channel, 1, (int)((deadline - now) / MILLISECOND)) != 1)
+    if (clock_now() >= deadline || !readable_by(session->channel.fd, deadline))
         return false;
     on_update(session);
     return true;
@@ -206,26 +216,27 @@ static void stop(struct session *session)
     expect_answer(session, true);
 }
 
-struct session *session_new(struct agent *agent,
+struct session *session_new(struct source_context *context,
                             void (*hear)(void *data, const struct update *update), void *data)
 {
     struct session *session = g_new(struct session, 1);
 
     *session = (struct session){
-        .agent = agent,
+        .context = context,
         .hear = hear,
         .data = data,
         .channel = { -1, on_update, session },
         .stuck = { on_stuck, session, NEVER },
-        .next_channel = -1,
+        .retry = { on_retry, session, NEVER },
+        .backoff = { SECOND, 600 * SECOND },
     };
     return session;
 }
 
 void session_free(struct session *session)
 {
-    drop_next(session);
     hang_up(session, NULL);
+    loop_set_timer(session->context->loop, &session->retry, NEVER);
     g_bytes_unref(session->signature);
     g_free(session->failure);
     g_free(session);
@@ -235,25 +246,19 @@ void session_replan(struct session *session)
 {
     g_autoptr(GBytes) before = session->signature;
 
-    session->signature = sampling_signature(counters_plan(session->agent->counters));
-    drop_next(session);
-    session->next_channel = opener_take_sampler(session->agent->opener);
+    session->signature = sampling_signature(session->context->plan);
+    loop_set_timer(session->context->loop, &session->retry, NEVER);
     if (takes_orders(session) && before && g_bytes_equal(before, session->signature)) {
-        drop_next(session);
         give_order(session, ORDER_REVIEW);
         return;
     }
     stop(session);
-    if (plan_of(session)->state != SOURCE_WORKING) {
+    if (part_of(session)->state != SOURCE_WORKING) {
         g_clear_pointer(&session->failure, g_free);
         session->in_gap |= session->told_until != 0;
         session->told_until = 0;
-    } else if (session->next_channel < 0) {
-        note_failure(session, "cannot start " SAMPLER_PROGRAM "; the agent's log says why");
     }
-    if (is_paused(session))
-        drop_next(session);
-    start_next(session);
+    need_profiler(session, part_of(session)->state == SOURCE_WORKING && !is_paused(session));
 }
 
 void session_pause(struct session *session)
@@ -263,7 +268,7 @@ void session_pause(struct session *session)
     if (!is_paused(session))
         return;
     session->in_gap = true;
-    drop_next(session);
+    need_profiler(session, false);
     stop(session);
     while (session->phase == PHASE_STOPPING && hear_before(session, deadline))
         continue;
@@ -299,7 +304,7 @@ uint64_t session_age(const struct session *session)
 
 bool session_is_running(const struct session *session)
 {
-    return plan_of(session)->state == SOURCE_WORKING && session->phase == PHASE_RUNNING;
+    return part_of(session)->state == SOURCE_WORKING && session->phase == PHASE_RUNNING;
 }
 
 static bool is_silent(const struct session *session)
@@ -314,25 +319,18 @@ const struct gaps *session_gaps(struct session *session)
     return &session->gaps;
 }
 
-static enum source_state say(enum source_state state, const char *text, GString *reason)
-{
-    if (reason)
-        g_string_append(reason, text ?: "");
-    return state;
-}
-
 enum source_state session_state(const struct session *session, GString *reason)
 {
-    const struct sampling_plan *plan = plan_of(session);
+    const struct plan_part *plan = part_of(session);
 
     if (session_is_running(session) && is_silent(session))
-        return say(SOURCE_FAILING, "the profiler is stopped, or too busy to tell of its samples",
-                   reason);
+        return because(SOURCE_FAILING, reason,
+                       "the profiler is stopped, or too busy to tell of its samples");
     if (plan->state != SOURCE_WORKING || session->phase == PHASE_RUNNING)
-        return say(plan->state, plan->reason, reason);
+        return because(plan->state, reason, "%s", plan->reason);
     if (is_paused(session))
-        return say(SOURCE_OFF, "paused: 'hwperf pause' has the hardware counters", reason);
+        return because(SOURCE_OFF, reason, "paused: 'hwperf pause' has the hardware counters");
     if (session->failure)
-        return say(SOURCE_FAILING, session->failure, reason);
-    return say(SOURCE_OFF, "starting", reason);
+        return because(SOURCE_FAILING, reason, "%s", session->failure);
+    return because(SOURCE_OFF, reason, "starting: %s", plan->reason);
 }

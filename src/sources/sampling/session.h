@@ -1,21 +1,24 @@
 /* The serving process's side of sampling: keeps a profiler running, and passes on what it tells. */
 #pragma once
 
-#include "agent/agent.h"
+#include "pmda/source.h"
 #include "sources/sampling/protocol.h"
 
 struct session;
 
 /* `hear` gets the tallies, records and losses, and UPDATE_GAP once any gap has ended. */
-struct session *session_new(struct agent *agent,
+struct session *session_new(struct source_context *context,
                             void (*hear)(void *data, const struct update *update), void *data);
 void session_free(struct session *session);
 
 /*
  * Keeps the profiler if the new plan asks the same of it. Otherwise stops it, and once it has told
- * its last, starts the one that came with the plan.
+ * its last, asks for another.
  */
 void session_replan(struct session *session);
+
+/* As source.take_helper. */
+void session_take_profiler(struct session *session, int socket, const GError *error);
 
 /* Gives up the hardware counters, if it has any, until the next plan. */
 void session_pause(struct session *session);

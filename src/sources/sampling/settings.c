@@ -1,122 +1,73 @@
 #include "sources/sampling/settings.h"
 
-#include "plan/config.h"
-#include "util/files.h"
-
-#include <inttypes.h>
 #include <unistd.h>
 
-struct sampling_config sampling_config_defaults(void)
+static void init_settings(void *settings)
 {
-    return (struct sampling_config){ .options = { .frequency = 99,
-                                                  .buffer = 256 * KIB,
-                                                  .instances = 4000,
-                                                  .idle = 60,
-                                                  .records = 16384,
-                                                  .group = NO_GROUP } };
+    ((struct sampling_settings *)settings)->options = (struct sampling_options){
+        .frequency = 99,
+        .buffer = 256 * KIB,
+        .instances = 4000,
+        .idle = 60,
+        .records = 16384,
+        .group = NO_GROUP,
+    };
 }
 
-void sampling_config_clear(struct sampling_config *config)
+static void clear_settings(void *data)
 {
-    g_free(config->event.text);
-    g_free(config->companion.text);
+    const struct sampling_settings *settings = data;
+
+    g_free(settings->event.text);
+    g_free(settings->companion.text);
 }
 
-static bool set_spec(struct sampled_spec *spec, const struct setting *setting)
+static bool set_rate(void *field, const struct key *key, const struct setting *setting,
+                     GError **error)
 {
-    *spec = (struct sampled_spec){ g_strdup(setting->value), setting->line };
-    return true;
-}
+    struct sampling_settings *settings = field;
 
-bool sampling_set_event(struct config *config, const struct setting *setting, GError **error)
-{
-    (void)error;
-    return set_spec(&config->sampling.event, setting);
-}
-
-bool sampling_set_companion(struct config *config, const struct setting *setting, GError **error)
-{
-    (void)error;
-    return set_spec(&config->sampling.companion, setting);
-}
-
-static bool parse_between(const struct setting *setting, uint64_t least, uint64_t most,
-                          uint64_t *result, GError **error)
-{
-    uint64_t number = 0;
-
-    if (!number_parse(setting->value, &number) || number < least || number > most)
-        return fail(error, ERROR_INVALID,
-                    "'%s' must be a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-                    setting->key, least, most, setting->value);
-    *result = number;
-    return true;
-}
-
-static bool set_between(const struct setting *setting, uint32_t least, uint32_t most,
-                        uint32_t *field, GError **error)
-{
-    uint64_t number = *field;
-    const bool valid = parse_between(setting, least, most, &number, error);
-
-    *field = (uint32_t)number;
-    return valid;
-}
-
-static bool claim_rate(struct sampling_config *config, GError **error)
-{
-    if (config->has_rate)
+    if (settings->has_rate)
         return fail(error, ERROR_INVALID, "set either 'frequency' or 'period', not both");
-    config->has_rate = true;
-    return true;
+    settings->has_rate = true;
+    return g_str_equal(key->name, "period")
+               ? setting_number(setting, key->least, key->most, &settings->options.period, error)
+               : key_set_number(&settings->options.frequency, key, setting, error);
 }
 
-bool sampling_set_frequency(struct config *config, const struct setting *setting, GError **error)
-{
-    return claim_rate(&config->sampling, error) &&
-           set_between(setting, 1, 100000, &config->sampling.options.frequency, error);
-}
-
-bool sampling_set_period(struct config *config, const struct setting *setting, GError **error)
-{
-    return claim_rate(&config->sampling, error) &&
-           parse_between(setting, 1, INT64_MAX, &config->sampling.options.period, error);
-}
-
-bool sampling_set_stacks(struct config *config, const struct setting *setting, GError **error)
-{
-    static const char *const yes[] = { "yes", "true", "on", "1", NULL };
-    static const char *const no[] = { "no", "false", "off", "0", NULL };
-    g_autofree char *word = g_ascii_strdown(setting->value, -1);
-
-    config->sampling.options.stacks = g_strv_contains(yes, word);
-    return config->sampling.options.stacks || g_strv_contains(no, word) ||
-           fail(error, ERROR_INVALID, "'stacks' must be yes or no, not '%s'", setting->value);
-}
-
-bool sampling_set_buffer(struct config *config, const struct setting *setting, GError **error)
+static bool set_buffer(void *field, const struct key *key, const struct setting *setting,
+                       GError **error)
 {
     uint64_t kib = 0;
 
-    if (!parse_between(setting, (uint64_t)getpagesize() / KIB, 65536, &kib, error))
+    if (!setting_number(setting, (uint64_t)getpagesize() / KIB, key->most, &kib, error))
         return false;
     if (kib & (kib - 1))
         return fail(error, ERROR_INVALID, "'buffer' must be a power of two, in KiB");
-    config->sampling.options.buffer = (uint32_t)(kib * KIB);
+    *(uint32_t *)field = (uint32_t)(kib * KIB);
     return true;
 }
 
-bool sampling_set_instances(struct config *config, const struct setting *setting, GError **error)
-{
-    return set_between(setting, 1, 100000, &config->sampling.options.instances, error);
-}
+#define AT(member) offsetof(struct sampling_settings, member)
 
-bool sampling_set_idle(struct config *config, const struct setting *setting, GError **error)
-{
-    return set_between(setting, 1, 86400, &config->sampling.options.idle, error);
-}
+static const struct key keys[] = {
+    { "event", key_set_text, AT(event) },
+    { "companion", key_set_text, AT(companion) },
+    { "frequency", set_rate, .least = 1, 100000 },
+    { "period", set_rate, .least = 1, INT64_MAX },
+    { "stacks", key_set_flag, AT(options.stacks) },
+    { "buffer", set_buffer, AT(options.buffer), .most = 65536 },
+    { "instances", key_set_number, AT(options.instances), 1, 100000 },
+    { "idle", key_set_number, AT(options.idle), 1, 86400 },
+    { "records", key_set_number, AT(options.records), 0, 1000000 },
+    { "group", key_set_group, AT(options.group) },
+    { 0 },
+};
 
-bool sampling_set_records(struct config *config, const struct setting *setting, GError **error)
-{
-    return set_between(setting, 0, 1000000, &config->sampling.options.records, error);
-}
+const struct section sampling_section = {
+    .name = "sampling",
+    .keys = keys,
+    .size = sizeof(struct sampling_settings),
+    .init = init_settings,
+    .clear = clear_settings,
+};

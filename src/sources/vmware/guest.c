@@ -1,6 +1,5 @@
 #include "sources/vmware/guest.h"
 
-#include "plan/builtins.h"
 #include "sources/vmware/splice.h"
 #include "sources/vmware/x86.h"
 
@@ -51,9 +50,9 @@ void guest_free(struct guest *guest)
     g_free(guest);
 }
 
-void guest_configure(struct guest *guest, unsigned presets)
+void guest_configure(struct guest *guest, bool enabled)
 {
-    guest->enabled = presets & PRESET_BIT(PRESET_VMWARE);
+    guest->enabled = enabled;
     if (guest->enabled)
         return;
     worker_rest(guest->statistics.worker);

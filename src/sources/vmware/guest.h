@@ -8,11 +8,11 @@
 
 struct guest;
 
-/* It is switched off until guest_configure is given presets that include `vmware`. */
+/* It is switched off until guest_configure switches it on. */
 struct guest *guest_new(struct loop *loop);
 void guest_free(struct guest *guest);
 
-void guest_configure(struct guest *guest, unsigned presets);
+void guest_configure(struct guest *guest, bool enabled);
 
 /*
  * Each takes at most one sample for each `round`, which is not 0. The figures mean something only

@@ -1,11 +1,11 @@
 /* hwperf.vmware.*: what a VMware host tells its guest, through GuestLib and the pseudo-counters. */
-#include "agent/agent.h"
 #include "pmda/log.h"
+#include "pmda/source.h"
 #include "sources/vmware/guest.h"
 
 /* The two sources share one of these, which `vmware` owns. */
 struct vmware_metrics {
-    const struct agent *agent;
+    struct source_context *context;
     struct guest *guest;
     bool statistics_failing;
     bool pseudo_failing;
@@ -23,7 +23,7 @@ static void log_change(const char *source, const struct outcome *outcome, bool *
 
 static const struct guestlib_sample *statistics(struct vmware_metrics *self)
 {
-    const struct guestlib_sample *sample = guest_statistics(self->guest, self->agent->fetches);
+    const struct guestlib_sample *sample = guest_statistics(self->guest, self->context->fetches);
 
     log_change("vmware", &sample->outcome, &self->statistics_failing);
     return sample;
@@ -31,7 +31,7 @@ static const struct guestlib_sample *statistics(struct vmware_metrics *self)
 
 static const struct pseudo_sample *pseudo_counters(struct vmware_metrics *self)
 {
-    const struct pseudo_sample *sample = guest_pseudo_counters(self->guest, self->agent->fetches);
+    const struct pseudo_sample *sample = guest_pseudo_counters(self->guest, self->context->fetches);
 
     log_change("pseudo", &sample->outcome, &self->pseudo_failing);
     return sample;
@@ -100,7 +100,7 @@ static int fetch_pseudo(void *data, unsigned id, unsigned instance, struct value
 /* Settings are not PM_SEM_DISCRETE, or replay would go on showing a limit that has been lifted. */
 /* clang-format off */
 #define GAUGE(item, name, units, id, summary, help) \
-    { item, "vmware." name, { PM_TYPE_U64, PM_SEM_INSTANT, units }, DOMAIN_NONE, fetch_statistic, \
+    { item, "vmware." name, KIND_GAUGE(units), DOMAIN_NONE, fetch_statistic, \
       id, summary, help }
 #define MEMORY(item, name, id, summary, help) GAUGE(item, name, UNITS_BYTES, id, summary, help)
 #define TIME(item, name, id, summary, help) \
@@ -111,12 +111,7 @@ static int fetch_pseudo(void *data, unsigned id, unsigned instance, struct value
 static const struct metric statistics_metrics[] = {
     TIME(0, "elapsed", STAT_ELAPSED, "Real time for which the VM has run",
          "By the host's clock, in steps of a millisecond."),
-    { 1,
-      "vmware.session.id",
-      { PM_TYPE_U64, PM_SEM_INSTANT, UNITS_NONE },
-      DOMAIN_NONE,
-      fetch_session,
-      false,
+    { 1, "vmware.session.id", KIND_GAUGE(UNITS_NONE), DOMAIN_NONE, fetch_session, false,
       "The GuestLib session",
       "An opaque number that changes on vMotion, resume and snapshot revert." },
     { 2, "vmware.session.changes", KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_session, true,
@@ -212,34 +207,25 @@ static const struct metric pseudo_metrics[] = {
     { 0 },
 };
 
-static void *open_source(struct agent *agent)
+static void *open_source(struct source_context *context)
 {
     struct vmware_metrics *self = g_new0(struct vmware_metrics, 1);
 
-    self->agent = agent;
-    self->guest = guest_new(agent->loop);
+    self->context = context;
+    self->guest = guest_new(context->loop);
     return self;
-}
-
-static void *share_source(struct agent *agent)
-{
-    G_STATIC_ASSERT(SOURCE_VMWARE < SOURCE_PSEUDO);
-    return agent->selves[SOURCE_VMWARE];
 }
 
 static void replan(void *data)
 {
     const struct vmware_metrics *self = data;
 
-    /* The placeholder has no presets. */
-    guest_configure(self->guest, counters_plan(self->agent->counters)->presets);
+    guest_configure(self->guest, plan_has_preset(self->context->plan, "vmware"));
 }
 
 static enum source_state tell(const struct outcome *outcome, GString *reason)
 {
-    if (reason)
-        g_string_append(reason, outcome->reason);
-    return outcome->state;
+    return because(outcome->state, reason, "%s", outcome->reason);
 }
 
 static enum source_state statistics_state(void *self, GString *reason)
@@ -262,6 +248,19 @@ static const struct gaps *pseudo_gaps(void *self)
     return guest_pseudo_gaps(((const struct vmware_metrics *)self)->guest);
 }
 
+static void check(void *data, struct checkup *checkup)
+{
+    const struct vmware_metrics *self = data;
+
+    if (!checkup->is_live)
+        return;
+
+    const struct outcome *library = &guest_statistics(self->guest, 1)->outcome;
+    const struct outcome *pseudo = &guest_pseudo_counters(self->guest, 1)->outcome;
+    checkup_source(checkup, "vmware", library->state, library->reason);
+    checkup_source(checkup, "pseudo", pseudo->state, pseudo->reason);
+}
+
 static void close_source(void *data)
 {
     struct vmware_metrics *self = data;
@@ -272,18 +271,20 @@ static void close_source(void *data)
 
 const struct source vmware_source = {
     .name = "vmware",
+    .part = { "vmware" },
     .metrics = statistics_metrics,
     .open = open_source,
     .replan = replan,
     .state = statistics_state,
     .gaps = statistics_gaps,
+    .check = check,
     .close = close_source,
 };
 
 const struct source pseudo_source = {
     .name = "pseudo",
     .metrics = pseudo_metrics,
-    .open = share_source,
+
     .state = pseudo_state,
     .gaps = pseudo_gaps,
 };

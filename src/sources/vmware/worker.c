@@ -1,15 +1,14 @@
 #include "sources/vmware/worker.h"
 
+#include "util/backoff.h"
+#include "util/deadline.h"
 #include "util/message.h"
 
-#include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 
 /* Leaves room for the rest of a fetch within the 250 ms that are promised. */
 #define PATIENCE (200 * MILLISECOND)
-#define FIRST_DELAY SECOND
-#define LONGEST_DELAY (60 * SECOND)
 
 enum phase {
     PHASE_IDLE,  /* there is no child, or it awaits a question */
@@ -25,7 +24,7 @@ struct worker {
     struct timer timer; /* a trial's start, and then its deadline */
     enum phase phase;
     uint64_t deadline;
-    uint64_t delay; /* from the latest failure to the next trial */
+    struct backoff backoff;
     uint64_t retry_at;
     struct outcome *answer;
 };
@@ -71,8 +70,8 @@ static void dismiss(struct worker *worker)
 static void back_off(struct worker *worker)
 {
     dismiss(worker);
-    worker->delay = CLAMP(2 * worker->delay, FIRST_DELAY, LONGEST_DELAY);
-    worker->retry_at = worker->answer->state == SOURCE_ABSENT ? NEVER : clock_now() + worker->delay;
+    worker->retry_at =
+        worker->answer->state == SOURCE_ABSENT ? NEVER : backoff_next(&worker->backoff);
 }
 
 static void give_up(struct worker *worker, const char *event, const char *detail)
@@ -108,19 +107,6 @@ static void send_question(struct worker *worker)
     }
 }
 
-static bool is_readable_by(int fd, uint64_t deadline)
-{
-    struct pollfd wanted = { .fd = fd, .events = POLLIN };
-    int ready;
-
-    do {
-        const uint64_t now = clock_now();
-
-        ready = poll(&wanted, 1, now < deadline ? (int)((deadline - now) / MILLISECOND) : 0);
-    } while (ready < 0 && clock_now() < deadline);
-    return ready > 0;
-}
-
 static bool receive(const struct worker *worker, void *answer)
 {
     return message_receive(worker->child.socket, answer, worker->job->answer_size, NULL, NULL);
@@ -131,7 +117,7 @@ static void await_answer(struct worker *worker)
     struct outcome *answer = worker->answer;
 
     loop_set_timer(worker->loop, &worker->timer, NEVER);
-    if (!is_readable_by(worker->child.socket, worker->deadline)) {
+    if (!readable_by(worker->child.socket, worker->deadline)) {
         give_up(worker, "hung", "no answer in 200 ms");
     } else if (!receive(worker, answer) || answer->state > SOURCE_FAILING) {
         const int status = reap(worker);
@@ -180,7 +166,7 @@ const void *worker_ask(struct worker *worker)
     }
     /* A trial's success does not reset the delay, or a fitful fault would hold up many fetches. */
     if (worker->answer->state == SOURCE_WORKING)
-        worker->delay = 0;
+        worker->backoff.delay = 0;
     else if (worker->phase != PHASE_ASKED)
         loop_set_timer(worker->loop, &worker->timer, worker->retry_at);
     return worker->answer;
@@ -190,7 +176,7 @@ void worker_rest(struct worker *worker)
 {
     dismiss(worker);
     worker->answer->state = SOURCE_WORKING;
-    worker->delay = 0;
+    worker->backoff.delay = 0;
 }
 
 struct worker *worker_new(const struct job *job, struct loop *loop)
@@ -202,6 +188,7 @@ struct worker *worker_new(const struct job *job, struct loop *loop)
         .loop = loop,
         .watch = { .ready = on_readable, .data = worker },
         .timer = { .due = on_timer, .data = worker },
+        .backoff = { SECOND, 60 * SECOND },
         .answer = g_malloc0(job->answer_size),
     };
     worker_rest(worker);
