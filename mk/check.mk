@@ -13,12 +13,17 @@ $(BUILD)/unit/%: $(call objects,qa/unit/%.c $(UNIT_SUPPORT)) $(CORE)
 	@mkdir -p $(@D)
 	$(LINK) -lcmocka
 
+# These run on a kernel of their own, which the linker puts in place of the real one's calls.
+ON_FAKE_KERNEL := $(addprefix $(BUILD)/unit/test_,counters reconciler)
+$(ON_FAKE_KERNEL): $(call objects,qa/unit/fake/kernel.c)
+$(ON_FAKE_KERNEL): MORE_LIBS += -Wl,--wrap=open_counter,--wrap=read,--wrap=close,--wrap=clock_gettime
+
 $(BUILD)/tools/%: $(call objects,qa/tools/%.c) $(CORE)
 	@mkdir -p $(@D)
 	$(LINK)
 
 .PHONY: check check-unit check-agent check-lab check-programs demo
-check-programs:: all $(BUILD)/describe $(TOOLS)
+check-programs:: all $(TOOLS)
 
 check:
 	@mk/need-packages build check
@@ -41,5 +46,5 @@ check-lab:
 
 demo:
 	@mk/need-packages build
-	@$(MAKE) -s $(JOBS) all $(BUILD)/describe
+	@$(MAKE) -s $(JOBS) all $(BUILD)/tools/describe
 	@$(SUDO) qa/demo

@@ -1,5 +1,5 @@
 # libhwperf, and what `hwperf report` needs to read its reports.
-LIBRARIES += zlib jansson
+LIBRARIES += zlib
 # For the examples, which include <hwperf.h> as any application does.
 override CPPFLAGS += -idirafter src/lib
 
@@ -13,7 +13,7 @@ LIBRARY := $(BUILD)/libhwperf.so
 
 # The linker takes from this only what the library uses, which needs neither PCP nor hwloc.
 LIBRARY_CORE := $(BUILD)/library.a
-$(LIBRARY_CORE): $(call objects,$(addprefix pic/,$(wildcard src/perf/*.c src/util/*.c)))
+$(LIBRARY_CORE): $(call objects,$(addprefix pic/,$(wildcard src/formats/*.c src/perf/*.c src/util/*.c)))
 
 all: $(LIBRARY)
 

@@ -11,6 +11,7 @@ lint:
 	@$(MAKE) -s $(JOBS) lint-now
 
 lint-now:: $(patsubst %.c,$(BUILD)/linted/%,$(COMPILED))
+	mk/check-layers src
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SCRIPTS)
 	! groff -man -ww -z $(wildcard man/*.[0-9]) 2>&1 | grep .

@@ -4,12 +4,12 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstric
 	-Wmissing-prototypes -Wpointer-arith -Wno-missing-field-initializers
 
 # Expanded late, so that `make check` can install these first.
-LIBRARIES = glib-2.0 hwloc inih
+LIBRARIES = glib-2.0 hwloc jansson
 FLAGS = -std=gnu11 -D_GNU_SOURCE -DHWPERF_VERSION='"$(VERSION)"' -Isrc $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))) $(CPPFLAGS)
 LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -ldl -lpcp_pmda -lpcp -lm \
 	$(MORE_LIBS)
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out %.a,$^) $(filter %.a,$^) $(LIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
@@ -37,11 +37,8 @@ $(BUILD)/pmdahwperf: $(call objects,src/agent/main.c) $(CORE)
 $(BUILD)/hwperf: $(call objects,$(wildcard src/cli/*.c)) $(CORE)
 	$(LINK)
 
-$(BUILD)/describe: $(call objects,src/describe/main.c) $(CORE)
-	$(LINK)
-
 DESCRIBED := pmns help docs/metrics.md
 
 .PHONY: describe
-describe: $(BUILD)/describe
+describe: $(BUILD)/tools/describe
 	for file in $(DESCRIBED); do $< $$file >$$file || exit; done

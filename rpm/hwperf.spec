@@ -7,7 +7,7 @@ Source0:        hwperf-%{version}.tar.gz
 
 BuildRequires:  gcc make binutils-devel libpfm-devel pcp-libs-devel
 BuildRequires:  pkgconfig(glib-2.0) >= 2.68
-BuildRequires:  pkgconfig(hwloc) pkgconfig(inih) pkgconfig(jansson) pkgconfig(zlib)
+BuildRequires:  pkgconfig(hwloc) pkgconfig(jansson) pkgconfig(zlib)
 BuildRequires:  pkgconfig(libdw) pkgconfig(libelf)
 
 # PCP decides where its agents live.

@@ -83,13 +83,15 @@ many_events() {
     [[ ! -e $PCP_RUN_DIR/hwperf.socket ]]
 }
 
-@test "an opener that hangs does not hold up fetches" {
+@test "while a stopped opener owes a plan, every metric of the last one can be fetched" {
     pcp_up
     opener=$(pgrep -P "$(agent_pid)" opener)
     kill -STOP "$opener"
     printf '[events]\nlate = faults\n' | configure
     sleep 0.5
-    value_is hwperf.event.state page_faults 0
+    timeout 2 pminfo -f hwperf >/dev/null
+    value_is hwperf.all.context_switches '' '[1-9]*'
+    value_is hwperf.event.state late ''
     kill -CONT "$opener"
     eventually 10 value_is hwperf.event.state late 0
 }

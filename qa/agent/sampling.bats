@@ -155,7 +155,7 @@ mark() {
 }
 
 @test "sampling follows the configuration, survives a crash, and leaves nothing when off" {
-    has_no_sampler() { ! keeper_pid; }
+    has_no_sampler() { [[ $(sampler_pid || echo $?) == 1 ]]; }
     pcp_up
     sampling_is 2 '*names no event'
     has_no_sampler
@@ -164,7 +164,8 @@ mark() {
     sample 'event = cpu-clock' 'frequency = 999'
     sampling_is 0 'cpu-clock at 999 Hz'
     [[ $(ps -o user= -p "$(profiler_pid)") == nobody ]]
-    (($(counter_descriptors "$(keeper_pid)") + $(counter_descriptors "$(agent_pid)") == 0))
+    [[ $(counter_descriptors "$(sampler_pid)") == 0 && $(counter_descriptors "$(agent_pid)") == 0 ]]
+    (($(counter_descriptors "$(profiler_pid)") > 0))
     "$HOT" spin 100
     sample 'event = cpu-clock:u' 'period = 1000000'
     sampling_is 0 '*period of 1000000'
@@ -186,13 +187,18 @@ mark() {
 }
 
 @test "a reload that asks the same of the profiler keeps it" {
-    has_one_sampler() { [[ $(keeper_pid) =~ ^[0-9]+$ ]]; }
     sampling_up 'event = cpu-clock' 'frequency = 999'
     before=$(profiler_pid)
+    pcp_spawn strace -f -e trace=execve -o "$PRIVATE/started" -p "$(pgrep -x hwperf-opener -P "$(agent_pid)")"
+    eventually 10 grep -E 'TracerPid:.[1-9]' "/proc/$(pgrep -x hwperf-opener -P "$(agent_pid)")/status"
     sample 'event = cpu-clock' 'frequency = 999' 'instances = 1' '[events]' 'added = cs'
     eventually 20 value_is hwperf.event.state added 0
-    eventually 20 has_one_sampler
     [[ $(profiler_pid) == "$before" ]]
+    kill "${STARTED[-1]}"
+    wait "${STARTED[-1]}" || :
+    # The planner has come and gone, and no other sampler has been started.
+    grep exited "$PRIVATE/started"
+    run -1 grep execve "$PRIVATE/started"
     (($(shares function | wc -l) <= 1 + 2))
 
     sample 'event = cpu-clock' 'frequency = 999' 'stacks = yes'

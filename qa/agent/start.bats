@@ -15,14 +15,14 @@ load common
     fi
 }
 
-@test "context switches take no counter until their first fetch, which has a value" {
+@test "every event of a preset is open from the start, and no fetch opens one" {
     configure <<<$'[agent]\npresets = software'
     pcp_up
     cpus=$(getconf _NPROCESSORS_ONLN)
-    pminfo -f hwperf.{event,source} hwperf.all.page_faults >/dev/null
-    value_is hwperf.event.state context_switches 0
-    (($(counter_descriptors "$(agent_pid)") == 2 * cpus))
-    value_is hwperf.all.context_switches '' '[0-9]*'
+    (($(counter_descriptors "$(agent_pid)") == 3 * cpus))
+    sleep 0.2
+    value_is hwperf.all.context_switches '' '[1-9]*'
+    pminfo -f hwperf >/dev/null
     (($(counter_descriptors "$(agent_pid)") == 3 * cpus))
 
     configure <<<$'[agent]\npresets = software\n[events]\nadded = major-faults'

@@ -122,19 +122,16 @@ switch_time() {
 }
 
 times=$(mktemp)
-# An agent that has been asked for context_switches counts them until it ends.
 for _ in {1..25}; do
     pcp_prepare
     without=$(switch_time)
     pcp_up
-    defaults=$(switch_time)
-    pminfo -f hwperf.all.context_switches >/dev/null
-    echo "$without $defaults $(switch_time)"
+    echo "$without $(switch_time)"
     pcp_down
 done >"$times"
 printf '\n%-28s %12s\n' "perf bench sched pipe" "round trip"
 column=0
-for title in "no agent" "the defaults" "context_switches fetched"; do
+for title in "no agent" "the defaults"; do
     column=$((column + 1))
     printf '%-28s %9d ns %+6.1f%%\n' "$title" "$(cut -d ' ' -f $column "$times" | median)" \
         "$(awk -v column=$column '{ print ($column / $1 - 1) * 100 }' "$times" | median)"

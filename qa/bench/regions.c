@@ -60,9 +60,9 @@ static bool two_reads(void)
 
 static bool two_clocks(void)
 {
-    const uint64_t first = monotonic_time();
+    const uint64_t first = clock_now();
 
-    return monotonic_time() >= first;
+    return clock_now() >= first;
 }
 
 static bool by_name(void)
@@ -118,11 +118,11 @@ static void compete(struct contender *contenders, size_t count)
 {
     for (int round = 0; round < ROUNDS; round++) {
         for (struct contender *one = contenders; one < contenders + count; one++) {
-            const uint64_t start = monotonic_time();
+            const uint64_t start = clock_now();
 
             for (int i = 0; i < one->repeats; i++)
                 require(one->pair(), one->name);
-            one->times[round] = (double)(monotonic_time() - start) / one->repeats;
+            one->times[round] = (double)(clock_now() - start) / one->repeats;
         }
     }
     for (struct contender *one = contenders; one < contenders + count; one++)
@@ -168,10 +168,10 @@ static void fetch(const char *name)
     require(pmNewContext(PM_CONTEXT_HOST, "local:") >= 0 && pmLookupName(1, &name, &pmid) == 1,
             "find the metric");
     for (int round = 0; round < ROUNDS; round++) {
-        const uint64_t start = monotonic_time();
+        const uint64_t start = clock_now();
 
         require(pmFetch(1, &pmid, &result) >= 0 && result->vset[0]->numval > 0, "fetch");
-        times[round] = (double)(monotonic_time() - start) / result->vset[0]->numval;
+        times[round] = (double)(clock_now() - start) / result->vset[0]->numval;
         pmFreeResult(result);
     }
     printf("%.0f\n", median(times));

@@ -148,6 +148,8 @@ within() {
 
 # The perf_event descriptors that a process holds.
 counter_descriptors() {
+    # Callers put the result in arithmetic, where no output would pass for 0.
+    [[ $1 =~ ^[0-9]+$ && -d /proc/$1/fd ]] || { echo "no such process: '$1'" && return 1; }
     find "/proc/$1/fd" -lname '*perf_event*' | wc -l
 }
 

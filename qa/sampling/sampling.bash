@@ -20,12 +20,13 @@ sampling_up() {
     pcp_up && sampling_is 0
 }
 
-keeper_pid() {
+# Each fails with 1 if there is none, and with 2 if its parent is missing too.
+sampler_pid() {
     pgrep -x hwperf-sampler -P "$(pgrep -x hwperf-opener -P "$(agent_pid)")"
 }
 
 profiler_pid() {
-    pgrep -x hwperf-profiler -P "$(keeper_pid)"
+    pgrep -x hwperf-profiler -P "$(sampler_pid)"
 }
 
 # shares BREAKDOWN: prints "NAME VALUE" for each instance.

@@ -1,5 +1,5 @@
 /* connections SOCKET COUNT: connects that often to the agent's socket, and says nothing to it. */
-#include "pmda/address.h"
+#include "formats/control.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -58,9 +58,8 @@ TEST(any_way_of_saving_gives_the_same_result)
         add_line(text, random, "terms", "cpu/event=0x3c,umask=1/", PICK(end, ""));
 
         struct config *config = config_parse(source_part_types(), "f", text);
-        const struct event_settings *named = config->settings[SOURCE_COUNTERS];
-        const struct configured_event *first =
-            &g_array_index(named->events, struct configured_event, 0);
+        const GArray *named = *(GArray **)config->settings[SOURCE_COUNTERS];
+        const struct configured_event *first = &g_array_index(named, struct configured_event, 0);
         const struct configured_event *second = first + 1;
         assert_int_equal(config->problems->len, 0);
         assert_true(words_overlap(config->presets, "core") &&

@@ -59,7 +59,7 @@ static void put_controllers(const struct machine *machine, const char *cpumasks)
 static void assert_planned(struct plan *plan, unsigned channels, unsigned peak_channels,
                            const char *reason)
 {
-    struct counters *counters = counters_new((struct group_opener){ 0 }, SIZE_MAX);
+    struct counters *counters = counters_new((struct group_opener){ 0 }, SIZE_MAX, NULL);
 
     counters_apply(counters, plan);
 
@@ -184,7 +184,7 @@ TEST(a_right_kernel_keeps_its_values_with_dies_or_sockets_offline)
 {
     struct machine dies = epyc_new(1, 2, NAPLES, SEVERAL_FABRICS);
     struct machine sockets = epyc_new(2, 1, GENOA, ONE_FABRIC);
-    struct config *config = config_load(source_part_types(), "/nonexistent");
+    struct config *config = config_load(source_part_types(), "/nonexistent", false);
 
     put_fabric(&dies, "0,2");
 

@@ -27,7 +27,7 @@ static void add_boxes(const struct machine *machine, unsigned count, const char 
 static void assert_nodes(const struct machine *machine, const char *configuration,
                          const char *expected, const char *problem)
 {
-    struct counters *counters = counters_new((struct group_opener){ 0 }, SIZE_MAX);
+    struct counters *counters = counters_new((struct group_opener){ 0 }, SIZE_MAX, NULL);
     struct plan *plan = machine_plan(machine, configuration);
     g_autoptr(GString) found = g_string_new(NULL);
 

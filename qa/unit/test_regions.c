@@ -21,6 +21,7 @@
 #define SEALS (F_SEAL_SHRINK | F_SEAL_FUTURE_WRITE)
 
 static struct domains domains;
+static struct gaps gaps;
 static struct totals *totals;
 static uint64_t now;
 
@@ -35,11 +36,13 @@ static int set_up(void **state)
     (void)state;
     now = SECOND;
     domains_init(&domains);
-    totals = totals_new(&domains, (struct region_limits){ .instances = 5,
-                                                          .user_instances = 3,
-                                                          .user_instances_per_hour = 4,
-                                                          .bytes = 1 << 20,
-                                                          .user_bytes = 1 << 16 });
+    gaps = (struct gaps){ 0 };
+    totals = totals_new(&domains, &gaps,
+                        (struct region_limits){ .instances = 5,
+                                                .user_instances = 3,
+                                                .user_instances_per_hour = 4,
+                                                .bytes = 1 << 20,
+                                                .user_bytes = 1 << 16 });
     return 0;
 }
 
@@ -147,7 +150,7 @@ static void an_outage_is_not_scaled_but_a_lasting_share_is(void **state)
     add_call(client, row, 90000, 5 * SECOND, 10 * SECOND);
     assert_int_equal(cycles_of("root/p/r"), 0);
     assert_int_equal(find("root/p/r")->presets[CYCLES]->restarted_at, now);
-    assert_int_equal(totals_gaps(totals)->missed, 10 * SECOND);
+    assert_int_equal(gaps.missed, 10 * SECOND);
     add_call(client, row, 5000, 5 * SECOND, 10 * SECOND);
     assert_int_equal(cycles_of("root/p/r"), 15000);
     leave(client);
@@ -169,7 +172,7 @@ static void total_is_absent_while_a_process_fails_to_count(void **state)
     leave(bad);
     add_call(good, row, 7, 1, 0);
     assert_int_equal(cycles_of("root/p/r"), 7);
-    assert_int_equal(totals_gaps(totals)->missed, 3 * SECOND);
+    assert_int_equal(gaps.missed, 3 * SECOND);
     assert_int_equal(cycles_of("root/p/never"), NO_VALUE);
     leave(good);
 }

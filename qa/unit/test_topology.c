@@ -110,7 +110,7 @@ TEST(a_die_keeps_its_number_when_the_other_goes_offline)
 TEST(no_package_has_a_total_or_a_peak_while_a_cpu_could_be_in_any)
 {
     struct machine machine = machine_with_overlap();
-    struct counters *counters = counters_new((struct group_opener){ 0 }, SIZE_MAX);
+    struct counters *counters = counters_new((struct group_opener){ 0 }, SIZE_MAX, NULL);
 
     put_for_cpus(&machine, "physical_package_id", "- - -1 -1");
     machine_add_pmu(&machine, "uncore_imc_0", IMC "0,2");

@@ -61,9 +61,8 @@ int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limi
 {
     struct agent agent = { .pmda = pmda };
 
-    source_set_open(&agent.set, sources,
-                    counters_new(opener_for_groups(opener), COUNTERS_SHARE(descriptor_limit)),
-                    pmGetConfig("PCP_VAR_DIR"), (unsigned)pmda->domain);
+    source_set_open(&agent.set, sources, pmGetConfig("PCP_VAR_DIR"), (unsigned)pmda->domain,
+                    opener_for_groups(opener), COUNTERS_SHARE(descriptor_limit));
     requests_connect(pmda, &agent.set);
 
     struct reconciler *reconciler = reconciler_new(opener, &agent.set);

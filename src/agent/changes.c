@@ -1,6 +1,7 @@
 #include "agent/changes.h"
 
 #include "pmda/log.h"
+#include "util/descriptors.h"
 
 #include <errno.h>
 #include <linux/netlink.h>
@@ -8,7 +9,6 @@
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 /* An editor's save, or a driver's boxes, arrive as a burst that deserves one plan. */
 #define FILE_DELAY (150 * MILLISECOND)
@@ -117,7 +117,6 @@ void changes_free(struct changes *changes)
 {
     loop_unwatch(changes->loop, &changes->files);
     close(changes->signals.fd);
-    if (changes->devices.fd >= 0)
-        close(changes->devices.fd);
+    close_any(changes->devices.fd);
     g_free(changes);
 }

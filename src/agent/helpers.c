@@ -1,6 +1,7 @@
 #include "agent/helpers.h"
 
 #include "plan/transfer.h"
+#include "util/descriptors.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,7 +11,6 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 static void die_with_parent(void *data)
 {
@@ -22,60 +22,50 @@ static void end_one(struct helpers *helpers, unsigned index)
 {
     kill(helpers->started[index].pid, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(helpers->started[index].pid, NULL, 0));
-    close(helpers->started[index].handle);
+    close_any(helpers->started[index].handle);
     helpers->started[index] = helpers->started[--helpers->count];
 }
 
-static bool spawn(struct helpers *helpers, const char *name, int channel, int plan_file,
-                  GError **error)
+static bool spawn(struct helpers *helpers, const char *name, const int fds[2], GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
-    GPid pid = 0;
-
-    if (!self)
-        return false;
-
-    g_autofree char *directory = g_path_get_dirname(self);
+    g_autofree char *directory = g_path_get_dirname(self ?: "");
     g_autofree char *program = g_build_filename(directory, name, NULL);
-    if (!g_spawn_async_with_pipes_and_fds(NULL, (const char *[]){ program, HWPERF_VERSION, NULL },
-                                          NULL, G_SPAWN_DO_NOT_REAP_CHILD, die_with_parent, NULL,
-                                          -1, -1, -1, (int[]){ channel, plan_file },
-                                          (int[]){ HELPER_CHANNEL, HELPER_PLAN }, 2, &pid, NULL,
-                                          NULL, NULL, error))
-        return false;
+    struct helper *helper = &helpers->started[helpers->count];
 
-    const int handle = (int)syscall(SYS_pidfd_open, pid, 0);
-    const int cause = errno;
-    helpers->started[helpers->count].pid = pid;
-    helpers->started[helpers->count++].handle = handle;
-    if (handle >= 0)
+    if (!self ||
+        !g_spawn_async_with_pipes_and_fds(NULL, (const char *[]){ program, HWPERF_VERSION, NULL },
+                                          NULL, G_SPAWN_DO_NOT_REAP_CHILD, die_with_parent, NULL,
+                                          -1, -1, -1, fds, (int[]){ HELPER_CHANNEL, HELPER_PLAN },
+                                          2, &helper->pid, NULL, NULL, NULL, error))
+        return false;
+    helpers->count++;
+    helper->handle = (int)syscall(SYS_pidfd_open, helper->pid, 0);
+    if (helper->handle >= 0)
         return true;
+    error_set(error, ERROR_FAILED, "pidfd_open: %s", g_strerror(errno));
     end_one(helpers, helpers->count - 1);
-    return fail(error, ERROR_FAILED, "pidfd_open: %s", g_strerror(cause));
+    return false;
 }
 
 int helpers_start(struct helpers *helpers, const char *program, const struct plan *plan,
                   GError **error)
 {
     /* Not the file that the serving process gets, and could write to. */
-    const int file = memfd_create("hwperf-plan", MFD_CLOEXEC);
-    int ends[2] = { -1, -1 };
+    autoclose const int file = memfd_create("hwperf-plan", MFD_CLOEXEC);
+    int ends[2];
 
-    if (helpers->count == HELPER_LIMIT) {
-        (void)fail(error, ERROR_FAILED, "%d earlier ones have not ended", HELPER_LIMIT);
-    } else if (file < 0 || !plan_write(plan, file) ||
-               socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
-        (void)fail(error, ERROR_FAILED, "%s", g_strerror(errno));
-    } else {
-        if (!spawn(helpers, program, ends[1], file, error)) {
-            close(ends[0]);
-            ends[0] = -1;
-        }
-        close(ends[1]);
-    }
-    if (file >= 0)
-        close(file);
-    return ends[0];
+    if (helpers->count == HELPER_LIMIT)
+        return fail_with(-1, error, ERROR_FAILED, "%d earlier ones have not ended", HELPER_LIMIT);
+    if (file < 0 || !plan_write(plan, file) ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_with(-1, error, ERROR_FAILED, "%s", g_strerror(errno));
+
+    autoclose const int channel = ends[1];
+    if (spawn(helpers, program, (int[]){ channel, file }, error))
+        return ends[0];
+    close(ends[0]);
+    return -1;
 }
 
 void helpers_tend(struct helpers *helpers, int socket)

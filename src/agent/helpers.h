@@ -7,7 +7,7 @@
 
 struct helpers {
     unsigned count;
-    struct {
+    struct helper {
         pid_t pid;
         int handle; /* a pidfd */
     } started[HELPER_LIMIT];

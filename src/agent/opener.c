@@ -2,6 +2,7 @@
 
 #include "agent/opener_service.h"
 #include "plan/transfer.h"
+#include "util/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +12,6 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 static G_NORETURN void become_opener(int socket, const struct part_type *const *types,
                                      const char *config_path, int inotify)
@@ -52,8 +52,7 @@ bool opener_start(struct opener *opener, const struct part_type *const *types,
 void opener_stop(struct opener *opener)
 {
     close(opener->socket);
-    if (opener->inotify >= 0)
-        close(opener->inotify);
+    close_any(opener->inotify);
     waitpid(opener->pid, NULL, 0);
 }
 
@@ -73,28 +72,24 @@ static int receive(struct opener *opener, struct opener_reply *reply, GError **e
     opener->lost |= !message_receive(opener->socket, reply, sizeof(*reply), fds, &count);
     if (count)
         return fds[0];
-    if (opener->lost || reply->plan || *reply->error)
-        (void)fail(error, ERROR_FAILED, "%s",
-                   opener->lost  ? "the opener process has gone"
-                   : reply->plan ? "out of file descriptors; raise pmcd's LimitNOFILE"
-                                 : reply->error);
-    return -1;
+    if (!opener->lost && !reply->plan && !*reply->error)
+        return -1;
+    return fail_with(-1, error, ERROR_FAILED, "%s",
+                     opener->lost  ? "the opener process has gone"
+                     : reply->plan ? "out of file descriptors; raise pmcd's LimitNOFILE"
+                                   : reply->error);
 }
 
 struct plan *opener_receive_plan(struct opener *opener, GError **error)
 {
     struct opener_reply reply = { 0 };
-    const int file = receive(opener, &reply, error);
+    autoclose const int file = receive(opener, &reply, error);
+    struct plan *plan = file < 0 ? NULL : plan_read(file);
 
-    if (file < 0)
-        return NULL;
-
-    struct plan *plan = plan_read(file);
-    close(file);
     if (plan)
         opener->plan = reply.plan;
-    else
-        (void)fail(error, ERROR_FAILED, "the plan cannot be read");
+    else if (file >= 0)
+        error_set(error, ERROR_FAILED, "the plan cannot be read");
     return plan;
 }
 

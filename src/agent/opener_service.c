@@ -4,6 +4,7 @@
 #include "agent/opener_protocol.h"
 #include "plan/planner.h"
 #include "plan/transfer.h"
+#include "util/descriptors.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -13,7 +14,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 struct numbered_plan {
     struct plan *plan;
@@ -55,7 +55,7 @@ static bool read_config(struct service *service)
     if (target)
         watch_directory_of(service->inotify, target);
 
-    struct config *config = config_load(service->types, service->config_path);
+    struct config *config = config_load(service->types, service->config_path, false);
     const struct config *last = service->rejected ?: service->config;
     if (last && g_str_equal(last->fingerprint, config->fingerprint)) {
         config_free(config);
@@ -128,8 +128,7 @@ static bool send_reply(const struct service *service, const struct opener_reply 
 {
     const bool sent = message_send(service->socket, reply, sizeof(*reply), &fd, reply->plan != 0);
 
-    if (fd >= 0)
-        close(fd);
+    close_any(fd);
     return sent;
 }
 
@@ -178,8 +177,7 @@ static bool answer_open(const struct service *service, const struct plan *plan,
             fds[count++] = result.fds[i];
 
     const bool sent = message_send(service->socket, &result, sizeof(result), fds, count);
-    while (count--)
-        close(fds[count]);
+    close_all(fds, count);
     return sent;
 }
 

@@ -22,11 +22,9 @@ static void *greet(void *self, const struct peer *peer, GError **error)
     struct source_set *set = self;
     const gid_t group = set->context.plan->pause_group;
 
-    if (peer->credentials.uid != 0 && (group == NO_GROUP || !is_in_group(peer, group))) {
-        (void)fail(error, ERROR_FAILED,
-                   "only root, and the group that [agent] pause_group names, may pause");
-        return NULL;
-    }
+    if (peer->credentials.uid != 0 && (group == NO_GROUP || !is_in_group(peer, group)))
+        return fail_with(NULL, error, ERROR_FAILED,
+                         "only root, and the group that [agent] pause_group names, may pause");
     log_line(LOG_INFO, "paused by process %d of user %u", peer->credentials.pid,
              peer->credentials.uid);
     if (set->context.pauses++)

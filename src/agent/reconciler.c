@@ -177,15 +177,15 @@ void reconciler_want_plan(struct reconciler *reconciler, uint32_t plan_flags, ui
 void reconciler_follow_up(struct reconciler *reconciler)
 {
     struct source_context *context = reconciler->context;
+    const struct round *round = counters_round(context->counters);
 
     if (reconciler->asked)
         return;
     /* A dead group must not bring forward the retry of a plan that has failed. */
-    if (context->wants_plan ||
-        (counters_need_new_plan(context->counters) && !(reconciler->wanted & PLAN_ALWAYS)))
+    if (context->wants_plan || (round->found_dead && !(reconciler->wanted & PLAN_ALWAYS)))
         reconciler_want_plan(reconciler, PLAN_ALWAYS, context->wants_plan ? 0 : DEAD_GROUP_DELAY);
     context->wants_plan = false;
-    if (counters_need_tending(context->counters))
+    if (round->found_work)
         loop_set_timer(context->loop, &reconciler->tend, 0);
     for (unsigned id = 0; id < SOURCE_LIMIT && !reconciler->asked; id++) {
         if (context->wants_helper[id])

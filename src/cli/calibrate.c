@@ -17,6 +17,7 @@
 #define TRAFFIC_TOLERANCE 0.2
 #define MOVED_SHARE 0.25 /* of the busiest channel's bytes */
 #define GIGA 1e9
+#define LONG_LOOP 100000000
 
 struct calibration {
     const struct source_context *context; /* of a dry run */
@@ -175,14 +176,18 @@ static void calibrate_instructions(struct calibration *calibration)
     }
     for_each_pointer(const struct counter, counter, series->counters) {
         g_autoptr(GError) error = NULL;
+        const unsigned cpu = counter ? (unsigned)counter->place->cpu : 0;
         struct loop_count count;
 
-        if (!counter || !counter->group ||
-            !hwloc_bitmap_isset(allowed, (unsigned)counter->place->cpu) ||
+        if (!counter || !counter->group || !hwloc_bitmap_isset(allowed, cpu) ||
             !g_hash_table_add(tried, GUINT_TO_POINTER(counter->encoding.pmu)))
             continue;
         printf("instructions on %s: ", counter->place->name);
-        if (!instructions_try(&counter->encoding, (unsigned)counter->place->cpu, &count, &error)) {
+        /* If this fails, so does the count. */
+        hwloc_set_cpubind(calibration->hwloc,
+                          hwloc_get_pu_obj_by_os_index(calibration->hwloc, cpu)->cpuset,
+                          HWLOC_CPUBIND_THREAD);
+        if (!instructions_count(&counter->encoding, cpu, LONG_LOOP, &count, &error)) {
             printf("not tested: %s\n", error->message);
             calibration->untested += error->code != ERROR_UNSUPPORTED;
             continue;

@@ -115,10 +115,8 @@ struct stream *stream_new(hwloc_topology_t hwloc, hwloc_obj_t node, GError **err
     const unsigned cores = hwloc_get_nbobjs_inside_cpuset_by_depth(hwloc, node->cpuset, depth);
     size_t size = 0;
 
-    if (!cores) {
-        (void)fail(error, ERROR_FAILED, "no CPU near it may be used");
-        return NULL;
-    }
+    if (!cores)
+        return fail_with(NULL, error, ERROR_FAILED, "no CPU near it may be used");
     if (!choose_size(hwloc, node, &size, error))
         return NULL;
 
@@ -128,12 +126,12 @@ struct stream *stream_new(hwloc_topology_t hwloc, hwloc_obj_t node, GError **err
         hwloc_get_nbobjs_by_type(hwloc, HWLOC_OBJ_NUMANODE) > 1 ? HWLOC_MEMBIND_STRICT : 0;
     char *buffer = hwloc_alloc_membind(hwloc, share * cores, node->nodeset, HWLOC_MEMBIND_BIND,
                                        HWLOC_MEMBIND_BYNODESET | strict);
-    if (!buffer) {
-        (void)fail(error, ERROR_FAILED, "cannot bind memory to it: %s", g_strerror(errno));
-        return NULL;
-    }
+    if (!buffer)
+        return fail_with(NULL, error, ERROR_FAILED, "cannot bind memory to it: %s",
+                         g_strerror(errno));
 
     struct stream *stream = g_new(struct stream, 1);
+
     *stream =
         (struct stream){ hwloc,         buffer,
                          share * cores, g_array_new(FALSE, FALSE, sizeof(struct stream_thread)),

@@ -28,12 +28,11 @@ static struct plan *make_plan(const char *root, const char *path, GError **error
 {
     g_autofree char *usual =
         g_strconcat(root, pmGetConfig("PCP_SYSCONF_DIR"), "/" CONFIG_NAME, NULL);
-    struct config *config = path ? config_load_draft(source_part_types(), path)
-                                 : config_load(source_part_types(), usual);
+    struct config *config = config_load(source_part_types(), path ?: usual, path != NULL);
     struct plan *plan = NULL;
 
     if (path && !config->found)
-        (void)fail(error, ERROR_INVALID, "%s: no such file", config->path);
+        error_set(error, ERROR_INVALID, "%s: no such file", config->path);
     else
         plan = planner_run(config, root, NULL, error);
     config_free(config);
@@ -49,10 +48,8 @@ bool dry_run_begin(struct dry_run *run, const char *root, const char *path, GErr
     if (!plan)
         return false;
     run->opened = !*root && may_count();
-    source_set_open(&run->set, sources,
-                    counters_new((struct group_opener){ open_here, run },
-                                 run->opened ? COUNTERS_SHARE(open_raise_limit()) : SIZE_MAX),
-                    var_dir, 0);
+    source_set_open(&run->set, sources, var_dir, 0, (struct group_opener){ open_here, run },
+                    run->opened ? COUNTERS_SHARE(open_raise_limit()) : SIZE_MAX);
     source_set_adopt(&run->set, plan);
     if (identifiers_problem(context->identifiers))
         g_ptr_array_add(plan->problems, g_strdup(identifiers_problem(context->identifiers)));

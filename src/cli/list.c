@@ -1,9 +1,9 @@
 /* hwperf list: the events that this machine can count. */
 #include "cli/commands.h"
 
-#include "perf/grouping.h"
-#include "perf/open.h"
+#include "perf/group_planner.h"
 #include "perf/resolver.h"
+#include "perf/tracepoints.h"
 #include "perf/virtual_pmu.h"
 #include "util/each.h"
 
@@ -43,7 +43,7 @@ static bool is_usable(struct listing *listing, const struct event *event)
 
         /* A top-down event does not open alone, but works wherever its leader does. */
         const struct encoding probed =
-            encoding->grouping == GROUPING_TOPDOWN ? grouping_leader_of(encoding) : *encoding;
+            encoding->grouping == GROUPING_TOPDOWN ? group_leader_of(encoding) : *encoding;
         const int error = open_probe(&probed, pmu->cpus ? g_array_index(pmu->cpus, unsigned, 0)
                                                         : (unsigned)sched_getcpu());
         listing->unverified |= error == EACCES || error == EPERM;

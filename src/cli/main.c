@@ -80,7 +80,7 @@ static int unknown_command(const char *name)
 
     for (const struct command *command = commands; command->name; command++)
         nearest_consider(&nearest, command->name);
-    (void)fail(&error, ERROR_INVALID, "unknown command '%s'", name);
+    error_set(&error, ERROR_INVALID, "unknown command '%s'", name);
     nearest_suggest(&nearest, "try 'hwperf --help'", &error);
     command_fail("%s", error->message);
     return EXIT_USAGE;

@@ -6,11 +6,11 @@
 #include "cli/commands.h"
 
 #include "formats/control.h"
-#include "pmda/address.h"
 #include "util/deadline.h"
 #include "util/message.h"
 
 #include <errno.h>
+#include <pcp/pmapi.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -32,22 +32,19 @@ static int ask(const struct sockaddr_un *address, GError **error)
     const int agent = control_connect(address);
     struct verdict verdict = { "" };
 
-    if (agent < 0) {
-        (void)fail(error,
-                   errno == ENOENT || errno == ECONNREFUSED ? ERROR_UNSUPPORTED : ERROR_FAILED,
-                   "no agent on %s (%s)", address->sun_path, g_strerror(errno));
-        return -1;
-    }
-    /* A full agent answers before it is asked, and then the kernel reports a reset first. */
+    if (agent < 0)
+        return fail_with(-1, error,
+                         agent == -ENOENT || agent == -ECONNREFUSED ? ERROR_UNSUPPORTED
+                                                                    : ERROR_FAILED,
+                         "no agent on %s (%s)", address->sun_path, g_strerror(-agent));
+
     message_send(agent, &(struct greeting){ GREETING_PAUSE }, sizeof(struct greeting), NULL, 0);
 
-    bool answered = false;
-    for (int try = 0; try < 2 && !answered && readable_by(agent, clock_now() + PATIENCE); try++)
-        answered = message_receive(agent, &verdict, sizeof(verdict), NULL, NULL);
+    const bool answered =
+        readable_by(agent, clock_now() + PATIENCE) && control_take_verdict(agent, &verdict);
     if (answered && !*verdict.refusal)
         return agent;
-    (void)fail(error, ERROR_FAILED, "%.*s", (int)sizeof(verdict.refusal),
-               answered ? verdict.refusal : "the agent does not answer");
+    error_set(error, ERROR_FAILED, "%s", answered ? verdict.refusal : "the agent does not answer");
     close(agent);
     return -1;
 }
@@ -97,7 +94,8 @@ int command_pause(int argc, char **argv)
         return EXIT_NOT_RUN;
     }
 
-    const int agent = control_address(&address, &error) ? ask(&address, &error) : -1;
+    const int agent =
+        control_address(pmGetConfig("PCP_RUN_DIR"), &address, &error) ? ask(&address, &error) : -1;
     if (error && error->code != ERROR_UNSUPPORTED) {
         command_fail("cannot pause: %s", error->message);
         return EXIT_NOT_RUN;

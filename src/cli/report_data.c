@@ -102,7 +102,7 @@ static void load_symbols(struct report *report, struct report_module *module)
         return;
     if (!*module->build_id && stat(module->path, &file) == 0 &&
         (uint64_t)file.st_mtime > module->started)
-        (void)fail(&error, ERROR_FAILED, "it has changed since the run");
+        error_set(&error, ERROR_FAILED, "it has changed since the run");
     else
         module->symbols = symbols_open(module->path, module->build_id, &error);
     if (error) {

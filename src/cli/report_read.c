@@ -102,8 +102,8 @@ static struct report_event *take_event(struct parser *parser, GPtrArray *all, GP
         if (known->spec == spec)
             event = known;
     if (!event) {
-        event = g_new(struct report_event, 1);
-        *event = (struct report_event){ .spec = spec, .index = all->len };
+        event = g_memdup2(&(struct report_event){ .spec = spec, .index = all->len },
+                          sizeof(struct report_event));
         g_ptr_array_add(all, event);
     }
     parser->faulty |= all->len > EVENT_LIMIT || g_ptr_array_find(own, event, NULL);
@@ -182,8 +182,8 @@ static void parse_module(struct parser *parser)
     struct report_module *module = g_hash_table_lookup(parser->report->modules, key);
 
     if (!module) {
-        module = g_new(struct report_module, 1);
-        *module = (struct report_module){ path, build_id, UINT64_MAX };
+        module = g_memdup2(&(struct report_module){ path, build_id, UINT64_MAX },
+                           sizeof(struct report_module));
         g_hash_table_insert(parser->report->modules, g_steal_pointer(&key), module);
     }
     module->started = MIN(module->started, parser->process.started);

@@ -1,7 +1,6 @@
 #include "counters/counters.h"
 
 #include "counters/lane.h"
-#include "util/clock.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -19,7 +18,7 @@ struct counters {
     GPtrArray *series;
     GHashTable *lanes_by_name;
     GPtrArray *lanes;
-    struct gaps gaps[NO_SOURCE + 1];
+    struct gaps *gaps;
     bool has_reopened;   /* since the lanes were last compared with each other */
     GPtrArray *outdated; /* lanes to reopen, from the last to the first */
 };
@@ -39,12 +38,14 @@ static void series_free(void *data)
     g_free(series);
 }
 
-struct counters *counters_new(struct group_opener opener, size_t descriptor_limit)
+struct counters *counters_new(struct group_opener opener, size_t descriptor_limit,
+                              struct gaps *gaps)
 {
     struct counters *counters = g_new0(struct counters, 1);
 
     counters->opener = opener;
     counters->descriptor_limit = descriptor_limit;
+    counters->gaps = gaps;
     counters->round.number = 1;
     places_init(&counters->places);
     counters->series_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -96,8 +97,7 @@ static struct lane *lane_at(struct counters *counters, const struct pmu *pmu, st
         g_hash_table_insert(counters->lanes_by_name, g_steal_pointer(&name), lane);
     }
     lane->turn = pmu->rotation_ms * MILLISECOND;
-    lane->is_core = pmu->kind == PMU_CORE;
-    lane->is_uncore = pmu->kind == PMU_UNCORE;
+    lane->pmu_kind = pmu->kind;
     lane->quirks = pmu->quirks;
     return lane;
 }
@@ -165,7 +165,8 @@ static size_t want_event(struct counters *counters, GHashTable *known, uint32_t 
     size_t needed = 1; /* while a lane is reopened, it holds each event twice */
 
     series->event = event;
-    series->gaps.parent = &counters->gaps[event->source];
+    series->gaps.parent =
+        counters->gaps && event->source != NO_SOURCE ? &counters->gaps[event->source] : NULL;
     for_each_item(const struct encoding, encoding, encodings)
         needed += sites_of(counters, known, encoding)->len;
     series->out_of_descriptors = needed > spare;
@@ -286,13 +287,13 @@ static void count_rivals(struct counters *counters)
     g_autoptr(GArray) on_cpu = g_array_new(FALSE, TRUE, sizeof(unsigned));
 
     for_each_pointer(const struct lane, lane, counters->lanes) {
-        if (!lane->is_core)
+        if (lane->pmu_kind != PMU_CORE)
             continue;
         g_array_set_size(on_cpu, MAX(on_cpu->len, lane->cpu + 1));
         g_array_index(on_cpu, unsigned, lane->cpu) += lane->groups->len;
     }
     for_each_pointer(struct lane, lane, counters->lanes)
-        if (lane->is_core)
+        if (lane->pmu_kind == PMU_CORE)
             lane_expect_rivals(lane, g_array_index(on_cpu, unsigned, lane->cpu));
 }
 
@@ -322,24 +323,14 @@ uint64_t counters_tend(struct counters *counters, uint64_t budget)
     return next;
 }
 
-bool counters_need_tending(const struct counters *counters)
+const struct round *counters_round(const struct counters *counters)
 {
-    return counters->round.found_work;
-}
-
-bool counters_need_new_plan(const struct counters *counters)
-{
-    return counters->round.found_dead;
+    return &counters->round;
 }
 
 void counters_begin_round(struct counters *counters)
 {
     counters->round.number++;
-}
-
-const struct gaps *counters_gaps(const struct counters *counters, unsigned source)
-{
-    return &counters->gaps[source];
 }
 
 const struct plan *counters_plan(const struct counters *counters)

@@ -6,9 +6,12 @@
 
 struct counters;
 
-/* It will hold no more than `descriptor_limit` descriptors; the configuration's last events go
- * without. */
-struct counters *counters_new(struct group_opener opener, size_t descriptor_limit);
+/*
+ * It will hold no more than `descriptor_limit` descriptors; the configuration's last events go
+ * without. `gaps`, which may be NULL, has an item for each source, and gets those of its events.
+ */
+struct counters *counters_new(struct group_opener opener, size_t descriptor_limit,
+                              struct gaps *gaps);
 void counters_free(struct counters *counters);
 
 /*
@@ -22,22 +25,18 @@ void counters_set_paused(struct counters *counters, bool paused);
 
 /*
  * Opens and regroups for about `budget` nanoseconds at most. Returns when, by clock_now, to call it
- * again, or NEVER. Reading can bring that forward: see counters_need_tending.
+ * again, or NEVER. Reading can bring that forward: see counters_round.
  */
 uint64_t counters_tend(struct counters *counters, uint64_t budget);
 
-/* What reading has found since the last counters_tend, and the last counters_apply. */
-bool counters_need_tending(const struct counters *counters);
-bool counters_need_new_plan(const struct counters *counters);
+/* What reading has found: work since the last counters_tend, deaths since counters_apply. */
+const struct round *counters_round(const struct counters *counters);
 
 /* Makes every value stale, so that the next use of each group reads it. */
 void counters_begin_round(struct counters *counters);
 
 /* The series of that name, which lasts as long as `counters`. It is made if need be. */
 struct series *counters_series(struct counters *counters, const char *name);
-
-/* The gaps of all the events of one source together. */
-const struct gaps *counters_gaps(const struct counters *counters, unsigned source);
 
 const struct plan *counters_plan(const struct counters *counters);
 const struct places *counters_places(const struct counters *counters);

@@ -1,21 +1,12 @@
 #include "counters/group.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 /* By how much a group's clock may lag ours between two reads before its death is suspected. */
 #define LONGEST_LAG (50 * MILLISECOND)
-
-/* What a leader's descriptor yields, given the read_format that open_group asks for. */
-struct report {
-    uint64_t size;
-    uint64_t enabled;
-    uint64_t running;
-    uint64_t counts[GROUP_LIMIT];
-};
 
 struct group *group_new(struct round *round, struct counter *const *counters, const int *fds,
                         unsigned size)
@@ -60,14 +51,14 @@ void group_free(struct group *group)
     g_free(group);
 }
 
-static bool read_report(const struct group *group, struct report *report)
+static bool read_report(const struct group *group, struct group_reading *report)
 {
     return read(group->members[0].fd, report, sizeof(*report)) >
-           (ssize_t)offsetof(struct report, counts);
+           (ssize_t)offsetof(struct group_reading, counts);
 }
 
 /* Returns whether the interval leaves open what the group is doing now. */
-static bool advance(struct group *group, const struct report *report)
+static bool advance(struct group *group, const struct group_reading *report)
 {
     struct interval interval = { .enabled = report->enabled - group->enabled,
                                  .running = report->running - group->running };
@@ -96,7 +87,7 @@ static bool advance(struct group *group, const struct report *report)
 }
 
 /* When a CPU goes offline the kernel dissolves its groups, but each member still has its count. */
-static void salvage(struct group *group, struct report *report)
+static void salvage(struct group *group, struct group_reading *report)
 {
     for (unsigned i = 1; i < group->size; i++)
         if (read(group->members[i].fd, &report->counts[i], sizeof(uint64_t)) != sizeof(uint64_t))
@@ -106,7 +97,7 @@ static void salvage(struct group *group, struct report *report)
 /* Returns whether another read at once would tell more. */
 static bool read_once(struct group *group)
 {
-    struct report report;
+    struct group_reading report;
 
     if (!read_report(group, &report)) {
         group->dead = true;

@@ -31,7 +31,8 @@ void lane_free(struct lane *lane)
     g_free(lane);
 }
 
-void lane_read(struct lane *lane)
+/* Reads every group, whether or not it has been read in this round. */
+static void lane_read(struct lane *lane)
 {
     for_each_pointer(struct group, group, lane->groups)
         group_read(group);
@@ -73,7 +74,8 @@ bool lane_reconsider(struct lane *lane)
         /* A core has lost a counter or two to others; an uncore driver may have taken any size. */
         if (group_is_stuck(group))
             lane->size_limit =
-                MIN(lane->size_limit, lane->is_uncore ? (group->size + 1) / 2 : group->size - 1);
+                MIN(lane->size_limit,
+                    lane->pmu_kind == PMU_UNCORE ? (group->size + 1) / 2 : group->size - 1);
         /* Every counter was taken and now some are back, so whole groups may fit again. */
         else if (group->recovered && before == 1)
             lane->size_limit = GROUP_LIMIT;
@@ -190,7 +192,7 @@ void lane_reopen(struct lane *lane, struct round *round, const struct group_open
     if (lane->quirks.stops_together)
         lane_read(lane);
     /* On one grid, so that all lanes share a wake-up. */
-    lane->renew_at = lane->quirks.wears_out && lane->is_uncore && lane->groups->len
+    lane->renew_at = lane->quirks.wears_out && lane->pmu_kind == PMU_UNCORE && lane->groups->len
                          ? (clock_now() / RENEWAL_PERIOD + 1) * RENEWAL_PERIOD
                          : 0;
     lane->check_at = rivals ? clock_now() + share.longest_wait + lane->turn : 0;

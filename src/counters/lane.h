@@ -12,16 +12,12 @@ struct lane {
     unsigned size_limit; /* falls when a group that opened never runs */
     uint64_t check_at;   /* when to see how its groups run; 0 while that is known */
     uint64_t renew_at;   /* when to open it afresh; 0 for never */
-    bool is_core;
-    bool is_uncore;
+    enum pmu_kind pmu_kind;
     struct pmu_quirks quirks;
 };
 
 struct lane *lane_new(enum lane_kind kind);
 void lane_free(struct lane *lane);
-
-/* Reads every group, whether or not it has been read in this round. */
-void lane_read(struct lane *lane);
 
 /* Reads or reopens it if that is due. Returns whether it must be reopened. */
 bool lane_tend(struct lane *lane, uint64_t now);

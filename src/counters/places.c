@@ -3,18 +3,9 @@
 #include "util/cpulist.h"
 #include "util/each.h"
 
-static void place_free(void *data)
-{
-    struct place *place = data;
-
-    g_free(place->name);
-    g_free(place->pmu);
-    g_free(place);
-}
-
 void places_init(struct places *places)
 {
-    places->all = g_ptr_array_new_with_free_func(place_free);
+    places->all = g_ptr_array_new_with_free_func(g_free);
     places->cpus = g_ptr_array_new();
     places->units = g_hash_table_new(g_str_hash, g_str_equal);
     places->by_node = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -39,16 +30,16 @@ static struct place *add(struct places *places, struct place place)
 
 static struct place *get_cpu(struct places *places, const struct cpu *cpu)
 {
+    g_autofree char *name = g_strdup_printf("cpu%u", cpu->id);
+
     if (cpu->id >= places->cpus->len)
         g_ptr_array_set_size(places->cpus, (int)cpu->id + 1);
     if (!places->cpus->pdata[cpu->id])
-        places->cpus->pdata[cpu->id] = add(places, (struct place){
-                                                       .scope = SCOPE_CPU,
-                                                       .name = g_strdup_printf("cpu%u", cpu->id),
-                                                       .cpu = (int)cpu->id,
-                                                       .node = cpu->node,
-                                                       .package = NOWHERE,
-                                                   });
+        places->cpus->pdata[cpu->id] = add(places, (struct place){ .scope = SCOPE_CPU,
+                                                                   .name = g_intern_string(name),
+                                                                   .cpu = (int)cpu->id,
+                                                                   .node = cpu->node,
+                                                                   .package = NOWHERE });
 
     struct place *place = places->cpus->pdata[cpu->id];
     if (place->package == NOWHERE)
@@ -104,11 +95,11 @@ static struct place *get_unit(struct places *places, const struct plan *plan, co
     if (!place) {
         place = add(places, (struct place){
                                 .scope = SCOPE_UNIT,
-                                .name = g_strdup(name->str),
-                                .pmu = g_strdup(pmu->name),
+                                .name = g_intern_string(name->str),
+                                .pmu = g_intern_string(pmu->name),
                                 .cpu = finer ? (int)cpu->id : NOWHERE,
                             });
-        g_hash_table_insert(places->units, place->name, place);
+        g_hash_table_insert(places->units, (char *)place->name, place);
     }
     place->opened_on = cpu->id;
     place->is_stray = cpu->package == NOWHERE;

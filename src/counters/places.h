@@ -6,8 +6,8 @@
 struct place {
     unsigned index; /* in places.all */
     enum scope scope;
-    char *name;         /* cpu3, or uncore_imc_0::package1::die0 */
-    char *pmu;          /* NULL for a CPU */
+    const char *name;   /* cpu3, or uncore_imc_0::package1::die0 */
+    const char *pmu;    /* NULL for a CPU */
     int cpu;            /* for a unit, NOWHERE unless it is finer than a die */
     unsigned opened_on; /* for a unit, the CPU in its cpumask */
     int node;           /* or NOWHERE */

@@ -5,11 +5,10 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include "util/error.h"
 
-#define SOCKET_VARIABLE "HWPERF_SOCKET"
-#define SOCKET_NAME "hwperf.socket" /* in $PCP_RUN_DIR, unless the variable is set */
-#define USUAL_RUN_DIR "/run/pcp"    /* for a client that cannot ask libpcp */
+#include <stdint.h>
+#include <sys/un.h>
 
 enum greeting_kind {
     GREETING_PAUSE = 1,
@@ -24,3 +23,12 @@ struct greeting {
 struct verdict {
     char refusal[256]; /* empty if granted */
 };
+
+/* $HWPERF_SOCKET, or else the socket in PCP's `run_dir`. */
+bool control_address(const char *run_dir, struct sockaddr_un *address, GError **error);
+
+/* A connected socket that does not block, or a negative errno. */
+int control_connect(const struct sockaddr_un *address);
+
+/* For a socket that is readable. False if the agent has hung up without one. */
+bool control_take_verdict(int socket, struct verdict *verdict);

@@ -4,9 +4,6 @@
 #include "formats/control.h"
 #include "util/backoff.h"
 
-#include <stdbool.h>
-#include <sys/un.h>
-
 struct connection {
     struct sockaddr_un address;
     int memory; /* borrowed; -1 if there is to be no connection */

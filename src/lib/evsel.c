@@ -124,7 +124,7 @@ void evsel_blame(struct evsel *evsel, int cause)
 
     open_explain(cause, FOR_THREAD, text);
     if (!evsel->problem)
-        (void)fail(&evsel->problem, ERROR_FAILED, "%s", text->str);
+        error_set(&evsel->problem, ERROR_FAILED, "%s", text->str);
 }
 
 int evsel_open_ring(struct evsel *evsel, const struct encoding *encoding,

@@ -4,6 +4,7 @@
 #include "lib/host.h"
 #include "perf/group_planner.h"
 #include "perf/page.h"
+#include "perf/processor.h"
 #include "util/clock.h"
 #include "util/cpulist.h"
 #include "util/each.h"
@@ -35,14 +36,6 @@ struct thread_group {
     bool mapped; /* every member has a page that allows rdpmc */
     int fds[MEMBER_LIMIT];
     struct perf_event_mmap_page *pages[MEMBER_LIMIT];
-};
-
-/* What reading a leader yields. */
-struct group_reading {
-    uint64_t size;
-    uint64_t enabled;
-    uint64_t running;
-    uint64_t counts[MEMBER_LIMIT];
 };
 
 struct meter {
@@ -99,14 +92,10 @@ static bool read_leader(int leader, unsigned size, struct group_reading *reading
     return syscall(SYS_read, leader, reading, length) == (long)length && reading->size == size;
 }
 
-#if defined(__x86_64__) || defined(__i386__)
+#if IS_X86
 static uint64_t read_counter(uint32_t index)
 {
-    uint32_t low;
-    uint32_t high;
-
-    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index));
-    return (uint64_t)high << 32 | low;
+    return __builtin_ia32_rdpmc((int)index);
 }
 
 static uint64_t read_cycles(void)

@@ -211,6 +211,7 @@ PUBLIC int hwperf_notify(const char *event, uint64_t period, const char *compani
 
     host_lock();
     struct notifier *notifier = g_new(struct notifier, 1);
+
     *notifier =
         (struct notifier){ callback, data, g_array_new(FALSE, FALSE, sizeof(struct trigger)) };
     if (!add_triggers(notifier, event, period, companion, &error) || !install(&error))

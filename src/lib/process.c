@@ -131,7 +131,7 @@ static bool start(GError **error)
     process->blocks = g_ptr_array_new();
     process->epoll = process->wake = -1;
     process->start_date = time(NULL);
-    process->start = monotonic_time();
+    process->start = clock_now();
     process->parent = parent;
     connection_init(&process->connection, process->arena.fd);
     if (setup->sampled_count)

@@ -46,7 +46,7 @@ PUBLIC int hwperf_region_read(const char *name, const char *event, struct hwperf
     if (this_process)
         read_totals(this_process, region, event, totals, &error);
     else
-        (void)fail(&error, ERROR_INVALID, "no region has begun in this process");
+        error_set(&error, ERROR_INVALID, "no region has begun in this process");
     host_unlock();
     return error ? complain_of(error) : HWPERF_OK;
 }
@@ -63,7 +63,7 @@ PUBLIC int hwperf_write_report(const char *path)
     if (this_process)
         report_write(this_process, report_file_create(path), path, &error);
     else
-        (void)fail(&error, ERROR_INVALID, "no region has begun in this process");
+        error_set(&error, ERROR_INVALID, "no region has begun in this process");
     host_unlock();
     return error ? complain_of(error) : HWPERF_OK;
 }

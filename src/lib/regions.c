@@ -27,7 +27,7 @@ HOT void read_counters(struct thread *thread, uint64_t *reading)
 
 HOT void read_clock(const struct thread *thread, uint64_t *reading)
 {
-    reading[0] = monotonic_time() - thread->discount[0];
+    reading[0] = clock_now() - thread->discount[0];
 }
 
 /* What happens between these two, which hold the lock, is charged to no region. */

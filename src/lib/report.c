@@ -93,7 +93,7 @@ static void write_process(const struct writer *writer)
     write_info(writer, "cpu", processor.brand);
     write_info(writer, "library", HWPERF_VERSION);
     write_figure(writer, "started", (uint64_t)process->start_date);
-    write_figure(writer, "elapsed", monotonic_time() - process->start);
+    write_figure(writer, "elapsed", clock_now() - process->start);
     write_figure(writer, "threads", process->threads_seen);
     write_figure(writer, "warmup", process->setup->warmup);
     write_figure(writer, "jitter", process->setup->jitter);

@@ -124,7 +124,7 @@ static void find_fault(const struct evsel *list, unsigned count, GError **fault)
 {
     for (const struct evsel *evsel = list; !*fault && evsel < list + count; evsel++)
         if (evsel->problem && evsel->problem->code == ERROR_INVALID)
-            (void)fail(fault, ERROR_INVALID, "%s: %s", evsel->spec, evsel->problem->message);
+            error_set(fault, ERROR_INVALID, "%s: %s", evsel->spec, evsel->problem->message);
 }
 
 GError *setup_fault(const struct setup *setup)
@@ -132,7 +132,7 @@ GError *setup_fault(const struct setup *setup)
     GError *fault = NULL;
 
     if (setup->complaints->len)
-        (void)fail(&fault, ERROR_INVALID, "%s", (const char *)setup->complaints->pdata[0]);
+        error_set(&fault, ERROR_INVALID, "%s", (const char *)setup->complaints->pdata[0]);
     find_fault(setup->counted, setup->counted_count, &fault);
     find_fault(setup->sampled, setup->sampled_count, &fault);
     return fault;

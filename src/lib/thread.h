@@ -5,8 +5,7 @@
 #include "lib/meter.h"
 #include "lib/names.h"
 #include "lib/sampler.h"
-
-#include <time.h>
+#include "util/clock.h"
 
 #define WIDEST_READING (1 + LAYOUT_EVENT_LIMIT * EVENT_WORDS)
 #define RECENT_NAMES 64
@@ -66,14 +65,6 @@ struct thread {
 
 /* NULL until the thread's first call, and again after fork. */
 extern THREAD_LOCAL struct thread *this_thread;
-
-static inline uint64_t monotonic_time(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static inline struct frame *thread_frame(const struct thread *thread, unsigned level)
 {

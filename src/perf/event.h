@@ -74,3 +74,6 @@ const char *unit_name(enum unit unit);
 
 /* "bytes per uncore unit". The caller frees it. */
 char *shape_describe(struct shape shape);
+
+/* How each kind of name lists itself. `spec` can be configured as it is, and lasts for the call. */
+typedef void catalog_visit(const char *spec, const char *description, void *data);

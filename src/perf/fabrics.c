@@ -44,9 +44,10 @@ static GPtrArray *contexts_in(const struct family *family, int package)
 static bool needs_several(const struct family *family, int package)
 {
     const struct topology *topology = family->topology;
-    g_autoptr(GArray) nodes = topology_nodes_of_package(topology, package);
+    g_autoptr(GArray) nodes = topology_nodes_of_package(topology, package, EVEN_OFFLINE);
+    g_autoptr(GArray) online = topology_nodes_of_package(topology, package, ONLY_ONLINE);
 
-    if (topology_online_nodes_in(topology, package) > 1)
+    if (online->len > 1)
         return family->design == FABRIC_IN_EACH_DIE || topology->processor.has_several_fabrics;
     /* A node that is only part of its package lies on one fabric. */
     return topology->processor.has_several_fabrics && nodes->len == 1;
@@ -95,7 +96,7 @@ static void keep_only(const struct family *family, const struct cpu *kept)
 /* Returns why the family cannot be used, or NULL. */
 static const char *correct(const struct pmus *pmus, const struct family *family)
 {
-    g_autoptr(GArray) packages = topology_online_packages(family->topology);
+    g_autoptr(GArray) packages = topology_packages(family->topology, ONLY_ONLINE);
     bool lacks_some = false;
     bool has_several = false;
 

@@ -1,7 +1,6 @@
 /* Events that the kernel names itself (cycles, LLC-loads, page-faults), and raw codes (r013c). */
 #pragma once
 
-#include "perf/catalog.h"
 #include "perf/event.h"
 
 /* Fills in the type and config of `name`, which has no modifiers. False if it is none of these. */

@@ -13,6 +13,12 @@
 /* Adding to a group gets slower as it grows, and one message must carry all its descriptors. */
 #define GROUP_LIMIT 128
 
+/* What reading a leader yields, as far as it has members. */
+struct group_reading {
+    uint64_t size, enabled, running;
+    uint64_t counts[GROUP_LIMIT];
+};
+
 enum lane_kind {
     LANE_SOFTWARE, /* never multiplexed; all software PMUs share it, so that one read serves them */
     LANE_HARDWARE,
@@ -24,6 +30,12 @@ struct lane_id {
     uint32_t pmu;     /* 0 for LANE_SOFTWARE */
     uint32_t exclude; /* 0 unless LANE_TOPDOWN, whose leader sets the privilege levels for all */
 };
+
+/* Recognises the events that need particular company, however they were spelt. */
+enum grouping grouping_of(const struct pmus *pmus, const struct encoding *encoding);
+
+/* The slots event that must lead a GROUPING_TOPDOWN member. */
+struct encoding group_leader_of(const struct encoding *member);
 
 struct lane_id group_lane(const struct pmus *pmus, const struct encoding *encoding);
 

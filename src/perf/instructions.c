@@ -1,12 +1,9 @@
 #include "perf/instructions.h"
 
 #include "perf/open.h"
+#include "util/descriptors.h"
 
 #include <errno.h>
-#include <sched.h>
-#include <unistd.h>
-
-#define LONG_LOOP UINT64_C(100000000)
 
 struct timed_count {
     uint64_t count;
@@ -59,26 +56,8 @@ bool instructions_count(const struct encoding *encoding, unsigned cpu, uint64_t 
 
     attr.exclude_kernel = attr.exclude_hv = 1;
 
-    const int fd = open_event(&attr, THIS_THREAD, (int)cpu, NO_LEADER);
+    autoclose const int fd = open_event(&attr, THIS_THREAD, (int)cpu, NO_LEADER);
     if (fd < 0)
         return fail(error, ERROR_FAILED, "cannot count on cpu%u: %s", cpu, g_strerror(-fd));
-
-    const bool done = count_loop(fd, length, count, error);
-    close(fd);
-    return done;
-}
-
-bool instructions_try(const struct encoding *encoding, unsigned cpu, struct loop_count *count,
-                      GError **error)
-{
-    cpu_set_t *only = CPU_ALLOC(cpu + 1);
-
-    CPU_ZERO_S(CPU_ALLOC_SIZE(cpu + 1), only);
-    CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), only);
-
-    const int cause = sched_setaffinity(0, CPU_ALLOC_SIZE(cpu + 1), only) == 0 ? 0 : errno;
-    CPU_FREE(only);
-    if (cause)
-        return fail(error, ERROR_FAILED, "cannot run on cpu%u: %s", cpu, g_strerror(cause));
-    return instructions_count(encoding, cpu, LONG_LOOP, count, error);
+    return count_loop(fd, length, count, error);
 }

@@ -17,7 +17,3 @@ struct loop_count {
  */
 bool instructions_count(const struct encoding *encoding, unsigned cpu, uint64_t length,
                         struct loop_count *count, GError **error);
-
-/* The same with a long loop, after binding this thread to `cpu` for good. */
-bool instructions_try(const struct encoding *encoding, unsigned cpu, struct loop_count *count,
-                      GError **error);

@@ -126,12 +126,9 @@ static bool explain(const struct request *request, int index, int code, GError *
 
         for (int i = 0; i < event.nattrs; i++)
             nearest_consider(&nearest, attribute_info(index, i).name);
-        if (code == PFM_ERR_ATTR && nearest.distance) {
-            (void)fail(error, ERROR_INVALID, "%s has no unit mask or modifier '%s'", event.name,
-                       typed);
-            nearest_suggest(&nearest, "'hwperf list' shows its unit masks", error);
-            return false;
-        }
+        if (code == PFM_ERR_ATTR && nearest.distance)
+            return fail_near(&nearest, "'hwperf list' shows its unit masks", error,
+                             "%s has no unit mask or modifier '%s'", event.name, typed);
     }
     if (code == PFM_ERR_UMASK)
         return fail(error, ERROR_INVALID, "%s needs a unit mask; 'hwperf list %s' shows them",
@@ -212,9 +209,7 @@ static bool add_from(const struct pmus *pmus, const struct request *request, pfm
             add_encoding(pmus, &pmu, encoding, event, problem ? NULL : &problem);
     } while (next_pmu(&pmu));
 
-    if (!event->encodings->len)
-        g_propagate_error(error, g_steal_pointer(&problem));
-    return event->encodings->len > 0;
+    return event->encodings->len || fail_from(error, &problem);
 }
 
 /* The default core PMU goes before the tables that it supersedes. */

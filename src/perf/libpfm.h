@@ -1,7 +1,6 @@
 /* Events by their vendors' names, through libpfm4: UOPS_ISSUED:ANY:c=1, skx_unc_imc0::... */
 #pragma once
 
-#include "perf/catalog.h"
 #include "perf/event.h"
 
 /* The lock that a library holds while it resolves names in someone else's process. */

@@ -1,6 +1,7 @@
 #include "perf/libpfm_mend.h"
 
 #include "perf/libpfm_errata.h"
+#include "perf/processor.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -13,12 +14,6 @@
 #define SPILT_UNIT_MASK UINT64_C(0x10000) /* some of libpfm's wrong masks have nine bits */
 #define EVENT_EXTENSION (UINT64_C(1) << 21)
 #define COUNTER_MASK_FIELD UINT64_C(0xff000000)
-
-#if defined(__x86_64__) || defined(__i386__)
-#define IS_X86 true
-#else
-#define IS_X86 false
-#endif
 
 /* A spec as libpfm understands it, with aliases and defaults spelt out. */
 struct meaning {

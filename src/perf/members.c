@@ -23,8 +23,5 @@ bool members_select(const struct pmus *pmus, struct event *event, GError **error
         else
             g_array_remove_index(event->encodings, i);
     }
-    if (event->encodings->len || !problem)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return false;
+    return event->encodings->len || !problem || fail_from(error, &problem);
 }

@@ -1,11 +1,11 @@
 #include "perf/open.h"
 
+#include "util/descriptors.h"
 #include "util/files.h"
 
 #include <errno.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #define KERNEL_DESCRIPTOR_LIMIT ((rlim_t)1024 * 1024) /* the default fs.nr_open */
 #define FOR_CPUS (FOR_COUNTING | FOR_SAMPLING)
@@ -33,12 +33,9 @@ int open_counter(const struct encoding *encoding, unsigned cpu, int leader)
 
 int open_probe(const struct encoding *encoding, unsigned cpu)
 {
-    const int fd = open_counter(encoding, cpu, NO_LEADER);
+    autoclose const int fd = open_counter(encoding, cpu, NO_LEADER);
 
-    if (fd < 0)
-        return -fd;
-    close(fd);
-    return 0;
+    return fd < 0 ? -fd : 0;
 }
 
 static const struct explanation {

@@ -3,6 +3,12 @@
 
 #include <stdbool.h>
 
+#if defined(__x86_64__) || defined(__i386__)
+#define IS_X86 1
+#else
+#define IS_X86 0
+#endif
+
 /* Where AMD's data fabrics are. */
 enum fabric_design {
     FABRICS_UNKNOWN, /* so perhaps in several I/O dies */

@@ -1,7 +1,7 @@
 #include "perf/resolver.h"
 
 #include "perf/generic.h"
-#include "perf/grouping.h"
+#include "perf/group_planner.h"
 #include "perf/libpfm.h"
 #include "perf/members.h"
 #include "perf/sysfs.h"
@@ -93,12 +93,10 @@ static bool unknown_event(struct resolver *resolver, const char *spec, GError **
     for_each_pointer(const char, name, resolver->known_names)
         nearest_consider(name[leading_words(name, 1)] ? &tracepoint : &event, name);
 
-    (void)fail(error, ERROR_INVALID, "unknown event '%s'", spec);
-    nearest_suggest(*tracepoint.name && (!*event.name || tracepoint.distance <= event.distance)
-                        ? &tracepoint
-                        : &event,
-                    "'hwperf list' shows the events of this machine", error);
-    return false;
+    return fail_near(
+        *tracepoint.name && (!*event.name || tracepoint.distance <= event.distance) ? &tracepoint
+                                                                                    : &event,
+        "'hwperf list' shows the events of this machine", error, "unknown event '%s'", spec);
 }
 
 static bool resolve_tracepoint(struct resolver *resolver, const char *spec, struct event *event,
@@ -137,10 +135,8 @@ static bool resolve_name(struct resolver *resolver, const char *spec, struct eve
         return resolve_tracepoint(resolver, spec, event, error);
     if (libpfm_resolve(resolver->pmus, spec, event, &problem))
         return true;
-    if (problem) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return false;
-    }
+    if (problem)
+        return fail_from(error, &problem);
     if (may_be_tracepoint && g_ascii_islower(*name) && strlen(modifiers) > strlen(":ukh") &&
         !tracepoints_readable(tracepoints_of(resolver)))
         return fail(
@@ -177,6 +173,5 @@ bool resolver_resolve(struct resolver *resolver, const char *spec, struct event 
     }
     g_array_set_size(event->encodings, 0);
     event->has_shape &= problem->code == ERROR_UNSUPPORTED;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return false;
+    return fail_from(error, &problem);
 }

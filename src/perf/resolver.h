@@ -1,7 +1,6 @@
 /* From a SPEC, in any of its spellings, to the encodings that count it on one machine. */
 #pragma once
 
-#include "perf/catalog.h"
 #include "perf/event.h"
 
 struct resolver;

@@ -46,10 +46,8 @@ static bool unknown_term(struct builder *builder, const char *key, bool has_valu
     for_each_pointer(const char, name, names)
         nearest_consider(&nearest, name);
     builder->lacks_event = !has_value;
-    (void)fail(error, ERROR_INVALID, "the PMU %s has no %s '%s'", builder->pmu->name,
-               has_value ? "term" : "event", key);
-    nearest_suggest(&nearest, NULL, error);
-    return false;
+    return fail_near(&nearest, NULL, error, "the PMU %s has no %s '%s'", builder->pmu->name,
+                     has_value ? "term" : "event", key);
 }
 
 /* `value` is NULL for a bare term, which means 1. */
@@ -165,8 +163,8 @@ static bool unknown_pmu(const struct pmus *pmus, const char *name, struct event 
 
         nearest_consider(&nearest, family);
     }
-    (void)fail(error, plausible && !*nearest.name ? ERROR_UNSUPPORTED : ERROR_INVALID,
-               "this machine has no PMU named '%s'", name);
+    error_set(error, plausible && !*nearest.name ? ERROR_UNSUPPORTED : ERROR_INVALID,
+              "this machine has no PMU named '%s'", name);
     nearest_suggest(&nearest, plausible ? NULL : "'hwperf list' shows what it has", error);
     return false;
 }
@@ -188,16 +186,13 @@ bool sysfs_add(const struct pmus *pmus, const GPtrArray *boxes, const char *term
             event->shape = builder.shape;
             event_add(event, pmus, pmu, builder.encoding);
         } else if (!builder.lacks_event) {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return false;
+            return fail_from(error, &problem);
         } else if (!lacking) {
             lacking = g_steal_pointer(&problem);
         }
     }
     /* A core type or a box that lacks the event is simply no member. */
-    if (!event->encodings->len)
-        g_propagate_error(error, g_steal_pointer(&lacking));
-    return event->encodings->len > 0;
+    return event->encodings->len || fail_from(error, &lacking);
 }
 
 bool sysfs_resolve(const struct pmus *pmus, const char *spec, struct event *event, GError **error)

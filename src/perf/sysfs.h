@@ -1,7 +1,6 @@
 /* Events spelt with sysfs names: uncore_imc/cas_count_read/ and cpu/event=0x3c,umask=0x01/u. */
 #pragma once
 
-#include "perf/catalog.h"
 #include "perf/event.h"
 
 bool sysfs_resolve(const struct pmus *pmus, const char *spec, struct event *event, GError **error);

@@ -100,48 +100,28 @@ static void insert_in_order(GArray *numbers, int number)
         g_array_insert_val(numbers, at, number);
 }
 
-static GArray *packages_of(const struct topology *topology, bool only_online)
+GArray *topology_packages(const struct topology *topology, enum presence presence)
 {
     GArray *packages = g_array_new(FALSE, FALSE, sizeof(int));
 
     if (!topology_knows_packages(topology))
         return packages;
     for_each_item(const struct cpu, cpu, topology->cpus)
-        if (cpu->online || !only_online)
+        if (cpu->online || presence == EVEN_OFFLINE)
             insert_in_order(packages, cpu->package);
     return packages;
 }
 
-GArray *topology_packages(const struct topology *topology)
-{
-    return packages_of(topology, false);
-}
-
-GArray *topology_online_packages(const struct topology *topology)
-{
-    return packages_of(topology, true);
-}
-
-static GArray *nodes_in(const struct topology *topology, int package, bool only_online)
+GArray *topology_nodes_of_package(const struct topology *topology, int package,
+                                  enum presence presence)
 {
     GArray *nodes = g_array_new(FALSE, FALSE, sizeof(int));
 
     for_each_item(const struct cpu, cpu, topology->cpus)
-        if (cpu->package == package && (only_online ? cpu->online : topology->knows_nodes))
+        if (cpu->package == package &&
+            (presence == ONLY_ONLINE ? cpu->online : topology->knows_nodes))
             insert_in_order(nodes, cpu->node);
     return nodes;
-}
-
-GArray *topology_nodes_of_package(const struct topology *topology, int package)
-{
-    return nodes_in(topology, package, false);
-}
-
-unsigned topology_online_nodes_in(const struct topology *topology, int package)
-{
-    g_autoptr(GArray) nodes = nodes_in(topology, package, true);
-
-    return nodes->len;
 }
 
 int topology_package_of_node(const struct topology *topology, int node)
@@ -177,7 +157,7 @@ int topology_node_of_unit(const struct topology *topology, const GArray *cpumask
                           const struct cpu *cpu)
 {
     g_autoptr(GHashTable) reached = reach_of(topology, cpumask, cpu->package);
-    g_autoptr(GArray) nodes = topology_nodes_of_package(topology, cpu->package);
+    g_autoptr(GArray) nodes = topology_nodes_of_package(topology, cpu->package, EVEN_OFFLINE);
 
     for_each_item(const int, node, nodes)
         if (!g_hash_table_contains(reached, GINT_TO_POINTER(*node)))

@@ -10,6 +10,8 @@
 
 enum level { LEVEL_NODE, LEVEL_PACKAGE, LEVEL_MACHINE };
 
+enum presence { EVEN_OFFLINE, ONLY_ONLINE };
+
 struct cpu {
     unsigned id;
     int node; /* these three may be NOWHERE */
@@ -42,18 +44,15 @@ bool topology_node_has_cpus(const struct topology *topology, int node);
 /* False if some CPU's package is unknown. It could be in any, so then no package is whole. */
 bool topology_knows_packages(const struct topology *topology);
 
-/* Arrays of int, in order, which the caller frees. There are no packages unless all are known. */
-GArray *topology_packages(const struct topology *topology);
-GArray *topology_online_packages(const struct topology *topology);
+/* An array of int, in order, which the caller frees. There are no packages unless all are known. */
+GArray *topology_packages(const struct topology *topology, enum presence presence);
 
 /*
  * The same for the nodes of a package's CPUs. Empty if they are unknown: the kernel does not say
- * which package has a node whose CPUs are all offline.
+ * which package has a node whose CPUs are all offline. The online ones are always known.
  */
-GArray *topology_nodes_of_package(const struct topology *topology, int package);
-
-/* How many nodes have an online CPU in the package. That is always known. */
-unsigned topology_online_nodes_in(const struct topology *topology, int package);
+GArray *topology_nodes_of_package(const struct topology *topology, int package,
+                                  enum presence presence);
 
 /* NOWHERE if the node has no CPUs, or has them in several packages or an unknown one. */
 int topology_package_of_node(const struct topology *topology, int node);

@@ -178,8 +178,8 @@ hwloc_topology_t topology_load(const char *root, bool for_running, GError **erro
     if (hwloc_topology_load(hwloc) == 0)
         return hwloc;
     hwloc_topology_destroy(hwloc);
-    (void)fail(error, ERROR_FAILED, "hwloc cannot find the CPUs in %s/sys/devices/system", root);
-    return NULL;
+    return fail_with(NULL, error, ERROR_FAILED,
+                     "hwloc cannot find the CPUs in %s/sys/devices/system", root);
 }
 
 struct topology *topology_discover(const char *root, GError **error)

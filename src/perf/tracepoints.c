@@ -1,11 +1,11 @@
 #include "perf/tracepoints.h"
 
+#include "util/descriptors.h"
 #include "util/each.h"
 #include "util/files.h"
 
 #include <linux/mount.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 struct tracepoints {
     char *directory; /* tracefs's events directory */
@@ -15,15 +15,11 @@ struct tracepoints {
 /* Needs Linux 5.2; the mount goes away with its descriptor. */
 static int mount_privately(void)
 {
-    const int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-    int mount = -1;
+    autoclose const int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 
-    if (context < 0)
+    if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
         return -1;
-    if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-        mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-    close(context);
-    return mount;
+    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 }
 
 struct tracepoints *tracepoints_open(const char *root)
@@ -43,8 +39,7 @@ void tracepoints_close(struct tracepoints *tracepoints)
 {
     if (!tracepoints)
         return;
-    if (tracepoints->mount >= 0)
-        close(tracepoints->mount);
+    close_any(tracepoints->mount);
     g_free(tracepoints->directory);
     g_free(tracepoints);
 }

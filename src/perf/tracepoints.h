@@ -1,10 +1,9 @@
 /* Kernel tracepoints, named SUBSYSTEM:EVENT. Looking one up needs root. */
 #pragma once
 
-#include "perf/catalog.h"
-#include "util/error.h"
+#include "perf/event.h"
 
-#include <stdint.h>
+#define TRACEPOINT_DESCRIPTION "Tracepoint" /* the kernel gives them none */
 
 struct tracepoints;
 

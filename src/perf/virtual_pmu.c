@@ -1,6 +1,7 @@
 #include "perf/virtual_pmu.h"
 
 #include "perf/generic.h"
+#include "perf/processor.h"
 #include "util/cpulist.h"
 #include "util/each.h"
 
@@ -11,7 +12,7 @@
 #define LOOP_LENGTH 4000000
 #define ATTEMPTS 3 /* one bad count may be the hypervisor's moving us to another CPU */
 
-#if defined(__x86_64__) || defined(__i386__)
+#if IS_X86
 #include <cpuid.h>
 
 static bool may_be_virtual(void)

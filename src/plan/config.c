@@ -45,9 +45,7 @@ static bool unknown_preset(const char *word, const char *known, GError **error)
     for (char **name = names; *name; name++)
         nearest_consider(&nearest, *name);
     nearest_consider(&nearest, "none");
-    (void)fail(error, ERROR_INVALID, "unknown preset '%s'", word);
-    nearest_suggest(&nearest, advice, error);
-    return false;
+    return fail_near(&nearest, advice, error, "unknown preset '%s'", word);
 }
 
 static bool set_presets(void *field, const struct key *key, const struct setting *setting,
@@ -106,12 +104,12 @@ static const struct section *find_section(struct config *config, const struct se
             nearest_consider(&nearest, section->name);
     }
     if (*setting->section) {
-        (void)fail(error, ERROR_INVALID, "'%s' is under the unknown heading [%s]", setting->key,
-                   setting->section);
+        error_set(error, ERROR_INVALID, "'%s' is under the unknown heading [%s]", setting->key,
+                  setting->section);
         nearest_suggest(&nearest, NULL, error);
     } else {
-        (void)fail(error, ERROR_INVALID, "'%s' needs a heading above it; see hwperf.conf(5)",
-                   setting->key);
+        error_set(error, ERROR_INVALID, "'%s' needs a heading above it; see hwperf.conf(5)",
+                  setting->key);
     }
     return NULL;
 }
@@ -125,7 +123,7 @@ static const struct key *find_key(const struct section *section, const char *nam
             return key;
         nearest_consider(&nearest, key->name);
     }
-    (void)fail(error, ERROR_INVALID, "[%s] has no setting '%s'", section->name, name);
+    error_set(error, ERROR_INVALID, "[%s] has no setting '%s'", section->name, name);
     nearest_suggest(&nearest, NULL, error);
     return NULL;
 }
@@ -215,7 +213,7 @@ static bool check_writers(const char *path, const struct stat *info, GError **er
     return true;
 }
 
-static struct config *load(const struct part_type *const *types, const char *path, bool is_draft)
+struct config *config_load(const struct part_type *const *types, const char *path, bool is_draft)
 {
     g_autofree char *directory = g_path_get_dirname(path);
     g_autoptr(GError) error = NULL;
@@ -234,16 +232,6 @@ static struct config *load(const struct part_type *const *types, const char *pat
     if (config->broken)
         g_ptr_array_add(config->problems, g_strdup(config->fingerprint));
     return config;
-}
-
-struct config *config_load(const struct part_type *const *types, const char *path)
-{
-    return load(types, path, false);
-}
-
-struct config *config_load_draft(const struct part_type *const *types, const char *path)
-{
-    return load(types, path, true);
 }
 
 void config_free(struct config *config)

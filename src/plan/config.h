@@ -21,10 +21,11 @@ struct config {
     void *settings[SOURCE_LIMIT]; /* of each type that has a section */
 };
 
-/* Never NULL: what is wrong goes in `problems`, and the lines that are right still apply. */
-struct config *config_load(const struct part_type *const *types, const char *path);
-/* The same, but a file that the agent would refuse for its permissions is read all the same. */
-struct config *config_load_draft(const struct part_type *const *types, const char *path);
+/*
+ * Never NULL: what is wrong goes in `problems`, and the lines that are right still apply. A draft
+ * is read even if the agent would refuse it for its permissions.
+ */
+struct config *config_load(const struct part_type *const *types, const char *path, bool is_draft);
 struct config *config_parse(const struct part_type *const *types, const char *path,
                             const GString *text);
 void config_free(struct config *config);

@@ -48,20 +48,12 @@ static unsigned take_free_id(GHashTable *taken, const char *name)
     return id;
 }
 
-static void identity_free(void *data)
-{
-    struct identity *identity = data;
-
-    g_free(identity->name);
-    g_free(identity);
-}
-
 static struct identity *add(struct identifiers *identifiers, const char *name, unsigned id,
                             const struct shape *shape)
 {
-    struct identity *identity = g_new0(struct identity, 1);
+    struct identity *identity = g_malloc0(sizeof(*identity) + strlen(name) + 1);
 
-    identity->name = g_strdup(name);
+    memcpy(identity->name, name, strlen(name) + 1);
     identity->id = id;
     identity->has_shape = shape != NULL;
     if (shape)
@@ -137,7 +129,7 @@ struct identifiers *identifiers_load(const char *pcp_var_dir)
     *identifiers = (struct identifiers){
         .path = g_build_filename(pcp_var_dir, "config/pmda/hwperf.identifiers", NULL),
         .file = g_key_file_new(),
-        .events = g_ptr_array_new_with_free_func(identity_free),
+        .events = g_ptr_array_new_with_free_func(g_free),
         .events_by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .event_ids = g_hash_table_new(NULL, NULL),
         .instance_ids = g_hash_table_new(NULL, NULL),

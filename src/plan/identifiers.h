@@ -12,10 +12,10 @@
 #define REMEMBERED_LIMIT 16384 /* NAMEs, over the life of an installation */
 
 struct identity {
-    char *name;
     unsigned id;
     bool has_shape; /* only then does it have metrics, and only then is it saved */
     struct shape shape;
+    char name[];
 };
 
 struct identifiers;

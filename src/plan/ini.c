@@ -1,18 +1,15 @@
 #include "plan/ini.h"
 
-#include <ini.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct ini_reader {
-    const struct ini_listener *handler;
-    void *data;
     const char *rest;
     const char *end;
     unsigned number;
-    char *line;  /* the current line, cleaned */
-    char *value; /* within `line`; NULL unless it is a setting */
+    char *line; /* the current line, cleaned */
+    char *section;
 };
 
 static void skip_line_end(struct ini_reader *reader)
@@ -53,46 +50,6 @@ static const char *take_line(struct ini_reader *reader)
     return NULL;
 }
 
-/* inih reports only its first bad line, and would take a tracepoint's colon for an equals sign. */
-static const char *check_form(struct ini_reader *reader, size_t room)
-{
-    char *line = reader->line;
-    char *equals = strchr(line, '=');
-
-    if (!*line)
-        return NULL;
-    if (*line == '[')
-        return strlen(line) < room && strchr(line, ']') == line + strlen(line) - 1
-                   ? NULL
-                   : "expected a heading such as [events] alone on the line";
-    if (!equals || equals == line || strpbrk(line, "=:") != equals)
-        return "expected NAME = VALUE";
-    if ((size_t)(equals - line) + 1 >= room)
-        return "the name before '=' is too long";
-    reader->value = equals + 1;
-    return NULL;
-}
-
-/* inih's line buffer is fixed and short, so it gets a setting only as far as the '='. */
-static char *read_line(char *buffer, int size, void *data)
-{
-    struct ini_reader *reader = data;
-
-    g_clear_pointer(&reader->line, g_free);
-    reader->value = NULL;
-    if (reader->rest == reader->end)
-        return NULL;
-
-    const char *problem = take_line(reader);
-    if (!problem)
-        problem = check_form(reader, (size_t)size);
-    if (problem)
-        reader->handler->bad_line(reader->number, problem, reader->data);
-    g_strlcpy(buffer, problem ? "" : reader->line,
-              reader->value ? (size_t)(reader->value - reader->line) + 1 : (size_t)size);
-    return buffer;
-}
-
 static char *unquote(char *value)
 {
     const size_t length = strlen(value);
@@ -103,31 +60,44 @@ static char *unquote(char *value)
     return g_strstrip(value + 1);
 }
 
-static int pass_on(void *data, const char *section, const char *key, const char *cut_value)
+/* Returns why the line cannot be used, or NULL. */
+static const char *parse_line(struct ini_reader *reader, const struct ini_listener *listener,
+                              void *data)
 {
-    const struct ini_reader *reader = data;
-    g_autofree char *lower_section = g_strstrip(g_utf8_make_valid(section, -1));
+    char *line = reader->line;
+    char *equals = strchr(line, '=');
 
-    (void)cut_value;
-    for (char *letter = lower_section; *letter; letter++)
-        *letter = g_ascii_tolower(*letter);
-    reader->handler->setting(&(struct setting){ .line = reader->number,
-                                                .section = lower_section,
-                                                .key = key,
-                                                .value = unquote(g_strstrip(reader->value)) },
-                             reader->data);
-    return 1;
+    if (*line == '[') {
+        if (strchr(line, ']') != line + strlen(line) - 1)
+            return "expected a heading such as [agent] alone on the line";
+        g_free(reader->section);
+        reader->section = g_strstrip(g_ascii_strdown(line + 1, (gssize)strlen(line) - 2));
+    } else if (*line) {
+        /* A tracepoint's colon before any equals sign shows that the NAME has been left out. */
+        if (!equals || equals == line || strpbrk(line, "=:") != equals)
+            return "expected NAME = VALUE";
+        *equals = '\0';
+        listener->setting(&(struct setting){ reader->number, reader->section ?: "",
+                                             g_strstrip(line), unquote(g_strstrip(equals + 1)) },
+                          data);
+    }
+    return NULL;
 }
 
-void ini_read(const GString *bytes, const struct ini_listener *handler, void *data)
+void ini_read(const GString *bytes, const struct ini_listener *listener, void *data)
 {
     struct ini_reader reader = {
-        .handler = handler,
-        .data = data,
         .rest = bytes->str +
                 (g_str_has_prefix(bytes->str, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0),
         .end = bytes->str + bytes->len,
     };
 
-    ini_parse_stream(read_line, &reader, pass_on, &reader);
+    while (reader.rest < reader.end) {
+        const char *problem = take_line(&reader) ?: parse_line(&reader, listener, data);
+
+        if (problem)
+            listener->bad_line(reader.number, problem, data);
+        g_clear_pointer(&reader.line, g_free);
+    }
+    g_free(reader.section);
 }

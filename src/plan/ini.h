@@ -17,5 +17,5 @@ struct ini_listener {
     void (*bad_line)(unsigned line, const char *cause, void *data);
 };
 
-/* Whatever `bytes` holds, every string that the handler gets is UTF-8 with no control bytes. */
-void ini_read(const GString *bytes, const struct ini_listener *handler, void *data);
+/* Whatever `bytes` holds, every string that the listener gets is UTF-8 with no control bytes. */
+void ini_read(const GString *bytes, const struct ini_listener *listener, void *data);

@@ -1,7 +1,8 @@
 #include "plan/opening.h"
 
+#include "util/descriptors.h"
+
 #include <errno.h>
-#include <unistd.h>
 
 static const struct encoding forbidden;
 
@@ -25,15 +26,10 @@ static int open_member(void *cpu, const struct encoding *encoding, int leader)
     return encoding == &forbidden ? -EPERM : open_counter(encoding, GPOINTER_TO_UINT(cpu), leader);
 }
 
-static void close_member(int fd)
-{
-    close(fd);
-}
-
 void open_group(const struct plan *plan, const struct open_request *request,
                 struct open_result *result)
 {
-    const struct member_opener opener = { open_member, close_member, NULL,
+    const struct member_opener opener = { open_member, close_any, NULL,
                                           GUINT_TO_POINTER(request->cpu) };
     const uint32_t count = CLAMP(request->count, 1, GROUP_LIMIT);
     const struct encoding *members[GROUP_LIMIT];

@@ -17,26 +17,18 @@ static void planned_event_free(void *data)
     g_free(event);
 }
 
-struct plan *plan_new(void)
+struct plan *plan_placeholder(void)
 {
     struct plan *plan = g_new0(struct plan, 1);
 
+    plan->is_placeholder = true;
+    plan->pause_group = NO_GROUP;
+    plan->topology = topology_new();
+    plan->pmus = pmus_new("");
     plan->events = g_ptr_array_new_with_free_func(planned_event_free);
     plan->problems = g_ptr_array_new_with_free_func(g_free);
     for (unsigned id = 0; id < SOURCE_LIMIT; id++)
         plan->parts[id].state = SOURCE_OFF;
-    return plan;
-}
-
-struct plan *plan_placeholder(void)
-{
-    struct plan *plan = plan_new();
-
-    plan->is_placeholder = true;
-    plan->pause_group = NO_GROUP;
-
-    plan->topology = topology_new();
-    plan->pmus = pmus_new("");
     return plan;
 }
 

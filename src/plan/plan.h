@@ -40,11 +40,9 @@ struct plan {
     struct plan_part parts[SOURCE_LIMIT];
 };
 
-struct plan *plan_new(void);
-void plan_free(struct plan *plan);
-
 /* A plan with no CPUs and no events, to stand in until the first real one is ready. */
 struct plan *plan_placeholder(void);
+void plan_free(struct plan *plan);
 
 /* Appends an event that has no encodings yet. */
 struct planned_event *plan_add(struct plan *plan, unsigned source, const char *name,

@@ -41,7 +41,10 @@ struct plan *planner_run(const struct config *config, const char *root, const st
     if (!topology)
         return NULL;
 
-    struct plan *plan = plan_new();
+    struct plan *plan = plan_placeholder();
+    topology_free(plan->topology);
+    pmus_free(plan->pmus);
+    plan->is_placeholder = false;
     if (earlier) {
         topology_remember(topology, earlier->topology);
         /* A host may have withheld its counters just when they were tested. */

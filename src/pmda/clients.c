@@ -1,8 +1,6 @@
 #include "pmda/clients.h"
 
-#include "pmda/pcp.h"
 #include "util/files.h"
-#include "util/procstatus.h"
 
 #include <pwd.h>
 #include <string.h>
@@ -62,8 +60,9 @@ static struct client *client_for(struct clients *clients, int client)
     struct client *known = g_hash_table_lookup(clients->by_number, GINT_TO_POINTER(client));
 
     if (!known) {
-        known = g_new(struct client, 1);
-        *known = (struct client){ UNTOLD, UNTOLD, UNTOLD, .is_inherited = !clients->is_serving };
+        known = g_memdup2(
+            &(struct client){ UNTOLD, UNTOLD, UNTOLD, .is_inherited = !clients->is_serving },
+            sizeof(struct client));
         g_hash_table_insert(clients->by_number, GINT_TO_POINTER(client), known);
     }
     return known;

@@ -72,6 +72,7 @@ const char *domain_add(struct domains *domains, unsigned id, unsigned number, co
         return find(domains, id, number)->name;
 
     struct instance *instance = g_new(struct instance, 1);
+
     *instance = (struct instance){ g_strdup(name), labels ? json_of(labels) : NULL, subject,
                                    domains->lists[id]->len };
     g_hash_table_insert(domains->by_number[id], GUINT_TO_POINTER(number), instance);

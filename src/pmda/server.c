@@ -1,11 +1,11 @@
 #include "pmda/server.h"
 
-#include "pmda/address.h"
+#include "pmda/pcp.h"
+#include "util/descriptors.h"
 #include "util/message.h"
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define ROOT_RESERVE 8
 #define ACCEPT_RETRY SECOND
@@ -80,10 +80,9 @@ static void greet(struct socket_client *client)
         client->grant =
             client->offer->greet(client->server->selves[client->offer->greeting], &peer, &error);
     } else {
-        (void)fail(&error, ERROR_INVALID, "the agent does not understand this request");
+        error_set(&error, ERROR_INVALID, "the agent does not understand this request");
     }
-    while (count--)
-        close(fds[count]);
+    close_all(fds, count);
     send_verdict(client->watch.fd, error);
 }
 
@@ -149,13 +148,11 @@ static void on_retry(void *data)
 
 static bool listen_at(int fd, const struct sockaddr_un *address, GError **error)
 {
-    const int other = control_connect(address);
+    autoclose const int other = control_connect(address);
     struct stat info;
 
-    if (other >= 0) {
-        close(other);
+    if (other >= 0)
         return fail(error, ERROR_FAILED, "another agent listens on %s", address->sun_path);
-    }
     if (lstat(address->sun_path, &info) == 0 && S_ISSOCK(info.st_mode))
         unlink(address->sun_path);
 
@@ -180,7 +177,7 @@ struct server *server_new(struct loop *loop, unsigned client_limit)
         .clients = g_hash_table_new_full(NULL, NULL, client_free, NULL),
         .held_by_user = g_hash_table_new(NULL, NULL),
     };
-    if (control_address(&server->address, &server->problem) &&
+    if (control_address(pmGetConfig("PCP_RUN_DIR"), &server->address, &server->problem) &&
         listen_at(server->listener.fd, &server->address, &server->problem))
         loop_watch(loop, &server->listener);
     return server;

@@ -21,6 +21,9 @@ struct source_context {
     uint64_t fetches;           /* lets a source refresh once for each fetch that needs it */
     unsigned pauses;            /* how many clients have the hardware counters on loan */
 
+    struct gaps
+        gaps[SOURCE_LIMIT]; /* each source's; the counters add those of its planned events */
+
     /* A source sets these, and the agent clears them as it acts. */
     bool wants_plan;
     bool wants_helper[SOURCE_LIMIT]; /* `take_helper` follows */
@@ -44,8 +47,12 @@ struct source {
     const struct metric *metrics;  /* their subject is `self` */
     const struct metric *families; /* subtrees that `replan` fills */
 
-    /* Returns `self` for the other calls. Without it, `self` is that of the source before. */
-    void *(*open)(struct source_context *context);
+    /*
+     * The size of `self`, a zeroed struct that is made and freed for it. Its first member is set to
+     * point at the context. With no size, `self` is that of the source before.
+     */
+    size_t size;
+    void (*open)(void *self);
     void (*close)(void *self);
     /* The first plan is a placeholder, in which no part has details. */
     void (*replan)(void *self);
@@ -53,10 +60,8 @@ struct source {
     void (*refresh)(void *self);
     /* Close hardware counters now; `replan` follows when context.pauses is 0 again. */
     void (*pause)(void *self);
-    /* `reason` may be NULL. */
+    /* Also brings its gaps up to date. `reason` may be NULL. */
     enum source_state (*state)(void *self, GString *reason);
-    /* They are up to date after `state`. Without it, they are those of its planned events. */
-    const struct gaps *(*gaps)(void *self);
 
     /* Takes over the socket to part.helper, started for the plan in force; or gets -1 and why. */
     void (*take_helper)(void *self, int socket, const GError *error);

@@ -1,7 +1,8 @@
 #include "pmda/source_set.h"
 
 void source_set_open(struct source_set *set, const struct source *const *sources,
-                     struct counters *counters, const char *pcp_var_dir, unsigned pmda_domain)
+                     const char *pcp_var_dir, unsigned pmda_domain, struct group_opener opener,
+                     size_t descriptor_limit)
 {
     struct source_context *context = &set->context;
     void *self = set;
@@ -9,7 +10,7 @@ void source_set_open(struct source_set *set, const struct source *const *sources
     *set = (struct source_set){ .sources = sources };
     domains_init(&set->domains);
     *context = (struct source_context){
-        .counters = counters,
+        .counters = counters_new(opener, descriptor_limit, context->gaps),
         .identifiers = identifiers_load(pcp_var_dir),
         .domains = &set->domains,
         .registry = registry_new(pmda_domain),
@@ -17,18 +18,24 @@ void source_set_open(struct source_set *set, const struct source *const *sources
         .loop = loop_new(),
     };
     for (unsigned id = 0; sources[id]; id++) {
-        self = set->selves[id] = sources[id]->open ? sources[id]->open(context) : self;
+        if (sources[id]->size)
+            *(struct source_context **)(self = g_malloc0(sources[id]->size)) = context;
+        set->selves[id] = self;
         domain_add(&set->domains, DOMAIN_SOURCE, id, sources[id]->name, NULL, NULL);
         for (const struct metric *metric = sources[id]->metrics; metric->name; metric++)
             registry_add(context->registry, id, metric->item, metric->kind, metric->domain,
                          (struct entry){ .metric = metric, .subject = self });
     }
+    source_set_call(set, open);
     source_set_adopt(set, plan_placeholder());
 }
 
 void source_set_close(struct source_set *set)
 {
     source_set_call(set, close);
+    for (unsigned id = 0; set->sources[id]; id++)
+        if (set->sources[id]->size)
+            g_free(set->selves[id]);
     loop_free(set->context.loop);
     clients_free(set->context.clients);
     registry_free(set->context.registry);

@@ -15,9 +15,10 @@ struct source_set {
  */
 extern const struct source status_source;
 
-/* Takes over `counters`, which have no plan yet. It must stay where it is until it is closed. */
+/* The last two are for counters_new. The set must stay where it is until it is closed. */
 void source_set_open(struct source_set *set, const struct source *const *sources,
-                     struct counters *counters, const char *pcp_var_dir, unsigned pmda_domain);
+                     const char *pcp_var_dir, unsigned pmda_domain, struct group_opener opener,
+                     size_t descriptor_limit);
 void source_set_close(struct source_set *set);
 
 /* Takes over `plan`, and brings the counters, instances, names and sources into line with it. */

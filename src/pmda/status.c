@@ -15,8 +15,7 @@ static int fetch_source(void *subject, unsigned answer, unsigned instance, struc
 
     GString *reason = answer == ANSWER_REASON ? g_string_new(NULL) : NULL;
     const enum source_state state = source->state(set->selves[instance], reason);
-    const struct gaps *gaps = source->gaps ? source->gaps(set->selves[instance])
-                                           : counters_gaps(set->context.counters, instance);
+    const struct gaps *gaps = &set->context.gaps[instance];
     if (reason)
         return value_from_text(reason, value);
     if (answer == ANSWER_MISSED)

@@ -1,11 +1,11 @@
 #include "profiler/broker.h"
 
 #include "util/deadline.h"
+#include "util/descriptors.h"
 #include "util/message.h"
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #define PATIENCE (2 * LOAD_PATIENCE)
 #define MEANWHILE (5 * MILLISECOND)
@@ -24,8 +24,7 @@ static struct broker_result receive(const struct broker *broker)
 
 void broker_result_close(struct broker_result result)
 {
-    while (result.count)
-        close(result.fds[--result.count]);
+    close_all(result.fds, result.count);
 }
 
 struct broker_result broker_call(struct broker *broker, const struct broker_request *request)

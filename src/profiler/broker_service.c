@@ -3,7 +3,7 @@
 #include "profiler/loader.h"
 #include "profiler/synthesize.h"
 #include "symbols/kernel.h"
-#include "symbols/paths.h"
+#include "util/descriptors.h"
 #include "util/files.h"
 #include "util/message.h"
 
@@ -28,7 +28,7 @@ static void attach(struct broker_result *result, int file, bool is_written)
     if (is_written && fcntl(file, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0)
         result->fds[result->count++] = file;
     else
-        path_close(file);
+        close_any(file);
 }
 
 static void attach_bytes(struct broker_result *result, GBytes *bytes)

@@ -2,8 +2,8 @@
 
 #include "profiler/changes.h"
 #include "symbols/paths.h"
+#include "util/descriptors.h"
 #include "util/files.h"
-#include "util/procstatus.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -17,23 +17,10 @@
 #define STARTTIME_FIELD 20                /* of /proc/PID/stat, counting from after the name */
 #define FILE_CLOCK_LAG (20 * MILLISECOND) /* files are stamped with the time of the last tick */
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return nanoseconds(now);
-}
-
 static struct stamp stamp_of(const struct stat *info)
 {
     return (struct stamp){ info->st_dev, info->st_ino, (uint64_t)info->st_size,
-                           nanoseconds(info->st_mtim), nanoseconds(info->st_ctim) };
+                           nanoseconds_of(info->st_mtim), nanoseconds_of(info->st_ctim) };
 }
 
 static int open_in_proc(uint32_t pid, const char *name)
@@ -46,9 +33,9 @@ static int open_in_proc(uint32_t pid, const char *name)
 /* A time in the future comes from another clock, and proves nothing. */
 static bool is_since(struct timespec file_time, uint64_t moment)
 {
-    const uint64_t elapsed = read_clock(CLOCK_MONOTONIC) - moment;
+    const uint64_t elapsed = clock_now() - moment;
 
-    return read_clock(CLOCK_REALTIME) - nanoseconds(file_time) < elapsed;
+    return clock_read(CLOCK_REALTIME) - nanoseconds_of(file_time) < elapsed;
 }
 
 /* Whoever has any other file mapped could read it too. */
@@ -95,7 +82,7 @@ static bool accept_file(struct found *found, int handle, const struct mapped_fil
         is_execute_only(&info) || !(is_held || is_on_device(handle, &info, file->device)) ||
         (is_since(info.st_ctim, file->mapped_at) &&
          (!is_held || is_since(info.st_mtim, file->mapped_at)))) {
-        path_close(handle);
+        close_any(handle);
         return false;
     }
     found->stamp = stamp_of(&info);
@@ -120,7 +107,7 @@ struct found finder_mapped_file(const struct broker_request *request)
         accept_file(&found, open_in_proc(request->pid, "exe"), file, true))
         found.root = open_in_proc(request->pid, "root");
     for (size_t i = 0; found.fd < 0 && i < G_N_ELEMENTS(viewers); i++) {
-        path_close(found.root);
+        close_any(found.root);
         found.root = open_in_proc(viewers[i], "root");
         accept_file(&found, path_below(found.root, request->path, 0), file, false);
     }
@@ -137,7 +124,7 @@ static uint64_t age_of(uint32_t pid)
 
     if (g_strv_length(fields) <= STARTTIME_FIELD || !number_parse(fields[STARTTIME_FIELD], &ticks))
         return 0;
-    return read_clock(CLOCK_BOOTTIME) - ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return clock_read(CLOCK_BOOTTIME) - ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 /* Anyone can put a file in /tmp, or a hard link there to one that they may not read. */
@@ -162,24 +149,24 @@ struct found finder_jit_map(const struct broker_request *request)
                                   : g_strdup_printf("/tmp/perf-%u.map", request->pid);
     struct found found = { .fd = -1, .root = open_in_proc(request->pid, "root") };
     const int handle = path_below(found.root, path, O_NOFOLLOW);
-    const uint64_t since_alive = read_clock(CLOCK_MONOTONIC) - request->alive_at;
-    const uint64_t now = read_clock(CLOCK_REALTIME);
+    const uint64_t since_alive = clock_now() - request->alive_at;
+    const uint64_t now = clock_read(CLOCK_REALTIME);
     const uint64_t age = age_of(request->pid);
     struct stat info;
 
     /* The number may have passed to a newer process, and the file may be an older one's. */
     if (status && handle >= 0 && fstat(handle, &info) == 0 && is_own_map(&info, status) &&
-        age >= since_alive && nanoseconds(info.st_mtim) + age + FILE_CLOCK_LAG >= now) {
+        age >= since_alive && nanoseconds_of(info.st_mtim) + age + FILE_CLOCK_LAG >= now) {
         found.stamp = stamp_of(&info);
         found.fd = path_read(handle);
     } else {
-        path_close(handle);
+        close_any(handle);
     }
     return found;
 }
 
 void found_close(struct found found)
 {
-    path_close(found.fd);
-    path_close(found.root);
+    close_any(found.fd);
+    close_any(found.root);
 }

@@ -4,6 +4,7 @@
 #include "symbols/symbols.h"
 #include "util/child.h"
 #include "util/deadline.h"
+#include "util/descriptors.h"
 #include "util/files.h"
 #include "util/message.h"
 
@@ -63,13 +64,14 @@ static int open_directory_of(const struct found *file, const char *path)
     if (fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
         info.st_dev == file->stamp.device && info.st_ino == file->stamp.inode)
         return directory;
-    path_close(directory);
+    close_any(directory);
     return -1;
 }
 
 bool loader_run(const struct found *file, const char *path, int out)
 {
-    const int fds[FD_COUNT] = { out, file->fd, file->root, open_directory_of(file, path) };
+    autoclose const int directory = open_directory_of(file, path);
+    const int fds[FD_COUNT] = { out, file->fd, file->root, directory };
     unsigned count = FD_ROOT;
     struct child child;
     char token = 0;
@@ -82,6 +84,6 @@ bool loader_run(const struct found *file, const char *path, int out)
                       readable_by(child.socket, clock_now() + LOAD_PATIENCE) &&
                       message_receive(child.socket, &token, sizeof(token), NULL, NULL);
     child_stop(&child);
-    path_close(fds[FD_DIRECTORY]);
+
     return done;
 }

@@ -51,16 +51,11 @@ static struct batch batch_new(void)
     return (struct batch){ g_byte_array_new(), g_array_new(FALSE, FALSE, sizeof(struct ticket)) };
 }
 
-static void batch_free(struct batch batch)
-{
-    g_byte_array_unref(batch.records);
-    g_array_unref(batch.tickets);
-}
-
 static struct batch batch_emptied(struct batch batch)
 {
     if (batch.records->len > QUEUE_KEPT) {
-        batch_free(batch);
+        g_byte_array_unref(batch.records);
+        g_array_unref(batch.tickets);
         return batch_new();
     }
     g_byte_array_set_size(batch.records, 0);
@@ -86,15 +81,6 @@ struct ordered_events *ordered_events_new(const struct plan *plan)
     queue->incoming = batch_new();
     queue->spare = batch_new();
     return queue;
-}
-
-void ordered_events_free(struct ordered_events *queue)
-{
-    ordered_events_close(queue);
-    g_array_unref(queue->cpus);
-    batch_free(queue->incoming);
-    batch_free(queue->spare);
-    g_free(queue);
 }
 
 static bool map_ring(struct ring *ring, int fd, size_t size, int epoll, GError **error)

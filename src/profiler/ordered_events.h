@@ -23,7 +23,6 @@ struct losses {
 };
 
 struct ordered_events *ordered_events_new(const struct plan *plan);
-void ordered_events_free(struct ordered_events *queue);
 
 /* Opens and maps every CPU's events, and has each wake `epoll`. Only changes are recorded yet. */
 bool ordered_events_open(struct ordered_events *queue, struct broker *broker, int epoll,

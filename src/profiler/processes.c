@@ -27,12 +27,6 @@ void processes_init(struct processes *processes)
     };
 }
 
-void processes_clear(struct processes *processes)
-{
-    g_hash_table_unref(processes->by_pid);
-    g_hash_table_unref(processes->exiting);
-}
-
 struct sampled_process *processes_find(const struct processes *processes, uint32_t pid)
 {
     return g_hash_table_lookup(processes->by_pid, GUINT_TO_POINTER(pid));
@@ -40,9 +34,8 @@ struct sampled_process *processes_find(const struct processes *processes, uint32
 
 static struct sampled_process *add(struct processes *processes, uint32_t pid, uint32_t parent)
 {
-    struct sampled_process *process = g_new(struct sampled_process, 1);
-
-    *process = (struct sampled_process){ .pid = pid, .parent = parent };
+    struct sampled_process *process = g_memdup2(
+        &(struct sampled_process){ .pid = pid, .parent = parent }, sizeof(struct sampled_process));
     g_hash_table_remove(processes->exiting, GUINT_TO_POINTER(pid));
     g_hash_table_insert(processes->by_pid, GUINT_TO_POINTER(pid), process);
     return process;

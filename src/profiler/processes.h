@@ -37,7 +37,6 @@ struct processes {
 };
 
 void processes_init(struct processes *processes);
-void processes_clear(struct processes *processes);
 
 /* Takes one of the records of changes.h. They must come in order of time. */
 void processes_apply(struct processes *processes, const struct perf_event_header *record);

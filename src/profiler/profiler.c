@@ -226,7 +226,8 @@ static void serve(struct profiler *profiler)
 
 void profiler_run(const struct plan *plan, int channel, int broker)
 {
-    g_autofree struct profiler *profiler = g_new0(struct profiler, 1);
+    static struct profiler only;
+    struct profiler *profiler = &only;
     g_autoptr(GError) error = NULL;
     char order = 0;
 
@@ -243,9 +244,4 @@ void profiler_run(const struct plan *plan, int channel, int broker)
         serve(profiler);
     else
         tell(profiler, UPDATE_FAILED, error->message);
-    sums_free(profiler->sums);
-    symbolizer_free(profiler->symbolizer);
-    processes_clear(&profiler->processes);
-    ordered_events_free(profiler->queue);
-    close(profiler->epoll);
 }

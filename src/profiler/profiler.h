@@ -3,5 +3,5 @@
 
 #include "plan/plan.h"
 
-/* Waits on `channel` for ORDER_START, and then samples until it is shut down. */
+/* Waits on `channel` for ORDER_START, and then samples until it is shut down. It frees nothing. */
 void profiler_run(const struct plan *plan, int channel, int broker);

@@ -63,7 +63,7 @@ static gboolean equal_keys(const void *left, const void *right)
 static void set_wall_offset(struct sums *sums)
 {
     const uint64_t before = clock_now();
-    const uint64_t offset = (uint64_t)g_get_real_time() * MICROSECOND - before;
+    const uint64_t offset = clock_read(CLOCK_REALTIME) - before;
     const bool was_interrupted = clock_now() - before > CLOCK_STEP / 2;
 
     if (!sums->wall_offset ||
@@ -86,13 +86,6 @@ struct sums *sums_new(const struct sampling_options *options, struct symbolizer 
     };
     set_wall_offset(sums);
     return sums;
-}
-
-void sums_free(struct sums *sums)
-{
-    g_hash_table_unref(sums->by_key);
-    g_hash_table_unref(sums->commands);
-    g_free(sums);
 }
 
 static const char *name_frame(const struct sums *sums, const struct sample *sample,

@@ -9,7 +9,6 @@ struct sums;
 
 struct sums *sums_new(const struct sampling_options *options, struct symbolizer *symbolizer,
                       struct update_writer *writer);
-void sums_free(struct sums *sums);
 
 /*
  * `process` may be NULL. The sample's frames must last until sums_forget_recent. With `tell`, it

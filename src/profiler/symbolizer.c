@@ -96,15 +96,6 @@ struct symbolizer *symbolizer_new(struct broker *broker, struct processes *proce
     return symbolizer;
 }
 
-void symbolizer_free(struct symbolizer *symbolizer)
-{
-    g_hash_table_unref(symbolizer->modules);
-    g_hash_table_unref(symbolizer->sightings);
-    module_free(symbolizer->kernel);
-    g_clear_pointer(&symbolizer->jit_labels, g_string_chunk_free);
-    g_free(symbolizer);
-}
-
 static char *label_symbol(const struct symbolizer *symbolizer, const struct module *module,
                           const char *symbol)
 {

@@ -6,7 +6,6 @@
 struct symbolizer;
 
 struct symbolizer *symbolizer_new(struct broker *broker, struct processes *processes);
-void symbolizer_free(struct symbolizer *symbolizer);
 
 /* These may wait for a request. A name lasts until symbolizer_tidy. `process` may be NULL. */
 const char *symbolizer_user(struct symbolizer *symbolizer, struct sampled_process *process,

@@ -1,6 +1,7 @@
 #include "symbols/debuginfo.h"
 
 #include "symbols/paths.h"
+#include "util/descriptors.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -20,7 +21,7 @@ struct search {
 void elf_file_close(struct elf_file file)
 {
     elf_end(file.elf);
-    path_close(file.fd);
+    close_any(file.fd);
 }
 
 char *debuginfo_build_id(Elf *elf)
@@ -65,7 +66,7 @@ struct elf_file debuginfo_find(Elf *elf, const struct debug_places *places)
     g_autofree char *build_id = debuginfo_build_id(elf);
     struct search search = { .build_id = build_id, .found.fd = -1 };
     const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum);
-    const int own_root = open("/", O_PATH | O_CLOEXEC);
+    autoclose const int own_root = open("/", O_PATH | O_CLOEXEC);
 
     if (*build_id) {
         g_autofree char *path =
@@ -84,7 +85,7 @@ struct elf_file debuginfo_find(Elf *elf, const struct debug_places *places)
         consider(&search, places->root, mirrored);
         consider(&search, own_root, mirrored);
     }
-    path_close(own_root);
+
     return search.found;
 }
 

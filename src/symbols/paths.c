@@ -1,11 +1,12 @@
 #include "symbols/paths.h"
 
+#include "util/descriptors.h"
+
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 int path_below(int root, const char *path, int flags)
 {
@@ -25,12 +26,6 @@ int path_read(int handle)
     /* Without O_NONBLOCK, the file's owner could hold us up with a lease. */
     if (handle >= 0 && fstat(handle, &info) == 0 && S_ISREG(info.st_mode))
         fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    path_close(handle);
+    close_any(handle);
     return fd;
-}
-
-void path_close(int fd)
-{
-    if (fd >= 0)
-        close(fd);
 }

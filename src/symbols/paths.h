@@ -9,6 +9,3 @@ int path_below(int root, const char *path, int flags);
 
 /* Closes an O_PATH descriptor, and opens its file for reading if that is a regular one. */
 int path_read(int handle);
-
-/* Accepts -1. */
-void path_close(int fd);

@@ -3,6 +3,7 @@
 #include "symbols/debuginfo.h"
 #include "symbols/demangle.h"
 #include "symbols/paths.h"
+#include "util/descriptors.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -101,9 +102,9 @@ struct table *symbols_read(int fd, const struct debug_places *places, const char
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
     g_autofree char *found = debuginfo_build_id(elf);
     if (!gelf_getehdr(elf, &header))
-        (void)fail(error, ERROR_INVALID, "%s: not an ELF file", places->path);
+        error_set(error, ERROR_INVALID, "%s: not an ELF file", places->path);
     else if (build_id && *build_id && g_ascii_strcasecmp(build_id, found) != 0)
-        (void)fail(error, ERROR_INVALID, "%s: not the build that ran", places->path);
+        error_set(error, ERROR_INVALID, "%s: not the build that ran", places->path);
     else
         table = read_functions(elf, &header, places);
     elf_end(elf);
@@ -114,19 +115,14 @@ struct table *symbols_open(const char *path, const char *build_id, GError **erro
 {
     errno = 0;
 
-    const int fd = path_read(open(path, O_PATH | O_CLOEXEC));
-    if (fd < 0) {
-        (void)fail(error, ERROR_FAILED, "%s: %s", path,
-                   errno ? g_strerror(errno) : "not a regular file");
-        return NULL;
-    }
+    autoclose const int fd = path_read(open(path, O_PATH | O_CLOEXEC));
+    if (fd < 0)
+        return fail_with(NULL, error, ERROR_FAILED, "%s: %s", path,
+                         errno ? g_strerror(errno) : "not a regular file");
 
     g_autofree char *directory = g_path_get_dirname(path);
-    const struct debug_places places = { -1, open(directory, O_PATH | O_CLOEXEC), path };
-    struct table *table = symbols_read(fd, &places, build_id, error);
-    path_close(places.directory);
-    path_close(fd);
-    return table;
+    autoclose const int beside = open(directory, O_PATH | O_CLOEXEC);
+    return symbols_read(fd, &(struct debug_places){ -1, beside, path }, build_id, error);
 }
 
 char *symbols_name(const struct table *table, uint64_t offset)

@@ -10,6 +10,12 @@ enum error_kind {
     ERROR_FAILED,          /* the system refused */
 };
 
-/* Sets *error and yields false, so that a caller can write `return fail(...)`. */
-#define fail(error, kind, ...)                                                                     \
-    (g_set_error(error, g_quark_from_static_string("hwperf"), kind, __VA_ARGS__), false)
+#define error_set(error, kind, ...)                                                                \
+    g_set_error(error, g_quark_from_static_string("hwperf"), kind, __VA_ARGS__)
+
+/* The same, yielding false or `result`, so that a caller can write `return fail(...)`. */
+#define fail(...) (error_set(__VA_ARGS__), false)
+#define fail_with(result, ...) (error_set(__VA_ARGS__), result)
+
+/* Hands the error that a callee has set on to the caller, and yields false. */
+#define fail_from(error, cause) (g_propagate_error(error, g_steal_pointer(cause)), false)

@@ -1,9 +1,10 @@
 #include "util/files.h"
 
+#include "util/descriptors.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 char *file_text(const char *format, ...)
 {
@@ -53,21 +54,18 @@ static bool read_all(int fd, const char *path, size_t limit, GString *text, GErr
 
 GString *file_read_bounded(const char *path, size_t limit, struct stat *info, GError **error)
 {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    autoclose const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    const int cause = errno;
 
-    if (fd < 0) {
-        const int cause = errno;
-
-        (void)fail(error, cause == ENOENT ? ERROR_UNSUPPORTED : ERROR_FAILED, "%s: %s", path,
-                   g_strerror(cause));
-        return NULL;
-    }
+    if (fd < 0)
+        return fail_with(NULL, error, cause == ENOENT ? ERROR_UNSUPPORTED : ERROR_FAILED, "%s: %s",
+                         path, g_strerror(cause));
 
     g_autoptr(GString) text = g_string_new(NULL);
     const bool done = fstat(fd, info) == 0 && S_ISREG(info->st_mode)
                           ? read_all(fd, path, limit, text, error)
                           : fail(error, ERROR_INVALID, "%s: not a regular file", path);
-    close(fd);
+
     return done ? g_steal_pointer(&text) : NULL;
 }
 
@@ -77,4 +75,15 @@ bool number_parse(const char *text, uint64_t *number)
 
     return g_ascii_string_to_unsigned(text + (hexadecimal ? 2 : 0), hexadecimal ? 16 : 10, 0,
                                       UINT64_MAX, number, NULL);
+}
+
+GStrv status_words(const char *status, const char *field)
+{
+    /* The kernel escapes line ends in the process's name, so it cannot forge a field. */
+    g_autofree char *heading = g_strconcat("\n", field, ":", NULL);
+    const char *found = strstr(status, heading);
+    const char *start = found ? found + strlen(heading) : "";
+    g_autofree char *line = g_strndup(start, strcspn(start, "\n"));
+
+    return g_strsplit_set(g_strstrip(line), " \t", -1);
 }

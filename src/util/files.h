@@ -20,3 +20,6 @@ GString *file_read_bounded(const char *path, size_t limit, struct stat *info, GE
 
 /* Parses a whole string as a decimal or 0x-prefixed number. */
 bool number_parse(const char *text, uint64_t *number);
+
+/* In /proc/PID/status, the words after "FIELD:", for any field but the first. Free them. */
+GStrv status_words(const char *status, const char *field);

@@ -1,9 +1,10 @@
 #include "util/message.h"
 
+#include "util/descriptors.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 union attachment {
     struct cmsghdr header;

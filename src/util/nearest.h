@@ -1,7 +1,7 @@
 /* "Did you mean": the closest of a stream of candidates, by edits and ignoring case. */
 #pragma once
 
-#include <glib.h>
+#include "util/error.h"
 
 #define NEAREST_LIMIT 128 /* longer names get no suggestion */
 
@@ -16,3 +16,8 @@ void nearest_consider(struct nearest *nearest, const char *candidate);
 
 /* Ends the message of *error with the suggestion, or else with `otherwise`, which may be NULL. */
 void nearest_suggest(const struct nearest *nearest, const char *otherwise, GError **error);
+
+/* As `fail` with ERROR_INVALID, and then that. */
+#define fail_near(nearest, otherwise, error, ...)                                                  \
+    (error_set(error, ERROR_INVALID, __VA_ARGS__), nearest_suggest(nearest, otherwise, error),     \
+     false)

@@ -29,15 +29,10 @@ static int fetch_traffic(void *data, unsigned argument, unsigned instance, struc
     return known;
 }
 
-static const struct peak *peak_at(const struct bandwidth_metrics *self, enum level level,
-                                  unsigned instance)
-{
-    return peaks_find(self->context->plan, level, level == LEVEL_MACHINE ? 0 : (int)instance);
-}
-
 static int fetch_peak(void *self, unsigned level, unsigned instance, struct value *value)
 {
-    const struct peak *peak = peak_at(self, level, instance);
+    const struct peak *peak =
+        peaks_find(((struct bandwidth_metrics *)self)->context->plan, level, (int)instance);
 
     value->atom.ull = peak ? peak->bytes_per_second : 0;
     return peak != NULL;
@@ -45,7 +40,8 @@ static int fetch_peak(void *self, unsigned level, unsigned instance, struct valu
 
 static int fetch_origin(void *self, unsigned level, unsigned instance, struct value *value)
 {
-    const struct peak *peak = peak_at(self, level, instance);
+    const struct peak *peak =
+        peaks_find(((struct bandwidth_metrics *)self)->context->plan, level, (int)instance);
 
     value->atom.cp = peak ? (char *)peak->origin : NULL;
     return peak != NULL;
@@ -91,12 +87,11 @@ static const struct metric metrics[] = {
     { 0 },
 };
 
-static void *open_source(struct source_context *context)
+static void open_source(void *data)
 {
-    struct bandwidth_metrics *self = g_new(struct bandwidth_metrics, 1);
+    struct bandwidth_metrics *self = data;
 
-    *self = (struct bandwidth_metrics){ context, traffic_new(context->counters) };
-    return self;
+    self->traffic = traffic_new(self->context->counters);
 }
 
 static void replan(void *data)
@@ -128,12 +123,9 @@ static void check(void *data, struct checkup *checkup)
     bandwidth_check(self->context->plan, self->traffic, checkup);
 }
 
-static void close_source(void *data)
+static void close_source(void *self)
 {
-    struct bandwidth_metrics *self = data;
-
-    traffic_free(self->traffic);
-    g_free(self);
+    traffic_free(((struct bandwidth_metrics *)self)->traffic);
 }
 
 const struct source bandwidth_source = {
@@ -141,6 +133,7 @@ const struct source bandwidth_source = {
     .part = { "bandwidth", .section = &bandwidth_section, bandwidth_plan },
     .domains = (const struct domain_type[]){ { DOMAIN_CHANNEL, "Memory channels" }, { 0 } },
     .metrics = metrics,
+    .size = sizeof(struct bandwidth_metrics),
     .open = open_source,
     .replan = replan,
     .state = state,

@@ -18,7 +18,7 @@ const struct peak *peaks_find(const struct plan *plan, enum level level, int num
     if (!memory_of(plan))
         return NULL;
     for_each_item(const struct peak, peak, memory_of(plan)->peaks)
-        if (peak->level == level && peak->number == number)
+        if (peak->level == level && (level == LEVEL_MACHINE || peak->number == number))
             return peak;
     return NULL;
 }
@@ -86,7 +86,7 @@ static void from_device_tree(struct plan *plan, const struct bandwidth_settings 
 static void sum_packages(struct plan *plan, const GArray *packages)
 {
     for_each_item(const int, package, packages) {
-        g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, *package);
+        g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, *package, EVEN_OFFLINE);
         uint64_t sum = 0;
         bool whole = true;
 
@@ -112,7 +112,7 @@ static void from_dimms(struct plan *plan, const GArray *packages)
         const int package = g_array_index(packages, int, i);
         const unsigned channels = g_array_index(found.channels, unsigned, i);
         const uint64_t rate = found.rate * MEGA * CHANNEL_BYTES * channels;
-        g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, package);
+        g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, package, EVEN_OFFLINE);
         g_autofree char *origin =
             g_strdup_printf("%s: %u channels at %u MT/s", found.origin, channels, found.rate);
         const int node = nodes->len == 1 ? g_array_index(nodes, int, 0) : NOWHERE;
@@ -143,7 +143,7 @@ static uint64_t sum_of(const struct plan *plan, enum level level, const GArray *
 
 void peaks_plan(struct plan *plan, const struct bandwidth_settings *settings)
 {
-    g_autoptr(GArray) packages = topology_packages(plan->topology);
+    g_autoptr(GArray) packages = topology_packages(plan->topology, EVEN_OFFLINE);
 
     for_each_item(const struct configured_node, node, settings->nodes)
         offer(plan, LEVEL_NODE, node->number, node->peak, "hwperf.conf");
@@ -159,7 +159,7 @@ void peaks_plan(struct plan *plan, const struct bandwidth_settings *settings)
     sum_packages(plan, packages);
 
     /* Traffic is not counted in a package that is offline, so its peak would dilute the ratio. */
-    g_autoptr(GArray) online = topology_online_packages(plan->topology);
+    g_autoptr(GArray) online = topology_packages(plan->topology, ONLY_ONLINE);
     const uint64_t whole = sum_of(plan, LEVEL_PACKAGE, online);
     offer(plan, LEVEL_MACHINE, 0, whole, "the sum of its packages");
     /* One node may span all the packages. */

@@ -6,5 +6,5 @@
 /* Fills memory_plan.peaks from the best source that each has. */
 void peaks_plan(struct plan *plan, const struct bandwidth_settings *settings);
 
-/* NULL if it is not known. The machine's number is 0. */
+/* NULL if it is not known. The machine needs no number. */
 const struct peak *peaks_find(const struct plan *plan, enum level level, int number);

@@ -19,7 +19,7 @@ static void assign(struct plan *plan, const char *pattern, int node, unsigned li
 /* A map holds only if it has a digit for each box, and the package has a node for each digit. */
 static void apply_map(struct plan *plan, const GPtrArray *boxes, const char *map, int package)
 {
-    g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, package);
+    g_autoptr(GArray) nodes = topology_nodes_of_package(plan->topology, package, EVEN_OFFLINE);
     g_autofree char *last = g_strdup_printf("_%u", boxes->len - 1);
 
     if (strlen(map) != boxes->len || nodes->len != (strchr(map, '2') ? 3 : 2) ||
@@ -36,7 +36,7 @@ static void apply_map(struct plan *plan, const GPtrArray *boxes, const char *map
 static void apply_cluster_maps(struct plan *plan, const struct platform *platform)
 {
     g_autoptr(GPtrArray) boxes = terms_boxes(plan, platform->pmu);
-    g_autoptr(GArray) packages = topology_packages(plan->topology);
+    g_autoptr(GArray) packages = topology_packages(plan->topology, EVEN_OFFLINE);
 
     for (unsigned i = 0; i < MAP_LIMIT && platform->cluster_maps[i]; i++)
         for_each_item(const int, package, packages)

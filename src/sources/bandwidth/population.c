@@ -187,7 +187,7 @@ bool population_find(const struct plan *plan, const struct smbios *smbios,
         { "SMBIOS", from_locators },
         { "SMBIOS", from_dell_locators },
     };
-    g_autoptr(GArray) packages = topology_packages(plan->topology);
+    g_autoptr(GArray) packages = topology_packages(plan->topology, EVEN_OFFLINE);
     const uint32_t rate = common_rate(smbios);
 
     for (size_t i = 0; rate && i < G_N_ELEMENTS(ways); i++) {

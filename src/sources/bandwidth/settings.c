@@ -106,9 +106,7 @@ static bool unknown_key(const char *key, const char *node, GError **error)
         nearest_consider(&nearest, direction_keys[i]);
         nearest_consider(&nearest, of_node);
     }
-    (void)fail(error, ERROR_INVALID, "[bandwidth] has no setting '%s'", key);
-    nearest_suggest(&nearest, NULL, error);
-    return false;
+    return fail_near(&nearest, NULL, error, "[bandwidth] has no setting '%s'", key);
 }
 
 static bool set_any(void *field, const struct key *any, const struct setting *setting,

@@ -25,8 +25,8 @@ struct named {
     struct source_context *context;
     struct series *series;
     const struct places *places;
-    char *name;
-    char *about;
+    const char *name;
+    const char *about;
     struct shape shape;
 };
 
@@ -150,26 +150,19 @@ static void register_families(struct named *named, unsigned id)
     }
 }
 
-static void named_free(void *data)
-{
-    struct named *named = data;
-
-    g_free(named->name);
-    g_free(named->about);
-    g_free(named);
-}
-
 static struct named *named_for(struct event_metrics *self, const char *name)
 {
     struct named *named = g_hash_table_lookup(self->named, name);
 
     if (!named) {
         named = g_new(struct named, 1);
-        *named = (struct named){ .context = self->context,
-                                 .series = counters_series(self->context->counters, name),
-                                 .places = counters_places(self->context->counters),
-                                 .name = g_strdup(name) };
-        g_hash_table_insert(self->named, named->name, named);
+        *named = (struct named){
+            .context = self->context,
+            .series = counters_series(self->context->counters, name),
+            .places = counters_places(self->context->counters),
+            .name = g_intern_string(name),
+        };
+        g_hash_table_insert(self->named, (char *)named->name, named);
     }
     return named;
 }
@@ -198,11 +191,12 @@ static void replan(void *data)
         domain_add(context->domains, DOMAIN_EVENT, identity->id, identity->name, NULL, named);
         if (!identity->has_shape || named->about)
             continue;
+
+        g_autofree char *about =
+            g_strdup_printf("The event %s%s", named->name,
+                            identity->shape.unit == UNIT_MICROJOULES ? " in microjoules" : "");
         named->shape = identity->shape;
-        named->about = builtin ? g_strdup(builtin->summary)
-                       : named->shape.unit == UNIT_MICROJOULES
-                           ? g_strdup_printf("The event %s in microjoules", named->name)
-                           : g_strdup_printf("The event %s", named->name);
+        named->about = builtin ? builtin->summary : g_intern_string(about);
         register_families(named, identity->id);
     }
 }
@@ -276,13 +270,11 @@ static const struct metric metrics[] = {
     { 0 },
 };
 
-static void *open_source(struct source_context *context)
+static void open_source(void *data)
 {
-    struct event_metrics *self = g_new(struct event_metrics, 1);
+    struct event_metrics *self = data;
 
-    self->context = context;
-    self->named = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, named_free);
-    return self;
+    self->named = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 }
 
 static enum source_state state(void *data, GString *reason)
@@ -297,12 +289,9 @@ static void check(void *data, struct checkup *checkup)
     events_check(((const struct event_metrics *)data)->context->counters, checkup);
 }
 
-static void close_source(void *data)
+static void close_source(void *self)
 {
-    struct event_metrics *self = data;
-
-    g_hash_table_unref(self->named);
-    g_free(self);
+    g_hash_table_unref(((struct event_metrics *)self)->named);
 }
 
 static const struct domain_type domains[] = {
@@ -318,6 +307,7 @@ const struct source counters_source = {
     .domains = domains,
     .metrics = metrics,
     .families = families,
+    .size = sizeof(struct event_metrics),
     .open = open_source,
     .replan = replan,
     .state = state,

@@ -8,7 +8,7 @@
 static bool add_setting(void *field, const struct key *key, const struct setting *setting,
                         GError **error)
 {
-    GArray *events = ((struct event_settings *)field)->events;
+    GArray *events = *(GArray **)field;
 
     (void)key;
     if (!identifiers_check_name(setting->key, error))
@@ -24,13 +24,12 @@ static bool add_setting(void *field, const struct key *key, const struct setting
 
 static void init_settings(void *settings)
 {
-    ((struct event_settings *)settings)->events =
-        g_array_new(FALSE, FALSE, sizeof(struct configured_event));
+    *(GArray **)settings = g_array_new(FALSE, FALSE, sizeof(struct configured_event));
 }
 
 static void clear_settings(void *settings)
 {
-    g_autoptr(GArray) events = ((struct event_settings *)settings)->events;
+    g_autoptr(GArray) events = *(GArray **)settings;
 
     for_each_item(const struct configured_event, event, events) {
         g_free(event->name);
@@ -42,7 +41,7 @@ const struct section events_section = {
     .name = "events",
     .keys = (const struct key[]){ { NULL, add_setting }, { 0 } },
     .keys_are_names = true,
-    .size = sizeof(struct event_settings),
+    .size = sizeof(GArray *),
     .init = init_settings,
     .clear = clear_settings,
 };
@@ -91,7 +90,7 @@ static bool is_redefined(const GArray *configured, const char *name)
 
 void events_plan(struct plan *plan, const void *settings, struct resolver *resolver)
 {
-    const GArray *configured = ((const struct event_settings *)settings)->events;
+    const GArray *configured = *(GArray *const *)settings;
 
     for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
         if (plan_has_preset(plan, builtin->preset) && !is_redefined(configured, builtin->name))

@@ -11,10 +11,7 @@ struct configured_event {
     unsigned line;
 };
 
-struct event_settings {
-    GArray *events; /* struct configured_event */
-};
-
+/* Its settings are a pointer to a GArray of those. */
 extern const struct section events_section;
 
 void events_plan(struct plan *plan, const void *settings, struct resolver *resolver);

@@ -65,14 +65,10 @@ static void refresh(void *data)
         reader_update(((struct application *)link->data)->reader, now);
 }
 
-static const struct region_total *region_at(const struct region_metrics *self, unsigned instance)
-{
-    return totals_region(self->totals, instance);
-}
-
 static int fetch_sum(void *self, unsigned offset, unsigned instance, struct value *value)
 {
-    const struct region_total *region = region_at(self, instance);
+    const struct region_total *region =
+        totals_region(((struct region_metrics *)self)->totals, instance);
 
     value->atom.ull = G_STRUCT_MEMBER(uint64_t, region, offset);
     value->restarted_at = region->restarted_at;
@@ -81,7 +77,8 @@ static int fetch_sum(void *self, unsigned offset, unsigned instance, struct valu
 
 static int fetch_state(void *self, unsigned wants_level, unsigned instance, struct value *value)
 {
-    const struct region_total *region = region_at(self, instance);
+    const struct region_total *region =
+        totals_region(((struct region_metrics *)self)->totals, instance);
 
     value->atom.ul = wants_level ? region->user_only : region->holders;
     return PMDA_FETCH_STATIC;
@@ -113,8 +110,7 @@ static int fetch_refusals(void *data, unsigned unused, unsigned instance, struct
 {
     const struct region_metrics *self = data;
 
-    (void)unused;
-    (void)instance;
+    (void)unused, (void)instance;
     value->atom.ull = totals_refusals(self->totals);
     return PMDA_FETCH_STATIC;
 }
@@ -175,8 +171,9 @@ static const struct metric metrics[] = {
     { 0 },
 };
 
-static void *open_source(struct source_context *context)
+static void open_source(void *data)
 {
+    struct region_metrics *self = data;
     const struct region_limits limits = {
         .instances = FULL_USERS * INSTANCES_PER_USER,
         .user_instances = INSTANCES_PER_USER,
@@ -184,12 +181,8 @@ static void *open_source(struct source_context *context)
         .bytes = FULL_USERS * BYTES_PER_USER,
         .user_bytes = BYTES_PER_USER,
     };
-    struct region_metrics *self = g_new(struct region_metrics, 1);
 
-    *self = (struct region_metrics){ .context = context,
-                                     .totals = totals_new(context->domains, limits) };
-
-    return self;
+    self->totals = totals_new(self->context->domains, &self->context->gaps[SOURCE_REGIONS], limits);
 }
 
 static enum source_state state(void *data, GString *reason)
@@ -208,17 +201,9 @@ static enum source_state state(void *data, GString *reason)
     return SOURCE_WORKING;
 }
 
-static const struct gaps *gaps(void *data)
+static void close_source(void *self)
 {
-    return totals_gaps(((const struct region_metrics *)data)->totals);
-}
-
-static void close_source(void *data)
-{
-    struct region_metrics *self = data;
-
-    totals_free(self->totals);
-    g_free(self);
+    totals_free(((struct region_metrics *)self)->totals);
 }
 
 static const struct domain_type domains[] = {
@@ -233,9 +218,9 @@ const struct source regions_source = {
     .domains = domains,
     .offer = &(const struct offer){ GREETING_REGIONS, greet, part },
     .metrics = metrics,
+    .size = sizeof(struct region_metrics),
     .open = open_source,
     .refresh = refresh,
     .state = state,
-    .gaps = gaps,
     .close = close_source,
 };

@@ -62,17 +62,14 @@ const struct layout *layout_map(int fd, GError **error)
 
     if (seals < 0 || (seals & NEEDED_SEALS) != NEEDED_SEALS || fstatfs(fd, &filesystem) != 0 ||
         filesystem.f_type != TMPFS_MAGIC || fstat(fd, &file) != 0 ||
-        file.st_size != sizeof(struct layout)) {
-        (void)fail(error, ERROR_INVALID, "regions need a sealed memfd of %zu bytes",
-                   sizeof(struct layout));
-        return NULL;
-    }
+        file.st_size != sizeof(struct layout))
+        return fail_with(NULL, error, ERROR_INVALID, "regions need a sealed memfd of %zu bytes",
+                         sizeof(struct layout));
 
     void *memory = mmap(NULL, sizeof(struct layout), PROT_READ, MAP_SHARED, fd, 0);
-    if (memory == MAP_FAILED) {
-        (void)fail(error, ERROR_FAILED, "cannot map the regions: %s", g_strerror(errno));
-        return NULL;
-    }
+    if (memory == MAP_FAILED)
+        return fail_with(NULL, error, ERROR_FAILED, "cannot map the regions: %s",
+                         g_strerror(errno));
     /* A child of the agent would keep it after the client has gone; a core dump would fill it. */
     madvise(memory, sizeof(struct layout), MADV_DONTFORK);
     madvise(memory, sizeof(struct layout), MADV_DONTDUMP);
@@ -139,12 +136,12 @@ struct reader *reader_new(const struct layout *memory, struct account *account, 
 {
     const uint64_t event_count = shared_load(memory->header.event_count);
 
-    if (memory->header.version != LAYOUT_VERSION || event_count > LAYOUT_EVENT_LIMIT) {
-        (void)fail(error, ERROR_INVALID, "the agent does not know this version of libhwperf");
-        return NULL;
-    }
+    if (memory->header.version != LAYOUT_VERSION || event_count > LAYOUT_EVENT_LIMIT)
+        return fail_with(NULL, error, ERROR_INVALID,
+                         "the agent does not know this version of libhwperf");
 
     struct reader *reader = g_new(struct reader, 1);
+
     *reader = (struct reader){
         .memory = memory,
         .account = account,
@@ -155,7 +152,7 @@ struct reader *reader_new(const struct layout *memory, struct account *account, 
     };
     while (reader->event_count < event_count) {
         if (!add_column(reader, &memory->header.events[reader->event_count])) {
-            (void)fail(error, ERROR_INVALID, "an event's scale is out of range");
+            error_set(error, ERROR_INVALID, "an event's scale is out of range");
             reader_free(reader);
             return NULL;
         }

@@ -26,7 +26,7 @@ struct totals {
     uint64_t next_sweep;
     uint64_t refusals;
     char *last_refusal;
-    struct gaps gaps;
+    struct gaps *gaps;
 };
 
 struct account {
@@ -72,12 +72,13 @@ static void forget_region(void *subject, void *data)
     g_free(region);
 }
 
-struct totals *totals_new(struct domains *domains, struct region_limits limits)
+struct totals *totals_new(struct domains *domains, struct gaps *gaps, struct region_limits limits)
 {
     struct totals *totals = g_new(struct totals, 1);
 
     *totals = (struct totals){
         .limits = limits,
+        .gaps = gaps,
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, account_free),
         .regions = { domains, DOMAIN_REGION, limits.instances, .forget = forget_region, totals },
         .events = { domains, DOMAIN_REGION_EVENT, .forget = forget_event, totals },
@@ -141,11 +142,6 @@ const char *totals_last_refusal(const struct totals *totals)
     return totals->last_refusal;
 }
 
-const struct gaps *totals_gaps(const struct totals *totals)
-{
-    return &totals->gaps;
-}
-
 static bool refuse(const struct account *account, size_t limit, const char *what)
 {
     struct totals *totals = account->totals;
@@ -175,8 +171,8 @@ struct account *account_open(struct totals *totals, uid_t user, uint64_t now)
 
     struct account *account = g_hash_table_lookup(totals->accounts, GUINT_TO_POINTER(user));
     if (!account) {
-        account = g_new(struct account, 1);
-        *account = (struct account){ totals, user_name(user, &totals->lookups, now) };
+        account = g_memdup2(&(struct account){ totals, user_name(user, &totals->lookups, now) },
+                            sizeof(struct account));
         g_hash_table_insert(totals->accounts, GUINT_TO_POINTER(user), account);
     }
     account->processes++;
@@ -267,18 +263,15 @@ void region_release(struct region_total *region)
     pool_set_idle(&region->account->totals->regions, &region->entry, true);
 }
 
-static struct event_total *event_new(const struct region_total *region)
-{
-    return g_memdup2(&(struct event_total){ .region = region }, sizeof(struct event_total));
-}
-
 struct event_total *region_event(struct region_total *region, const char *spec, unsigned preset,
                                  uint64_t now)
 {
     struct totals *totals = region->account->totals;
 
     if (preset != NOT_A_PRESET)
-        return region->presets[preset] = region->presets[preset] ?: event_new(region);
+        return region->presets[preset] =
+                   region->presets[preset]
+                       ?: g_memdup2(&(struct event_total){ region }, sizeof(struct event_total));
 
     g_autofree char *name = g_strconcat(region->entry.name, "/", spec, NULL);
     const struct pool_entry key = pool_key(&totals->events, name);
@@ -291,8 +284,7 @@ struct event_total *region_event(struct region_total *region, const char *spec, 
     }
     if (!admit(region->account, now))
         return NULL;
-    event = event_new(region);
-    event->entry = key;
+    event = g_memdup2(&(struct event_total){ region, .entry = key }, sizeof(struct event_total));
     pool_add(&totals->events, &event->entry, event);
     totals->regions.elsewhere++;
     g_ptr_array_add(region->others, event);
@@ -304,14 +296,14 @@ void event_total_restart(struct event_total *event, uint64_t since, uint64_t now
     for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
         event->tallies[extent].total = 0;
     event->restarted_at = now;
-    gaps_add(&event->region->account->totals->gaps, now - MIN(since, now), now);
+    gaps_add(event->region->account->totals->gaps, now - MIN(since, now), now);
 }
 
 void region_restart(struct region_total *region, uint64_t since, uint64_t now)
 {
     region->calls = region->mismatches = region->time[INCLUSIVE] = region->time[EXCLUSIVE] = 0;
     region->restarted_at = now;
-    gaps_add(&region->account->totals->gaps, now - MIN(since, now), now);
+    gaps_add(region->account->totals->gaps, now - MIN(since, now), now);
     for (unsigned preset = 0; preset < NOT_A_PRESET; preset++)
         if (region->presets[preset])
             event_total_restart(region->presets[preset], since, now);

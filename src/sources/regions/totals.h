@@ -51,7 +51,7 @@ struct totals;
 struct account; /* one user's share */
 
 /* The subjects of its instances are region_total and event_total. */
-struct totals *totals_new(struct domains *domains, struct region_limits limits);
+struct totals *totals_new(struct domains *domains, struct gaps *gaps, struct region_limits limits);
 void totals_free(struct totals *totals);
 
 /* By the number of an instance that is in its domain. Only the second can be NULL. */
@@ -63,8 +63,6 @@ const struct event_total *totals_other(const struct totals *totals, unsigned num
 /* How often a limit has refused something, and the last such refusal or NULL. */
 uint64_t totals_refusals(const struct totals *totals);
 const char *totals_last_refusal(const struct totals *totals);
-
-const struct gaps *totals_gaps(const struct totals *totals);
 
 /* Each call needs an account_close. `now` is from clock_now, here and below. */
 struct account *account_open(struct totals *totals, uid_t user, uint64_t now);

@@ -125,7 +125,7 @@ void breakdown_add(struct breakdown *breakdown, const char *name, uint64_t weigh
     const struct pool_entry key = pool_key(&breakdown->pool, name);
     struct portion *portion = pool_find(&breakdown->pool, &key);
     if (!portion && make_room(breakdown, key.hash, weight, now)) {
-        portion = g_memdup2(&(struct portion){ .entry = key }, sizeof(*portion));
+        portion = g_memdup2(&(struct portion){ .entry = key }, sizeof(struct portion));
         pool_add(&breakdown->pool, &portion->entry, portion);
     } else if (!portion) {
         breakdown->other += weight;

@@ -1,10 +1,10 @@
 #include "sources/sampling/events.h"
 
+#include "util/descriptors.h"
 #include "util/each.h"
 
 #include <errno.h>
 #include <time.h>
-#include <unistd.h>
 
 /* The rest is room for what arrives while the reader wakes up. */
 #define WATERMARK(buffer) ((buffer) / 4)
@@ -70,12 +70,6 @@ static int open_samples(const struct sampling_plan *sampling, const struct encod
     return open_event(&attr, EVERY_TASK, (int)cpu, NO_LEADER);
 }
 
-static void close_all(const int *fds, int count)
-{
-    while (count-- > 0)
-        close(fds[count]);
-}
-
 int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRIPTORS])
 {
     const struct encoding *sampled = encoding_on(plan, sampling_of(plan)->encodings, cpu);
@@ -92,7 +86,7 @@ int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRI
     }
     if (fds[last] >= 0)
         return last + 1;
-    close_all(fds, last);
+    close_all(fds, (unsigned)last);
     return fds[last];
 }
 
@@ -157,6 +151,6 @@ int sampling_probe(const struct plan *plan, unsigned cpu)
         return ENODEV;
 
     const int count = sampling_open(plan, cpu, fds);
-    close_all(fds, count);
+    close_all(fds, (unsigned)MAX(count, 0));
     return count < 0 ? -count : 0;
 }

@@ -147,8 +147,7 @@ static int fetch_records(void *data, unsigned argument, unsigned instance, struc
 
     const uint64_t missed = records_missed(self->records, client);
     const struct record *record = records_next(self->records, client);
-    struct timeval time =
-        timeval_of(record ? record->overflow.time : (uint64_t)g_get_real_time() * MICROSECOND);
+    struct timeval time = timeval_of(record ? record->overflow.time : clock_read(CLOCK_REALTIME));
     session_want_records(self->session, true);
     pmdaEventResetArray(self->delivery);
     if (missed)
@@ -248,15 +247,13 @@ static void hear(void *data, const struct update *update)
     }
 }
 
-static void *open_source(struct source_context *context)
+static void open_source(void *data)
 {
-    struct sample_metrics *self = g_new0(struct sample_metrics, 1);
+    struct sample_metrics *self = data;
 
-    self->context = context;
-    self->session = session_new(context, hear, self);
+    self->session = session_new(self->context, hear, self);
     self->records = records_new();
     self->delivery = pmdaEventNewArray();
-    return self;
 }
 
 static const struct domain_type domains[TEXT_COUNT + 1] = {
@@ -304,12 +301,6 @@ static void close_source(void *data)
         breakdown_free(self->breakdowns[by]);
     records_free(self->records);
     pmdaEventReleaseArray(self->delivery);
-    g_free(self);
-}
-
-static const struct gaps *gaps(void *data)
-{
-    return session_gaps(((struct sample_metrics *)data)->session);
 }
 
 static void refresh(void *data)
@@ -341,12 +332,12 @@ const struct source sampling_source = {
     .part = { .section = &sampling_section, sampling_plan, SAMPLER_PROGRAM },
     .domains = domains,
     .metrics = metrics,
+    .size = sizeof(struct sample_metrics),
     .open = open_source,
     .replan = replan,
     .pause = pause_source,
     .refresh = refresh,
     .state = state,
-    .gaps = gaps,
     .take_helper = take_helper,
     .client_gone = forget_reader,
     .check = check,

@@ -140,10 +140,8 @@ static bool choose_event(struct plan *plan, struct resolver *resolver, const cha
         g_strlcpy(sampling->event, spec, sizeof(sampling->event));
         return true;
     }
-    if (!stand_in || problem->code != ERROR_UNSUPPORTED) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return false;
-    }
+    if (!stand_in || problem->code != ERROR_UNSUPPORTED)
+        return fail_from(error, &problem);
     g_string_append_printf(remarks, "; in place of %s (%s)", spec, problem->message);
     g_strlcpy(sampling->event, stand_in, sizeof(sampling->event));
     return choose(plan, resolver, sampling->event, &sampling->encodings, remarks, error);
@@ -157,10 +155,8 @@ static bool choose_companion(struct plan *plan, struct resolver *resolver, const
 
     if (!spec || choose(plan, resolver, spec, &sampling->companions, remarks, &problem))
         return true;
-    if (problem->code != ERROR_UNSUPPORTED) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return false;
-    }
+    if (problem->code != ERROR_UNSUPPORTED)
+        return fail_from(error, &problem);
     g_string_append_printf(remarks, "; without the companion %s (%s)", spec, problem->message);
     return true;
 }

@@ -79,8 +79,7 @@ uint64_t records_missed(struct records *records, int client)
     struct cursor *cursor = g_hash_table_lookup(records->cursors, GINT_TO_POINTER(client));
 
     if (!cursor) {
-        cursor = g_new(struct cursor, 1);
-        *cursor = (struct cursor){ records->end, records->lost };
+        cursor = g_memdup2(&(struct cursor){ records->end, records->lost }, sizeof(struct cursor));
         g_hash_table_insert(records->cursors, GINT_TO_POINTER(client), cursor);
     }
 

@@ -31,7 +31,6 @@ struct session {
     struct backoff backoff;
     uint64_t failed_at;
 
-    struct gaps gaps;
     uint64_t told_until; /* all samples before this have been heard; 0 while none are wanted */
     bool in_gap;         /* since then, however soon a profiler starts */
 };
@@ -64,7 +63,8 @@ static void give_order(const struct session *session, enum order order)
 
 static void count_missed(struct session *session, uint64_t now)
 {
-    gaps_add(&session->gaps, session->told_until ? now - MIN(now, session->told_until) : 0, now);
+    gaps_add(&session->context->gaps[SOURCE_SAMPLING],
+             session->told_until ? now - MIN(now, session->told_until) : 0, now);
 }
 
 static void end_gap(struct session *session, uint64_t now)
@@ -312,17 +312,12 @@ static bool is_silent(const struct session *session)
     return session->told_until && clock_now() > session->told_until + LONGEST_CHANGEOVER;
 }
 
-const struct gaps *session_gaps(struct session *session)
-{
-    if (session->told_until && (session->in_gap || is_silent(session)))
-        count_missed(session, clock_now());
-    return &session->gaps;
-}
-
-enum source_state session_state(const struct session *session, GString *reason)
+enum source_state session_state(struct session *session, GString *reason)
 {
     const struct plan_part *plan = part_of(session);
 
+    if (session->told_until && (session->in_gap || is_silent(session)))
+        count_missed(session, clock_now());
     if (session_is_running(session) && is_silent(session))
         return because(SOURCE_FAILING, reason,
                        "the profiler is stopped, or too busy to tell of its samples");

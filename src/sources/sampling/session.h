@@ -35,8 +35,5 @@ uint64_t session_age(const struct session *session);
 /* Whether a profiler runs, however far behind. */
 bool session_is_running(const struct session *session);
 
-/* They include one that has not ended yet. */
-const struct gaps *session_gaps(struct session *session);
-
-/* `reason` may be NULL. */
-enum source_state session_state(const struct session *session, GString *reason);
+/* As source.state. */
+enum source_state session_state(struct session *session, GString *reason);

@@ -1,65 +1,39 @@
 #include "sources/vmware/guest.h"
 
-#include "sources/vmware/splice.h"
-#include "sources/vmware/x86.h"
+#include "sources/numbers.h"
 
 #define SWITCHED_OFF "'vmware' is not among the presets"
 
-struct statistics {
-    struct worker *worker;
-    uint64_t round;
-    struct guestlib_sample served;
-    bool has_worked;
-    uint64_t session;
-    uint64_t session_changes;
-    struct splice counters[STAT_COUNTER_COUNT];
-    struct gaps gaps;
-};
-
-struct clocks {
-    struct worker *worker;
-    uint64_t round;
-    struct pseudo_sample served;
-    struct pseudo_sample previous; /* as it was read */
-    uint64_t leaps;
-    struct splice counters[PSEUDO_COUNT];
-    struct gaps gaps;
-};
-
-struct guest {
-    bool enabled;
-    enum hypervisor hypervisor;
-    struct statistics statistics;
-    struct clocks clocks;
-};
-
-struct guest *guest_new(struct loop *loop)
+void guest_open(void *self)
 {
-    struct guest *guest = g_new0(struct guest, 1);
+    struct guest *guest = self;
 
     guest->hypervisor = x86_hypervisor();
-    guest->statistics.worker = worker_new(&guestlib_job, loop);
-    guest->clocks.worker = worker_new(&pseudo_job, loop);
-    return guest;
+    guest->statistics.worker = worker_new(&guestlib_job, guest->context->loop);
+    guest->clocks.worker = worker_new(&pseudo_job, guest->context->loop);
+    guest->statistics.fetch = guest->clocks.fetch = NEVER;
 }
 
-void guest_free(struct guest *guest)
+void guest_close(void *self)
 {
+    const struct guest *guest = self;
+
     worker_free(guest->statistics.worker);
     worker_free(guest->clocks.worker);
-    g_free(guest);
 }
 
-void guest_configure(struct guest *guest, bool enabled)
+void guest_replan(void *self)
 {
-    guest->enabled = enabled;
+    struct guest *guest = self;
+
+    guest->enabled = plan_has_preset(guest->context->plan, "vmware");
     if (guest->enabled)
         return;
     worker_rest(guest->statistics.worker);
     worker_rest(guest->clocks.worker);
 }
 
-static void sample_statistics(struct statistics *statistics)
+static void sample_statistics(struct statistics *statistics, struct gaps *gaps)
 {
     struct guestlib_sample *sample = &statistics->served;
 
@@ -78,28 +52,28 @@ static void sample_statistics(struct statistics *statistics)
     for (enum statistic id = 0; id < STAT_COUNTER_COUNT; id++)
         if (sample->offered[id])
             sample->values[id] = splice_add(&statistics->counters[id], statistics->session_changes,
-                                            sample->values[id], now, &statistics->gaps);
+                                            sample->values[id], now, gaps);
 }
 
-const struct guestlib_sample *guest_statistics(struct guest *guest, uint64_t round)
+const struct guestlib_sample *guest_statistics(struct guest *guest)
 {
     struct statistics *statistics = &guest->statistics;
 
-    if (statistics->round == round)
+    if (statistics->fetch == guest->context->fetches)
         return &statistics->served;
-    statistics->round = round;
+    statistics->fetch = guest->context->fetches;
     if (!guest->enabled)
         outcome_set(&statistics->served.outcome, SOURCE_OFF, SWITCHED_OFF);
     else if (guest->hypervisor == HYPERVISOR_OTHER)
         outcome_set(&statistics->served.outcome, SOURCE_ABSENT, NOT_VMWARE);
     else
-        sample_statistics(statistics);
+        sample_statistics(statistics, &guest->context->gaps[SOURCE_VMWARE]);
     if (statistics->served.handle_opened)
         guest->hypervisor = HYPERVISOR_VMWARE;
     return &statistics->served;
 }
 
-static void sample_clocks(struct clocks *clocks, uint64_t session_changes)
+static void sample_clocks(struct clocks *clocks, uint64_t session_changes, struct gaps *gaps)
 {
     struct pseudo_sample *sample = &clocks->served;
 
@@ -111,54 +85,30 @@ static void sample_clocks(struct clocks *clocks, uint64_t session_changes)
     clocks->previous = *sample;
     for (enum pseudo_counter id = 0; id < PSEUDO_COUNT; id++)
         sample->values[id] = splice_add(&clocks->counters[id], session_changes + clocks->leaps,
-                                        sample->values[id], sample->taken, &clocks->gaps);
+                                        sample->values[id], sample->taken, gaps);
 }
 
-const struct pseudo_sample *guest_pseudo_counters(struct guest *guest, uint64_t round)
+const struct pseudo_sample *guest_pseudo_counters(struct guest *guest)
 {
     struct clocks *clocks = &guest->clocks;
     struct outcome *outcome = &clocks->served.outcome;
 
-    if (clocks->round == round)
+    if (clocks->fetch == guest->context->fetches)
         return &clocks->served;
-    clocks->round = round;
+    clocks->fetch = guest->context->fetches;
 
     /* GuestLib, where it works, tells of new sessions and of a VMware that hides its name. */
-    const enum source_state library = guest_statistics(guest, round)->outcome.state;
+    const enum source_state library = guest_statistics(guest)->outcome.state;
     if (!guest->enabled)
         outcome_set(outcome, SOURCE_OFF, SWITCHED_OFF);
     else if (!IS_X86)
         outcome_set(outcome, SOURCE_ABSENT, "only x86 has pseudo-counters");
     else if (guest->hypervisor == HYPERVISOR_VMWARE)
-        sample_clocks(clocks, guest->statistics.session_changes);
+        sample_clocks(clocks, guest->statistics.session_changes,
+                      &guest->context->gaps[SOURCE_PSEUDO]);
     else if (library == SOURCE_ABSENT)
         outcome_set(outcome, SOURCE_ABSENT, NOT_VMWARE);
     else
         outcome_set(outcome, SOURCE_ABSENT, "not tried: neither CPUID nor GuestLib names VMware");
     return &clocks->served;
-}
-
-uint64_t guest_session_changes(const struct guest *guest)
-{
-    return guest->statistics.session_changes;
-}
-
-uint64_t guest_statistic_restarted_at(const struct guest *guest, enum statistic id)
-{
-    return id < STAT_COUNTER_COUNT ? guest->statistics.counters[id].restarted_at : 0;
-}
-
-uint64_t guest_pseudo_restarted_at(const struct guest *guest, enum pseudo_counter id)
-{
-    return guest->clocks.counters[id].restarted_at;
-}
-
-const struct gaps *guest_statistics_gaps(const struct guest *guest)
-{
-    return &guest->statistics.gaps;
-}
-
-const struct gaps *guest_pseudo_gaps(const struct guest *guest)
-{
-    return &guest->clocks.gaps;
 }

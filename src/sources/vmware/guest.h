@@ -2,31 +2,45 @@
  */
 #pragma once
 
+#include "pmda/source.h"
 #include "sources/vmware/guestlib.h"
 #include "sources/vmware/pseudo.h"
-#include "util/gaps.h"
+#include "sources/vmware/splice.h"
+#include "sources/vmware/x86.h"
 
-struct guest;
+/* The `self` of both sources. */
+struct guest {
+    struct source_context *context;
+    bool enabled;
+    enum hypervisor hypervisor;
+    struct statistics {
+        struct worker *worker;
+        uint64_t fetch; /* that `served` is for */
+        struct guestlib_sample served;
+        bool has_worked;
+        uint64_t session;
+        uint64_t session_changes; /* samples that had another session than the one before */
+        struct splice counters[STAT_COUNTER_COUNT];
+    } statistics;
+    struct clocks {
+        struct worker *worker;
+        uint64_t fetch;
+        struct pseudo_sample served;
+        struct pseudo_sample previous; /* as it was read */
+        uint64_t leaps;
+        struct splice counters[PSEUDO_COUNT];
+    } clocks;
+    bool statistics_failing, pseudo_failing; /* as last logged */
+};
 
-/* It is switched off until guest_configure switches it on. */
-struct guest *guest_new(struct loop *loop);
-void guest_free(struct guest *guest);
-
-void guest_configure(struct guest *guest, bool enabled);
+/* As in struct source. */
+void guest_open(void *self);
+void guest_close(void *self);
+void guest_replan(void *self);
 
 /*
- * Each takes at most one sample for each `round`, which is not 0. The figures mean something only
- * if the outcome is SOURCE_WORKING, and the counters among them are spliced.
+ * Each takes at most one sample for each fetch. The figures mean something only if the outcome is
+ * SOURCE_WORKING, and the counters among them are spliced.
  */
-const struct guestlib_sample *guest_statistics(struct guest *guest, uint64_t round);
-const struct pseudo_sample *guest_pseudo_counters(struct guest *guest, uint64_t round);
-
-/* How many samples have had another session than the one before. */
-uint64_t guest_session_changes(const struct guest *guest);
-
-/* When that counter last started from zero, by clock_now; 0 if it never has. */
-uint64_t guest_statistic_restarted_at(const struct guest *guest, enum statistic id);
-uint64_t guest_pseudo_restarted_at(const struct guest *guest, enum pseudo_counter id);
-
-const struct gaps *guest_statistics_gaps(const struct guest *guest);
-const struct gaps *guest_pseudo_gaps(const struct guest *guest);
+const struct guestlib_sample *guest_statistics(struct guest *guest);
+const struct pseudo_sample *guest_pseudo_counters(struct guest *guest);

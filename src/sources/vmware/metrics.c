@@ -1,15 +1,6 @@
 /* hwperf.vmware.*: what a VMware host tells its guest, through GuestLib and the pseudo-counters. */
 #include "pmda/log.h"
-#include "pmda/source.h"
 #include "sources/vmware/guest.h"
-
-/* The two sources share one of these, which `vmware` owns. */
-struct vmware_metrics {
-    struct source_context *context;
-    struct guest *guest;
-    bool statistics_failing;
-    bool pseudo_failing;
-};
 
 static void log_change(const char *source, const struct outcome *outcome, bool *was_failing)
 {
@@ -21,17 +12,17 @@ static void log_change(const char *source, const struct outcome *outcome, bool *
     *was_failing = failing;
 }
 
-static const struct guestlib_sample *statistics(struct vmware_metrics *self)
+static const struct guestlib_sample *statistics(struct guest *self)
 {
-    const struct guestlib_sample *sample = guest_statistics(self->guest, self->context->fetches);
+    const struct guestlib_sample *sample = guest_statistics(self);
 
     log_change("vmware", &sample->outcome, &self->statistics_failing);
     return sample;
 }
 
-static const struct pseudo_sample *pseudo_counters(struct vmware_metrics *self)
+static const struct pseudo_sample *pseudo_counters(struct guest *self)
 {
-    const struct pseudo_sample *sample = guest_pseudo_counters(self->guest, self->context->fetches);
+    const struct pseudo_sample *sample = guest_pseudo_counters(self);
 
     log_change("pseudo", &sample->outcome, &self->pseudo_failing);
     return sample;
@@ -39,12 +30,12 @@ static const struct pseudo_sample *pseudo_counters(struct vmware_metrics *self)
 
 static int fetch_statistic(void *data, unsigned id, unsigned instance, struct value *value)
 {
-    struct vmware_metrics *self = data;
+    struct guest *self = data;
     const struct guestlib_sample *sample = statistics(self);
 
     (void)instance;
     value->atom.ull = sample->values[id];
-    value->restarted_at = guest_statistic_restarted_at(self->guest, id);
+    value->restarted_at = id < STAT_COUNTER_COUNT ? self->statistics.counters[id].restarted_at : 0;
     return sample->outcome.state == SOURCE_WORKING && sample->offered[id];
 }
 
@@ -58,11 +49,11 @@ static int fetch_flag(void *self, unsigned id, unsigned instance, struct value *
 
 static int fetch_session(void *data, unsigned wants_changes, unsigned instance, struct value *value)
 {
-    struct vmware_metrics *self = data;
+    struct guest *self = data;
     const struct guestlib_sample *sample = statistics(self);
 
     (void)instance;
-    value->atom.ull = wants_changes ? guest_session_changes(self->guest) : sample->session;
+    value->atom.ull = wants_changes ? self->statistics.session_changes : sample->session;
     return sample->outcome.state == SOURCE_WORKING;
 }
 
@@ -82,12 +73,12 @@ static int fetch_pool(void *self, unsigned argument, unsigned instance, struct v
 
 static int fetch_pseudo(void *data, unsigned id, unsigned instance, struct value *value)
 {
-    struct vmware_metrics *self = data;
+    struct guest *self = data;
     const struct pseudo_sample *sample = pseudo_counters(self);
 
     (void)instance;
     value->atom.ull = sample->values[id];
-    value->restarted_at = guest_pseudo_restarted_at(self->guest, id);
+    value->restarted_at = self->clocks.counters[id].restarted_at;
     return sample->outcome.state == SOURCE_WORKING;
 }
 
@@ -207,22 +198,6 @@ static const struct metric pseudo_metrics[] = {
     { 0 },
 };
 
-static void *open_source(struct source_context *context)
-{
-    struct vmware_metrics *self = g_new0(struct vmware_metrics, 1);
-
-    self->context = context;
-    self->guest = guest_new(context->loop);
-    return self;
-}
-
-static void replan(void *data)
-{
-    const struct vmware_metrics *self = data;
-
-    guest_configure(self->guest, plan_has_preset(self->context->plan, "vmware"));
-}
-
 static enum source_state tell(const struct outcome *outcome, GString *reason)
 {
     return because(outcome->state, reason, "%s", outcome->reason);
@@ -238,53 +213,31 @@ static enum source_state pseudo_state(void *self, GString *reason)
     return tell(&pseudo_counters(self)->outcome, reason);
 }
 
-static const struct gaps *statistics_gaps(void *self)
+static void check(void *self, struct checkup *checkup)
 {
-    return guest_statistics_gaps(((const struct vmware_metrics *)self)->guest);
-}
-
-static const struct gaps *pseudo_gaps(void *self)
-{
-    return guest_pseudo_gaps(((const struct vmware_metrics *)self)->guest);
-}
-
-static void check(void *data, struct checkup *checkup)
-{
-    const struct vmware_metrics *self = data;
-
     if (!checkup->is_live)
         return;
 
-    const struct outcome *library = &guest_statistics(self->guest, 1)->outcome;
-    const struct outcome *pseudo = &guest_pseudo_counters(self->guest, 1)->outcome;
+    const struct outcome *library = &guest_statistics(self)->outcome;
+    const struct outcome *pseudo = &guest_pseudo_counters(self)->outcome;
     checkup_source(checkup, "vmware", library->state, library->reason);
     checkup_source(checkup, "pseudo", pseudo->state, pseudo->reason);
-}
-
-static void close_source(void *data)
-{
-    struct vmware_metrics *self = data;
-
-    guest_free(self->guest);
-    g_free(self);
 }
 
 const struct source vmware_source = {
     .name = "vmware",
     .part = { "vmware" },
     .metrics = statistics_metrics,
-    .open = open_source,
-    .replan = replan,
+    .size = sizeof(struct guest),
+    .open = guest_open,
+    .close = guest_close,
+    .replan = guest_replan,
     .state = statistics_state,
-    .gaps = statistics_gaps,
     .check = check,
-    .close = close_source,
 };
 
 const struct source pseudo_source = {
     .name = "pseudo",
     .metrics = pseudo_metrics,
-
     .state = pseudo_state,
-    .gaps = pseudo_gaps,
 };

@@ -1,14 +1,9 @@
 /* The two x86 instructions through which a guest hears from its hypervisor. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "perf/processor.h"
 
-#if defined(__x86_64__) || defined(__i386__)
-#define IS_X86 true
-#else
-#define IS_X86 false
-#endif
+#include <stdint.h>
 
 enum hypervisor {
     HYPERVISOR_UNKNOWN, /* perhaps none; but VMware can hide its name, and only x86 has CPUID */

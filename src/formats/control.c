@@ -1,0 +1,44 @@
+#include "formats/control.h"
+
+#include "util/descriptors.h"
+#include "util/message.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+bool control_address(const char *run_dir, struct sockaddr_un *address, GError **error)
+{
+    g_autofree char *usual = g_build_filename(run_dir, "hwperf.socket", NULL);
+    const char *path = secure_getenv("HWPERF_SOCKET") ?: usual;
+
+    *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+    return g_strlcpy(address->sun_path, path, sizeof(address->sun_path)) <
+               sizeof(address->sun_path) ||
+           fail(error, ERROR_INVALID, "%s is too long for a socket's name", path);
+}
+
+int control_connect(const struct sockaddr_un *address)
+{
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    if (fd >= 0 && connect(fd, (const struct sockaddr *)address, sizeof(*address)) == 0)
+        return fd;
+
+    const int cause = errno;
+    close_any(fd);
+    return -cause;
+}
+
+bool control_take_verdict(int socket, struct verdict *verdict)
+{
+    struct verdict received;
+
+    /* An agent that leaves the greeting unread causes an error, which comes before its reason. */
+    getsockopt(socket, SOL_SOCKET, SO_ERROR, &(int){ 0 }, &(socklen_t){ sizeof(int) });
+    if (!message_receive(socket, &received, sizeof(received), NULL, NULL))
+        return false;
+    g_snprintf(verdict->refusal, sizeof(verdict->refusal), "%.*s",
+               (int)sizeof(received.refusal) - 1, received.refusal);
+    return true;
+}
