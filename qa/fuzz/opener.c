@@ -33,7 +33,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     message_send(ends[0], &request, *data < 200 ? sizeof(request) : MIN(size, sizeof(request)),
                  ends, *data % 3);
     shutdown(ends[0], SHUT_WR);
-    opener_serve(ends[1], source_part_types(), "/nonexistent/hwperf.conf", -1);
+    opener_serve(ends[1], source_part_types(),
+                 &(struct opener_files){ "/nonexistent/hwperf.conf", "/nonexistent/identifiers" },
+                 -1);
     close(ends[0]);
     close(ends[1]);
     g_assert_true(open_descriptors() == before);

@@ -103,7 +103,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     domains_init(&domains);
 
     struct totals *totals = totals_new(&domains, NULL, limits);
-    struct account *account = account_open(totals, 0, now);
+    struct account *account = account_open(totals, 0, "root", now);
     struct reader *reader = reader_new(memory, account, NULL);
     for (; size >= 4; data += 4, size -= 4) {
         const enum step step = data[0] % STEP_COUNT;

@@ -105,7 +105,9 @@ eventually() {
 }
 
 agent_answers() {
-    [[ $(value hwperf.source.state config) ]]
+    local reason
+    reason=$(value hwperf.source.reason config)
+    [[ $reason && $reason != *"being opened"* ]]
 }
 
 agent_pid() {

@@ -31,7 +31,7 @@ static int tear_down(void **state)
 static void adopt(struct plan *plan)
 {
     counters_apply(counters, plan);
-    tend_at = counters_tend(counters, NEVER);
+    tend_at = counters_tend(counters);
 }
 
 static void configure(const char *text)
@@ -45,7 +45,7 @@ static void run(uint64_t length)
     for (uint64_t time = 0; time < length; time += KERNEL_TICK) {
         kernel_tick();
         if (clock_now() >= tend_at || counters_round(counters)->found_work)
-            tend_at = counters_tend(counters, NEVER);
+            tend_at = counters_tend(counters);
     }
 }
 
@@ -187,12 +187,12 @@ TEST(a_pause_closes_only_hardware_and_is_a_gap)
 {
     configure(FOUR "faults = page-faults\n");
     run(SECOND);
-    counters_set_paused(counters, true);
+    counters_set_paused(counters, PAUSE_ALL, "lent");
     assert_int_equal(kernel.open_now, KERNEL_CPUS);
     run(3 * SECOND);
     assert_int_equal(state_of("a"), EVENT_PAUSED);
-    counters_set_paused(counters, false);
-    counters_tend(counters, NEVER);
+    counters_set_paused(counters, PAUSE_NONE, "");
+    counters_tend(counters);
     run(SECOND);
     assert_int_equal(counter_value(counter_of("a", 0)), SECOND);
     assert_int_equal(counter_value(counter_of("faults", 0)), 5 * SECOND);

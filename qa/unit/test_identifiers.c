@@ -8,6 +8,14 @@
 #define SEED 20270101
 #define NAMES 3000 /* enough for their hashes to collide */
 
+static bool synchronize(struct identifiers *identifiers)
+{
+    struct identifiers_sync *sync = identifiers_sync_begin(identifiers);
+
+    identifiers_sync_run(sync);
+    return identifiers_sync_end(identifiers, sync);
+}
+
 static void run_agent_with(const struct machine *machine, const GString *events, GHashTable *ids)
 {
     struct identifiers *identifiers = identifiers_load(machine->root);
@@ -15,7 +23,7 @@ static void run_agent_with(const struct machine *machine, const GString *events,
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
 
     identifiers_admit(identifiers, plan);
-    identifiers_save(identifiers);
+    assert_false(synchronize(identifiers));
     assert_null(identifiers_problem(identifiers));
     for_each_pointer(const struct identity, identity, identifiers_events(identifiers)) {
         void *id = GUINT_TO_POINTER(identity->id + 1);

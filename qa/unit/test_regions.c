@@ -57,9 +57,10 @@ static int tear_down(void **state)
 /* A process that counts one event. */
 static struct client connect_as(uid_t user, const char *spec)
 {
+    g_autofree char *number = g_strdup_printf("%u", user);
     struct client client = { mmap(NULL, sizeof(struct layout), PROT_READ | PROT_WRITE,
                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-                             account_open(totals, user, now) };
+                             account_open(totals, user, user ? number : "root", now) };
 
     client.memory->header = (struct layout_header){ LAYOUT_VERSION, 1, "p", { { .scale = 1 } } };
     g_strlcpy(client.memory->header.events[0].spec, spec, LAYOUT_TEXT_SIZE);
@@ -266,7 +267,7 @@ static void process_past_the_memory_limit_has_no_values(void **state)
 
 static void memory_offered_again_and_again_is_put_off(void **state)
 {
-    struct account *account = account_open(totals, 0, now);
+    struct account *account = account_open(totals, 0, "root", now);
 
     (void)state;
     for (int i = 0; i < 2; i++) {
@@ -314,7 +315,7 @@ static void pages_that_the_client_never_wrote_are_not_filled_in(void **state)
 {
     const int fd = hollow_memfd(sizeof(struct layout), SEALS);
     const off_t before = allocated(fd);
-    struct client client = { (void *)layout_map(fd, NULL), account_open(totals, 0, now) };
+    struct client client = { (void *)layout_map(fd, NULL), account_open(totals, 0, "root", now) };
 
     (void)state;
     client.reader = reader_new(client.memory, client.account, NULL);

@@ -7,6 +7,8 @@
 #include "sources/list.h"
 #include "util/deadline.h"
 
+#define ENDING_PATIENCE SECOND
+
 struct agent {
     pmdaInterface *pmda;
     struct source_set set;
@@ -44,16 +46,13 @@ static int serve(struct agent *agent, const struct opener *opener, struct reconc
 
 static struct server *listen_for(struct source_set *set, size_t descriptor_limit)
 {
-    struct server *server =
-        server_new(set->context.loop, (unsigned)MIN(CLIENT_LIMIT, descriptor_limit / 8));
+    struct server *server = server_new(set->context.loop, set->context.tasks,
+                                       (unsigned)MIN(CLIENT_LIMIT, descriptor_limit / 8));
 
-    server_offer(server, &pauses_offer, set);
     for (unsigned id = 0; sources[id]; id++)
         if (sources[id]->offer)
             server_offer(server, sources[id]->offer, set->selves[id]);
     set->context.socket_problem = server_problem(server);
-    if (server_problem(server))
-        log_line(LOG_WARNING, "%s", server_problem(server));
     return server;
 }
 
@@ -63,18 +62,25 @@ int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limi
 
     source_set_open(&agent.set, sources, pmGetConfig("PCP_VAR_DIR"), (unsigned)pmda->domain,
                     opener_for_groups(opener), COUNTERS_SHARE(descriptor_limit));
+    opener->closer = closer_new(agent.set.context.loop, agent.set.context.tasks);
     requests_connect(pmda, &agent.set);
 
     struct reconciler *reconciler = reconciler_new(opener, &agent.set);
     struct server *server = listen_for(&agent.set, descriptor_limit);
+    struct pauses *pauses = pauses_new(&agent.set, server, opener->closer);
     struct changes *changes =
-        changes_new(agent.set.context.loop, opener->inotify, reconciler, &agent.is_ending);
+        changes_new(&agent.set, opener->inotify, reconciler, &agent.is_ending);
     reconciler_start(reconciler);
 
     const int status = serve(&agent, opener, reconciler);
+    /* What a task that hangs still uses cannot be freed. */
+    if (!tasks_finish(agent.set.context.tasks, clock_now() + ENDING_PATIENCE))
+        _exit(status);
     changes_free(changes);
     server_free(server);
+    pauses_free(pauses);
     reconciler_free(reconciler);
+    g_clear_pointer(&opener->closer, closer_free);
     source_set_close(&agent.set);
     return status;
 }

@@ -1,7 +1,7 @@
 #include "agent/changes.h"
 
-#include "pmda/log.h"
 #include "util/descriptors.h"
+#include "util/path_watch.h"
 
 #include <errno.h>
 #include <linux/netlink.h>
@@ -13,6 +13,8 @@
 /* An editor's save, or a driver's boxes, arrive as a burst that deserves one plan. */
 #define FILE_DELAY (150 * MILLISECOND)
 #define MACHINE_DELAY (50 * MILLISECOND)
+/* Linux 6.1 deadlocks if a software event is opened while a driver takes away its next PMU. */
+#define UNLOAD_DELAY SECOND
 #define KERNEL_UEVENTS 1 /* the multicast group */
 
 struct changes {
@@ -40,22 +42,20 @@ static void on_signal(void *data)
 static void on_file(void *data)
 {
     const struct changes *changes = data;
-    char events[4096];
 
-    if (read(changes->files.fd, events, sizeof(events)) > 0)
+    if (path_watch_has_heard(changes->files.fd))
         reconciler_want_plan(changes->reconciler, PLAN_READ_FILE, FILE_DELAY);
 }
 
-static bool concerns_counters(const char *message, size_t length)
+static bool has_field(const char *message, ssize_t length, const char *const *wanted)
 {
-    static const char *const subsystems[] = { "SUBSYSTEM=cpu", "SUBSYSTEM=event_source",
-                                              "SUBSYSTEM=node", NULL };
-
     for (const char *field = message; field < message + length; field += strlen(field) + 1)
-        if (g_strv_contains(subsystems, field))
+        if (g_strv_contains(wanted, field))
             return true;
     return false;
 }
+
+#define has_any(...) has_field(message, length, (const char *const[]){ __VA_ARGS__, NULL })
 
 static void on_device(void *data)
 {
@@ -64,7 +64,11 @@ static void on_device(void *data)
     const ssize_t length = recv(changes->devices.fd, message, sizeof(message) - 1, 0);
 
     /* After an overrun, nobody knows what was missed. */
-    if (length < 0 ? errno == ENOBUFS : concerns_counters(message, (size_t)length))
+    if (length < 0 ? errno == ENOBUFS
+                   : has_any("SUBSYSTEM=event_source") && has_any("ACTION=remove"))
+        reconciler_keep_quiet(changes->reconciler, UNLOAD_DELAY);
+    else if (length > 0 && has_any("SUBSYSTEM=cpu", "SUBSYSTEM=event_source", "SUBSYSTEM=node",
+                                   "DEVPATH=/module/kvm_intel", "DEVPATH=/module/kvm_amd"))
         reconciler_want_plan(changes->reconciler, PLAN_ALWAYS, MACHINE_DELAY);
 }
 
@@ -80,22 +84,24 @@ static int open_signals(void)
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static int open_uevents(void)
+static int open_uevents(char **problem)
 {
     const struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS };
     const int fd =
         socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT);
 
     if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) != 0)
-        log_line(LOG_WARNING, "cannot hear of CPUs and drivers that arrive (%s); send SIGHUP then",
-                 g_strerror(errno));
+        *problem =
+            g_strdup_printf("cannot hear of CPUs and drivers that arrive (%s), so send SIGHUP then",
+                            g_strerror(errno));
     return fd;
 }
 
-struct changes *changes_new(struct loop *loop, int inotify, struct reconciler *reconciler,
+struct changes *changes_new(struct source_set *set, int inotify, struct reconciler *reconciler,
                             bool *is_ending)
 {
     struct changes *changes = g_new(struct changes, 1);
+    struct loop *loop = set->context.loop;
 
     *changes = (struct changes){
         .loop = loop,
@@ -103,13 +109,11 @@ struct changes *changes_new(struct loop *loop, int inotify, struct reconciler *r
         .is_ending = is_ending,
         .signals = { open_signals(), on_signal, changes },
         .files = { inotify, on_file, changes },
-        .devices = { open_uevents(), on_device, changes },
+        .devices = { open_uevents(&set->uevent_problem), on_device, changes },
     };
     loop_watch(loop, &changes->signals);
     loop_watch(loop, &changes->devices);
-    if (!loop_watch(loop, &changes->files))
-        log_line(LOG_WARNING, "cannot watch the configuration, for lack of inotify instances; "
-                              "send SIGHUP after editing it");
+    loop_watch(loop, &changes->files);
     return changes;
 }
 

@@ -4,6 +4,6 @@
 #include "agent/reconciler.h"
 
 /* `inotify` is the opener's. A signal to end sets *is_ending. */
-struct changes *changes_new(struct loop *loop, int inotify, struct reconciler *reconciler,
+struct changes *changes_new(struct source_set *set, int inotify, struct reconciler *reconciler,
                             bool *is_ending);
 void changes_free(struct changes *changes);

@@ -57,7 +57,10 @@ int main(int argc, char **argv)
     const size_t descriptor_limit = open_raise_limit();
     (void)signal(SIGPIPE, SIG_IGN);
     pmdaOpenLog(&pmda);
-    if (!opener_start(&opener, source_part_types(), path, &error)) {
+
+    g_autofree char *identifiers = identifiers_path(pmGetConfig("PCP_VAR_DIR"));
+    if (!opener_start(&opener, source_part_types(), &(struct opener_files){ path, identifiers },
+                      &error)) {
         log_line(LOG_ERR, "%s", error->message);
         return EXIT_FAILURE;
     }

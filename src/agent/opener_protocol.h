@@ -35,6 +35,7 @@ struct opener_request {
 struct opener_reply {
     uint64_t plan; /* the number of the plan that the descriptor is or is for; 0 without one */
     char error[512];
+    char watch_problem[512]; /* empty while changes to the files are heard of */
 };
 
 G_STATIC_ASSERT(GROUP_LIMIT <= MESSAGE_FD_LIMIT);

@@ -5,12 +5,12 @@
 #include "plan/planner.h"
 #include "plan/transfer.h"
 #include "util/descriptors.h"
+#include "util/path_watch.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -23,8 +23,8 @@ struct numbered_plan {
 struct service {
     int socket;
     const struct part_type *const *types;
-    const char *config_path;
-    int inotify;
+    const struct opener_files *files;
+    struct path_watch watch;
     struct config *config;   /* in force */
     struct config *rejected; /* the file as it is now, if that is broken; or NULL */
     struct numbered_plan latest;
@@ -32,30 +32,23 @@ struct service {
     struct helpers helpers;
 };
 
-/* Editors save by renaming, so it is the directory that is watched, or its nearest ancestor. */
-static void watch_directory_of(int inotify, const char *path)
+/* The configuration's folder is watched too, because who may write to that matters. */
+static void watch_files(struct service *service, struct opener_reply *reply)
 {
-    const uint32_t changes =
-        IN_CLOSE_WRITE | IN_MOVE | IN_CREATE | IN_DELETE | IN_ATTRIB | IN_MOVE_SELF | IN_ONLYDIR;
-    g_autofree char *directory = g_canonicalize_filename(path, NULL);
+    g_autofree char *directory = g_path_get_dirname(service->files->config);
+    const char *const paths[] = { service->files->config, service->files->identifiers, directory };
+    g_autoptr(GError) error = NULL;
 
-    for (char *slash; (slash = strrchr(directory, '/'));) {
-        *slash = '\0';
-        if (inotify_add_watch(inotify, *directory ? directory : "/", changes) >= 0)
-            return;
-    }
+    path_watch_clear(&service->watch);
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        path_watch_add(&service->watch, paths[i], error ? NULL : &error);
+    g_strlcpy(reply->watch_problem, error ? error->message : "", sizeof(reply->watch_problem));
 }
 
 /* Returns whether the file differs from when it was last read. */
 static bool read_config(struct service *service)
 {
-    g_autofree char *target = realpath(service->config_path, NULL);
-
-    watch_directory_of(service->inotify, service->config_path);
-    if (target)
-        watch_directory_of(service->inotify, target);
-
-    struct config *config = config_load(service->types, service->config_path, false);
+    struct config *config = config_load(service->types, service->files->config, false);
     const struct config *last = service->rejected ?: service->config;
     if (last && g_str_equal(last->fingerprint, config->fingerprint)) {
         config_free(config);
@@ -152,9 +145,13 @@ static bool answer_helper(struct service *service, const struct plan *plan,
 
 static bool answer_plan(struct service *service, uint32_t flags)
 {
-    const bool changed = (flags & PLAN_READ_FILE || !service->config) && read_config(service);
     struct opener_reply reply = { 0 };
+    bool changed = false;
 
+    if (flags & PLAN_READ_FILE || !service->config) {
+        watch_files(service, &reply);
+        changed = read_config(service);
+    }
     if (!changed && !(flags & PLAN_ALWAYS))
         return send_reply(service, &reply, -1);
 
@@ -192,16 +189,17 @@ static bool answer(struct service *service, const struct opener_request *request
     return request->kind == REQUEST_OPEN && answer_open(service, plan, &request->open);
 }
 
-void opener_serve(int socket, const struct part_type *const *types, const char *config_path,
-                  int inotify)
+void opener_serve(int socket, const struct part_type *const *types,
+                  const struct opener_files *files, int inotify)
 {
-    struct service service = { socket, types, config_path, inotify };
+    struct service service = { socket, types, files, { inotify } };
     struct opener_request request;
 
     while (message_receive(socket, &request, sizeof(request), NULL, NULL) &&
            answer(&service, &request))
         helpers_tend(&service.helpers, socket);
     helpers_kill(&service.helpers);
+    path_watch_clear(&service.watch);
     plan_free(service.held.plan);
     plan_free(service.latest.plan);
     config_free(service.rejected);

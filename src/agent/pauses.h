@@ -1,7 +1,12 @@
-/* Lends out the hardware counters for as long as any 'hwperf pause' is connected. */
+/* Lends out hardware counters: while any 'hwperf pause' is connected, and while there are holds. */
 #pragma once
 
 #include "pmda/source_set.h"
+#include "util/closer.h"
 
-/* Its `self` is a struct source_set. */
-extern const struct offer pauses_offer;
+/* Takes up the holds that an earlier agent has left. `closer` is that of the counters. */
+struct pauses *pauses_new(struct source_set *set, struct server *server,
+                          const struct closer *closer);
+
+/* After server_free. */
+void pauses_free(struct pauses *pauses);

@@ -1,10 +1,9 @@
 #include "agent/reconciler.h"
 
+#include "agent/saver.h"
 #include "pmda/log.h"
-#include "util/deadline.h"
 
-#define START_BUDGET (2 * SECOND) /* pmcd gives up on a request after five */
-#define SLICE (20 * MILLISECOND)
+#define START_BUDGET (200 * MILLISECOND)
 #define DEAD_GROUP_DELAY (50 * MILLISECOND)
 #define RETRY_DELAY (5 * SECOND)
 
@@ -15,10 +14,10 @@ struct reconciler {
     struct watch answers;
     struct timer ask;
     struct timer tend;
-    uint32_t wanted;         /* enum plan_flag */
-    enum request_kind asked; /* while its answer is outstanding, nothing else may be asked */
-    unsigned helped;         /* the source of the latest REQUEST_HELPER */
-    bool unreported;         /* the plan's outcome is yet to be logged */
+    struct saver *saver;
+    uint32_t wanted;  /* enum plan_flag */
+    bool plan_is_due; /* as soon as the opener is free */
+    bool unreported;  /* the plan's outcome is yet to be logged */
     char *reported;
 };
 
@@ -48,36 +47,23 @@ static void report(struct reconciler *reconciler)
         log_line(LOG_INFO, "%s", *line);
 }
 
-static void tend_for(struct reconciler *reconciler, uint64_t budget)
-{
-    if (reconciler->asked)
-        return;
-
-    const uint64_t next = counters_tend(reconciler->context->counters, budget);
-    loop_set_timer(reconciler->context->loop, &reconciler->tend, next);
-    if (next && reconciler->unreported)
-        report(reconciler);
-}
-
 static void on_tend(void *data)
 {
-    tend_for(data, SLICE);
-}
+    struct reconciler *reconciler = data;
+    struct counters *counters = reconciler->context->counters;
+    const struct opener *opener = reconciler->opener;
+    uint64_t next = counters_tend(counters);
 
-static void ask(struct reconciler *reconciler, enum request_kind kind, uint32_t argument)
-{
-    opener_ask(reconciler->opener, kind, argument);
-    reconciler->asked = kind;
+    if (counters_are_opening(counters) && !opener->asked)
+        next = MIN(next, opener->quiet_until);
+    loop_set_timer(reconciler->context->loop, &reconciler->tend, next);
+    if (!counters_are_opening(counters) && reconciler->unreported)
+        report(reconciler);
 }
 
 static void on_ask(void *data)
 {
-    struct reconciler *reconciler = data;
-
-    if (reconciler->asked)
-        return;
-    ask(reconciler, REQUEST_PLAN, reconciler->wanted);
-    reconciler->wanted = 0;
+    ((struct reconciler *)data)->plan_is_due = true;
 }
 
 static void take_plan(struct reconciler *reconciler)
@@ -90,10 +76,11 @@ static void take_plan(struct reconciler *reconciler)
         g_clear_pointer(&set->plan_problem, g_free);
     if (plan) {
         source_set_adopt(set, plan);
-        /* Before any client can learn of a new identifier. */
-        identifiers_save(set->context.identifiers);
+
         reconciler->unreported = true;
     }
+    set->watch_problem = reconciler->opener->watch_problem;
+    saver_start(reconciler->saver);
     if (error) {
         set->plan_problem = g_strconcat("cannot plan what to count: ", error->message, NULL);
         log_line(LOG_ERR, "%s", set->plan_problem);
@@ -105,25 +92,25 @@ static void take_helper(const struct reconciler *reconciler)
 {
     const struct source_set *set = reconciler->set;
     g_autoptr(GError) error = NULL;
+    const unsigned id = reconciler->opener->argument;
     const int socket = opener_receive_helper(reconciler->opener, &error);
 
-    set->sources[reconciler->helped]->take_helper(set->selves[reconciler->helped], socket, error);
+    set->sources[id]->take_helper(set->selves[id], socket, error);
 }
 
 static void on_answer(void *data)
 {
     struct reconciler *reconciler = data;
-    struct loop *loop = reconciler->context->loop;
 
-    /* What was wanted meanwhile may have found its timer spent. */
-    if (reconciler->wanted && reconciler->ask.at == NEVER)
-        loop_set_timer(loop, &reconciler->ask, 0);
-    if (reconciler->asked == REQUEST_HELPER)
+    if (reconciler->opener->asked == REQUEST_OPEN)
+        opener_receive_group(reconciler->opener);
+    else if (reconciler->opener->asked == REQUEST_HELPER)
         take_helper(reconciler);
     else
         take_plan(reconciler);
-    reconciler->asked = REQUEST_NONE;
-    loop_set_timer(loop, &reconciler->tend, 0);
+    /* At once, so that a storm of changes cannot keep any plan from being opened. */
+    on_tend(reconciler);
+    opener_drop_group(reconciler->opener);
 }
 
 struct reconciler *reconciler_new(struct opener *opener, struct source_set *set)
@@ -137,6 +124,7 @@ struct reconciler *reconciler_new(struct opener *opener, struct source_set *set)
         .answers = { opener->socket, on_answer, reconciler },
         .ask = { on_ask, reconciler, NEVER },
         .tend = { on_tend, reconciler, NEVER },
+        .saver = saver_new(&set->context),
     };
     loop_watch(set->context.loop, &reconciler->answers);
     return reconciler;
@@ -149,6 +137,7 @@ void reconciler_free(struct reconciler *reconciler)
     loop_unwatch(loop, &reconciler->answers);
     loop_set_timer(loop, &reconciler->ask, NEVER);
     loop_set_timer(loop, &reconciler->tend, NEVER);
+    saver_free(reconciler->saver);
     g_free(reconciler->reported);
     g_free(reconciler);
 }
@@ -157,14 +146,9 @@ void reconciler_start(struct reconciler *reconciler)
 {
     const uint64_t deadline = clock_now() + START_BUDGET;
 
-    ask(reconciler, REQUEST_PLAN, PLAN_READ_FILE | PLAN_ALWAYS);
-    if (!readable_by(reconciler->answers.fd, deadline))
-        return;
-    on_answer(reconciler);
-
-    const uint64_t now = clock_now();
-    if (now < deadline)
-        tend_for(reconciler, deadline - now);
+    opener_ask(reconciler->opener, REQUEST_PLAN, PLAN_READ_FILE | PLAN_ALWAYS);
+    while (reconciler->opener->asked && clock_now() < deadline)
+        loop_turn(reconciler->context->loop, deadline);
 }
 
 void reconciler_want_plan(struct reconciler *reconciler, uint32_t plan_flags, uint64_t delay)
@@ -174,22 +158,51 @@ void reconciler_want_plan(struct reconciler *reconciler, uint32_t plan_flags, ui
                    MIN(reconciler->ask.at, clock_now() + delay));
 }
 
+void reconciler_keep_quiet(struct reconciler *reconciler, uint64_t delay)
+{
+    reconciler->opener->quiet_until = clock_now() + delay;
+    reconciler_want_plan(reconciler, PLAN_ALWAYS, delay);
+}
+
+static void ask_for_what_is_due(struct reconciler *reconciler)
+{
+    struct source_context *context = reconciler->context;
+    struct opener *opener = reconciler->opener;
+
+    for (unsigned id = 0; id < SOURCE_LIMIT; id++) {
+        if (!context->wants_helper[id] && !reconciler->plan_is_due)
+            continue;
+        if (!opener_is_free(opener)) {
+            if (!opener->asked)
+                loop_set_timer(context->loop, &reconciler->tend,
+                               MIN(reconciler->tend.at, opener->quiet_until));
+            return;
+        }
+        if (context->wants_helper[id])
+            opener_ask(opener, REQUEST_HELPER, id);
+        context->wants_helper[id] = false;
+    }
+    if (!reconciler->plan_is_due || opener->asked)
+        return;
+    opener_ask(opener, REQUEST_PLAN, reconciler->wanted);
+    loop_set_timer(context->loop, &reconciler->ask, NEVER);
+    reconciler->wanted = 0;
+    reconciler->plan_is_due = false;
+}
+
 void reconciler_follow_up(struct reconciler *reconciler)
 {
     struct source_context *context = reconciler->context;
+    const struct opener *opener = reconciler->opener;
     const struct round *round = counters_round(context->counters);
 
-    if (reconciler->asked)
-        return;
     /* A dead group must not bring forward the retry of a plan that has failed. */
-    if (context->wants_plan || (round->found_dead && !(reconciler->wanted & PLAN_ALWAYS)))
+    if (context->wants_plan ||
+        (round->found_dead && !opener->asked && !(reconciler->wanted & PLAN_ALWAYS)))
         reconciler_want_plan(reconciler, PLAN_ALWAYS, context->wants_plan ? 0 : DEAD_GROUP_DELAY);
     context->wants_plan = false;
     if (round->found_work)
         loop_set_timer(context->loop, &reconciler->tend, 0);
-    for (unsigned id = 0; id < SOURCE_LIMIT && !reconciler->asked; id++) {
-        if (context->wants_helper[id])
-            ask(reconciler, REQUEST_HELPER, reconciler->helped = id);
-        context->wants_helper[id] = false;
-    }
+    ask_for_what_is_due(reconciler);
+    reconciler->set->asked_at = opener->asked ? opener->asked_at : NEVER;
 }

@@ -2,11 +2,14 @@
 #include "cli/commands.h"
 
 #include "cli/dry_run.h"
+#include "perf/headroom.h"
 #include "util/cpulist.h"
 #include "util/each.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+#define HELPER_PATIENCE SECOND
 
 static void print_node(const struct topology *topology, int node)
 {
@@ -35,6 +38,21 @@ static void print_machine(const struct topology *topology)
         puts("  The kernel does not say which package some CPUs are in, so no package has values.");
 }
 
+static void print_neighbours(const struct plan *plan)
+{
+    g_autoptr(GString) spared = g_string_new(NULL);
+
+    if (plan->headroom != HEADROOM_UNKNOWN || plan->spared_cpus)
+        puts("Left for others");
+    if (plan->headroom != HEADROOM_UNKNOWN)
+        printf("  %-20s %d on each CPU%s\n", "general counters", plan->headroom,
+               plan->headroom ? "" : "; 'hwperf pause' lends them out");
+    if (plan->spared_cpus) {
+        plan_describe_spared(plan, spared);
+        printf("  %-20s %s\n", "no interrupts", spared->str);
+    }
+}
+
 static int report(const struct dry_run *run, const char *root)
 {
     const struct plan *plan = run->set.context.plan;
@@ -48,7 +66,9 @@ static int report(const struct dry_run *run, const char *root)
            plan->config_path);
     print_machine(plan->topology);
     source_set_call(&run->set, check, &checkup);
-    printf("%sSources\n%s", details->str, states->str);
+    (void)fputs(details->str, stdout);
+    print_neighbours(plan);
+    printf("Sources\n%s", states->str);
     if (!run->opened && !*root)
         puts("No event was opened: run this as root to try them.");
     g_ptr_array_extend(complaints, faults, NULL, NULL);
@@ -77,6 +97,7 @@ int command_check(int argc, char **argv)
     if (!dry_run_begin(&run, root ?: "", argc > 1 ? argv[1] : NULL, &error))
         return command_fail("%s", error->message);
     dry_run_settle(&run);
+    run.set.context.deadline = clock_now() + HELPER_PATIENCE;
 
     const int status = report(&run, root ?: "");
     source_set_close(&run.set);

@@ -9,11 +9,12 @@
 #define PATIENCE (3 * SECOND)
 #define PAUSE (20 * MILLISECOND)
 
-static void open_here(void *data, const struct open_request *request, struct open_result *result)
+static bool open_here(void *data, const struct open_request *request, struct open_result *result)
 {
     const struct dry_run *run = data;
 
     open_group(run->set.context.plan, request, result);
+    return true;
 }
 
 static bool may_count(void)
@@ -48,13 +49,14 @@ bool dry_run_begin(struct dry_run *run, const char *root, const char *path, GErr
     if (!plan)
         return false;
     run->opened = !*root && may_count();
-    source_set_open(&run->set, sources, var_dir, 0, (struct group_opener){ open_here, run },
+    source_set_open(&run->set, sources, var_dir, 0,
+                    (struct group_opener){ open_here, close_directly, run },
                     run->opened ? COUNTERS_SHARE(open_raise_limit()) : SIZE_MAX);
     source_set_adopt(&run->set, plan);
     if (identifiers_problem(context->identifiers))
         g_ptr_array_add(plan->problems, g_strdup(identifiers_problem(context->identifiers)));
     if (run->opened)
-        counters_tend(context->counters, NEVER);
+        counters_tend(context->counters);
     return true;
 }
 
@@ -78,6 +80,6 @@ void dry_run_settle(const struct dry_run *run)
 
     while (run->opened && any_is_waiting(run) && clock_now() < deadline) {
         g_usleep(PAUSE / MICROSECOND);
-        counters_tend(run->set.context.counters, NEVER);
+        counters_tend(run->set.context.counters);
     }
 }

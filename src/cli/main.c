@@ -18,7 +18,8 @@ static const struct command {
     { "check", "[FILE]", "Show what the agent would count, and what is wrong", command_check },
     { "calibrate", "[FILE]", "Drive known traffic and compare it with the counters",
       command_calibrate },
-    { "pause", "-- CMD...", "Lend the hardware counters to CMD", command_pause },
+    { "pause", "-- CMD...", "Lend the hardware counters to CMD, or --hold NAME", command_pause },
+    { "resume", "NAME", "End the pause that --hold NAME began", command_resume },
     { "report", "FILE...", "Print a report that libhwperf wrote", command_report },
     { 0 },
 };

@@ -1,12 +1,14 @@
 /*
  * hwperf pause: becomes CMD, so that signals, the terminal and the exit status are CMD's own. A
  * detached process holds the agent's connection until CMD ends, and renews it if the agent
- * restarts.
+ * restarts. With --hold, and in hwperf resume, the agent keeps the pause itself.
  */
 #include "cli/commands.h"
 
 #include "formats/control.h"
+#include "formats/holds.h"
 #include "util/deadline.h"
+#include "util/descriptors.h"
 #include "util/message.h"
 
 #include <errno.h>
@@ -26,9 +28,15 @@
 #define PATIENCE (10 * SECOND)
 #define RENEW_MS 200
 
+struct request {
+    struct sockaddr_un address;
+    struct greeting greeting;
+};
+
 /* Returns the connection, or -1. With no agent there, the error is ERROR_UNSUPPORTED. */
-static int ask(const struct sockaddr_un *address, GError **error)
+static int ask(const struct request *request, GError **error)
 {
+    const struct sockaddr_un *address = &request->address;
     const int agent = control_connect(address);
     struct verdict verdict = { "" };
 
@@ -38,7 +46,7 @@ static int ask(const struct sockaddr_un *address, GError **error)
                                                                     : ERROR_FAILED,
                          "no agent on %s (%s)", address->sun_path, g_strerror(-agent));
 
-    message_send(agent, &(struct greeting){ GREETING_PAUSE }, sizeof(struct greeting), NULL, 0);
+    message_send(agent, &request->greeting, sizeof(request->greeting), NULL, 0);
 
     const bool answered =
         readable_by(agent, clock_now() + PATIENCE) && control_take_verdict(agent, &verdict);
@@ -49,7 +57,7 @@ static int ask(const struct sockaddr_un *address, GError **error)
     return -1;
 }
 
-static G_NORETURN void hold(const struct sockaddr_un *address, int command, int agent)
+static G_NORETURN void keep_paused(const struct request *request, int command, int agent)
 {
     struct pollfd watched[] = { { command, POLLIN, 0 }, { agent, POLLIN, 0 } };
 
@@ -59,13 +67,13 @@ static G_NORETURN void hold(const struct sockaddr_un *address, int command, int 
         if (watched[1].revents)
             close(watched[1].fd);
         if (watched[1].revents || watched[1].fd < 0)
-            watched[1].fd = ask(address, NULL);
+            watched[1].fd = ask(request, NULL);
     }
     _exit(EXIT_SUCCESS);
 }
 
 /* Forking twice keeps the holder from being a child that CMD might wait for. */
-static bool start_holder(const struct sockaddr_un *address, int agent)
+static bool start_holder(const struct request *request, int agent)
 {
     const int command = (int)syscall(SYS_pidfd_open, getpid(), 0);
     const pid_t child = command < 0 ? -1 : fork();
@@ -75,34 +83,105 @@ static bool start_holder(const struct sockaddr_un *address, int agent)
         const pid_t holder = fork();
 
         if (holder == 0)
-            hold(address, command, agent);
+            keep_paused(request, command, agent);
         _exit(holder < 0);
     }
     /* If our caller ignores SIGCHLD, there is no status to be had. */
     return child > 0 && (waitpid(child, &status, 0) < 0 || status == 0);
 }
 
+static bool find_agent(struct request *request, GError **error)
+{
+    return control_address(pmGetConfig("PCP_RUN_DIR"), &request->address, error);
+}
+
+/* With no agent, the next one finds the file. One that starts meanwhile gets the second try. */
+static bool change_hold(struct request *request, const char *name, enum pause_scope scope,
+                        GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+
+    g_strlcpy(request->greeting.name, name, sizeof(request->greeting.name));
+    close_any(ask(request, &problem));
+    if (problem && problem->code == ERROR_UNSUPPORTED) {
+        if (!hold_store(&request->address, name, scope, error))
+            return false;
+        g_clear_error(&problem);
+        close_any(ask(request, &problem));
+    }
+    return !problem || problem->code == ERROR_UNSUPPORTED || fail_from(error, &problem);
+}
+
+static int begin_hold(const char *name, bool only_core)
+{
+    struct request request = { .greeting = { GREETING_HOLD, only_core } };
+    g_autoptr(GError) error = NULL;
+
+    if (hold_check_name(name, &error) && find_agent(&request, &error) &&
+        change_hold(&request, name, only_core ? PAUSE_CORE : PAUSE_ALL, &error))
+        return EXIT_SUCCESS;
+    command_fail("cannot pause: %s", error->message);
+    return EXIT_NOT_RUN;
+}
+
+int command_resume(int argc, char **argv)
+{
+    struct request request = { .greeting = { GREETING_RESUME } };
+    g_autoptr(GError) error = NULL;
+
+    if (!command_parse(&argc, &argv, NULL, 1))
+        return EXIT_USAGE;
+    if (argc < 2) {
+        command_fail(
+            "resume needs the NAME of a hold; 'pminfo -f hwperf.source.reason' shows them");
+        return EXIT_USAGE;
+    }
+    if (!hold_check_name(argv[1], &error) || !find_agent(&request, &error))
+        return command_fail("cannot resume: %s", error->message);
+
+    g_autoptr(GTree) holds = holds_load(&request.address);
+    if (!change_hold(&request, argv[1], PAUSE_NONE, &error))
+        return command_fail("cannot resume: %s", error->message);
+    /* No failure: an epilog runs whether or not its prolog did, and failing would drain the node.
+     */
+    if (!g_tree_lookup(holds, argv[1]))
+        command_fail("there was no hold named %s", argv[1]);
+    return EXIT_SUCCESS;
+}
+
 int command_pause(int argc, char **argv)
 {
+    g_autofree char *hold = NULL;
+    gboolean only_core = false;
+    const GOptionEntry options[] = {
+        { "core", 0, 0, G_OPTION_ARG_NONE, &only_core,
+          "Lend only the core counters; DRAM traffic counts on" },
+        { "hold", 0, 0, G_OPTION_ARG_FILENAME, &hold,
+          "Run no command, and stay paused until 'hwperf resume NAME'", "NAME" },
+        { 0 },
+    };
     g_autoptr(GError) error = NULL;
-    struct sockaddr_un address;
 
-    if (!command_parse(&argc, &argv, NULL, INT_MAX))
+    if (!command_parse(&argc, &argv, options, INT_MAX))
         return EXIT_NOT_RUN;
-    if (argc < 2) {
-        command_fail("pause needs a command: hwperf pause -- CMD [ARG...]");
+    if ((argc < 2) == !hold) {
+        command_fail("pause needs a command or a hold%s: hwperf pause -- CMD [ARG...], or hwperf "
+                     "pause --hold NAME",
+                     hold ? ", not both" : "");
         return EXIT_NOT_RUN;
     }
+    if (hold)
+        return begin_hold(hold, only_core);
 
-    const int agent =
-        control_address(pmGetConfig("PCP_RUN_DIR"), &address, &error) ? ask(&address, &error) : -1;
+    struct request request = { .greeting = { GREETING_PAUSE, only_core != false } };
+    const int agent = find_agent(&request, &error) ? ask(&request, &error) : -1;
     if (error && error->code != ERROR_UNSUPPORTED) {
         command_fail("cannot pause: %s", error->message);
         return EXIT_NOT_RUN;
     }
     if (error)
         command_fail("%s, so nothing to pause yet", error->message);
-    if (!start_holder(&address, agent)) {
+    if (!start_holder(&request, agent)) {
         command_fail("cannot watch for the command's end: %s", g_strerror(errno));
         return EXIT_NOT_RUN;
     }

@@ -16,6 +16,7 @@ enum counter_status {
     COUNTER_STARVED,
     COUNTER_FAILED,
     COUNTER_PAUSED,
+    COUNTER_SPARED, /* an uncore unit that only a nohz_full CPU can read */
 };
 
 /* Times are by clock_now. */

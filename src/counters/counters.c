@@ -1,17 +1,18 @@
 #include "counters/counters.h"
 
 #include "counters/lane.h"
+#include "util/cpulist.h"
 #include "util/each.h"
 
 #include <errno.h>
 #include <string.h>
 
 struct counters {
-    struct group_opener opener;
     size_t descriptor_limit;
     struct plan *plan;
     unsigned generation; /* counts plans */
-    bool paused;
+    enum pause_scope pause;
+    GString *why_paused;
     struct round round;
     struct places places;
     GHashTable *series_by_name;
@@ -26,7 +27,7 @@ struct counters {
 /* Where one PMU's encodings are opened, worked out once for all the events of a plan. */
 struct lane_site {
     struct place *place;
-    struct lane *lane;
+    struct lane *lane; /* NULL if it must be spared */
 };
 
 static void series_free(void *data)
@@ -43,7 +44,8 @@ struct counters *counters_new(struct group_opener opener, size_t descriptor_limi
 {
     struct counters *counters = g_new0(struct counters, 1);
 
-    counters->opener = opener;
+    counters->round.opener = opener;
+    counters->why_paused = g_string_new(NULL);
     counters->descriptor_limit = descriptor_limit;
     counters->gaps = gaps;
     counters->round.number = 1;
@@ -67,6 +69,7 @@ void counters_free(struct counters *counters)
     g_ptr_array_unref(counters->series);
     places_clear(&counters->places);
     plan_free(counters->plan);
+    g_string_free(counters->why_paused, TRUE);
     g_free(counters);
 }
 
@@ -76,6 +79,7 @@ struct series *counters_series(struct counters *counters, const char *name)
 
     if (!series) {
         series = g_new0(struct series, 1);
+        series->why_paused = counters->why_paused;
         series->counters = g_ptr_array_new_with_free_func(g_free);
         g_ptr_array_add(counters->series, series);
         g_hash_table_insert(counters->series_by_name, g_strdup(name), series);
@@ -92,7 +96,7 @@ static struct lane *lane_at(struct counters *counters, const struct pmu *pmu, st
     struct lane *lane = g_hash_table_lookup(counters->lanes_by_name, name);
 
     if (!lane) {
-        lane = lane_new(id.kind);
+        lane = lane_new(id.kind, &counters->round);
         g_ptr_array_add(counters->lanes, lane);
         g_hash_table_insert(counters->lanes_by_name, g_steal_pointer(&name), lane);
     }
@@ -115,12 +119,17 @@ static const GArray *sites_of(struct counters *counters, GHashTable *known,
         return sites;
     sites = g_array_new(FALSE, FALSE, sizeof(struct lane_site));
     for_each_item(const struct cpu, cpu, plan->topology->cpus) {
-        if (!plan_counts_on(plan, encoding, cpu->id))
+        const bool counts = plan_counts_on(plan, encoding, cpu->id);
+
+        /* A CPU that is left out is no member, but the memory behind a unit goes on working. */
+        if (!counts && !(pmu->kind == PMU_UNCORE && cpu->online && cpulist_has(pmu->cpus, cpu->id)))
             continue;
 
         struct lane_site site = { .place = places_get(&counters->places, plan, pmu, cpu) };
-        site.lane = lane_at(counters, pmu, lane, site.place);
-        site.lane->cpu = cpu->id;
+        if (counts) {
+            site.lane = lane_at(counters, pmu, lane, site.place);
+            site.lane->cpu = cpu->id;
+        }
         g_array_append_val(sites, site);
     }
     g_hash_table_insert(known, key, sites);
@@ -146,14 +155,20 @@ static void want(struct counters *counters, struct series *series, const struct 
     struct counter *counter = series->counters->pdata[index];
     counter->gaps = &series->gaps;
     counter_join(counter);
-    if (counter->status == COUNTER_DEPARTED || !counts_the_same(counter->encoding, encoding))
+    if (counter->status == COUNTER_DEPARTED || counter->status == COUNTER_SPARED ||
+        !counts_the_same(counter->encoding, encoding))
         group_release(counter, COUNTER_STARTING);
     counter->place = site->place;
     counter->encoding = *encoding;
     counter->scale = fixed_point_from(encoding->scale);
     counter->id = id;
     counter->generation = counters->generation;
-    g_ptr_array_add(site->lane->wanted, counter);
+    if (site->lane) {
+        g_ptr_array_add(site->lane->wanted, counter);
+    } else {
+        group_release(counter, COUNTER_SPARED);
+        counter_begin_gap(counter);
+    }
 }
 
 /* Returns how many of the `spare` descriptors it needs. */
@@ -204,11 +219,19 @@ static int compare_growth(const void *left, const void *right)
 
 static void find_outdated(struct counters *counters)
 {
+    g_autoptr(GHashTable) unfinished = g_hash_table_new(NULL, NULL);
+
+    for_each_pointer(struct lane, lane, counters->outdated)
+        g_hash_table_add(unfinished, lane);
     g_ptr_array_set_size(counters->outdated, 0);
     for_each_pointer(struct lane, lane, counters->lanes) {
-        if (counters->paused && lane->kind != LANE_SOFTWARE)
+        lane_abandon(lane);
+        if (counters->pause == PAUSE_ALL
+                ? lane->kind != LANE_SOFTWARE
+                : counters->pause == PAUSE_CORE && lane->pmu_kind == PMU_CORE)
             lane_pause(lane);
-        else if (lane_reconsider(lane) || lane_is_outdated(lane))
+        else if (lane_reconsider(lane) || lane_is_outdated(lane) ||
+                 g_hash_table_contains(unfinished, lane))
             g_ptr_array_add(counters->outdated, lane);
     }
     /* Lanes that shrink go first, to free descriptors for those that grow. */
@@ -248,9 +271,12 @@ void counters_apply(struct counters *counters, struct plan *plan)
     counters->round.found_dead = false;
 }
 
-void counters_set_paused(struct counters *counters, bool paused)
+void counters_set_paused(struct counters *counters, enum pause_scope scope, const char *reason)
 {
-    counters->paused = paused;
+    g_string_assign(counters->why_paused, reason);
+    if (counters->pause == scope)
+        return;
+    counters->pause = scope;
     find_outdated(counters);
 }
 
@@ -274,7 +300,7 @@ static void reconsider_lanes(struct counters *counters, uint64_t now)
 {
     for_each_pointer(struct lane, lane, counters->lanes)
         if (lane_tend(lane, now) && !g_ptr_array_find(counters->outdated, lane, NULL))
-            g_ptr_array_add(counters->outdated, lane);
+            g_ptr_array_insert(counters->outdated, 0, lane);
     counters->round.found_work = false;
 }
 
@@ -297,30 +323,32 @@ static void count_rivals(struct counters *counters)
             lane_expect_rivals(lane, g_array_index(on_cpu, unsigned, lane->cpu));
 }
 
-uint64_t counters_tend(struct counters *counters, uint64_t budget)
+uint64_t counters_tend(struct counters *counters)
 {
-    const uint64_t start = clock_now();
     GPtrArray *outdated = counters->outdated;
     uint64_t next = NEVER;
 
-    reconsider_lanes(counters, start);
-    for (bool opened = false; outdated->len; opened = true) {
-        if (opened && clock_now() - start > budget)
-            return 0;
+    reconsider_lanes(counters, clock_now());
+    for (; outdated->len; g_ptr_array_remove_index(outdated, outdated->len - 1)) {
         counters_begin_round(counters);
-        lane_reopen(g_ptr_array_steal_index(outdated, outdated->len - 1), &counters->round,
-                    &counters->opener);
+        if (!lane_reopen(outdated->pdata[outdated->len - 1]))
+            break;
         counters->has_reopened = true;
     }
-    if (counters->has_reopened) {
+    if (counters->has_reopened && !outdated->len) {
         count_rivals(counters);
         for_each_pointer(const struct series, series, counters->series)
             excuse_missing_boxes(series);
         counters->has_reopened = false;
     }
     for_each_pointer(const struct lane, lane, counters->lanes)
-        next = MIN(next, MIN(lane->check_at ?: NEVER, lane->renew_at ?: NEVER));
+        next = MIN(next, MIN(lane->check_at ?: NEVER, outdated->len ? NEVER : lane->renew_at ?: NEVER));
     return next;
+}
+
+bool counters_are_opening(const struct counters *counters)
+{
+    return counters->outdated->len > 0;
 }
 
 const struct round *counters_round(const struct counters *counters)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "counters/series.h"
+#include "formats/control.h"
 #include "util/clock.h"
 
 struct counters;
@@ -20,14 +21,17 @@ void counters_free(struct counters *counters);
  */
 void counters_apply(struct counters *counters, struct plan *plan);
 
-/* Closes the hardware counters at once, or lets counters_tend open them again. */
-void counters_set_paused(struct counters *counters, bool paused);
+/* Stops those counters at once, and lets counters_tend open the others. `reason` is copied. */
+void counters_set_paused(struct counters *counters, enum pause_scope scope, const char *reason);
 
 /*
- * Opens and regroups for about `budget` nanoseconds at most. Returns when, by clock_now, to call it
+ * Opens and regroups, as far as the opener has answers. Returns when, by clock_now, to call it
  * again, or NEVER. Reading can bring that forward: see counters_round.
  */
-uint64_t counters_tend(struct counters *counters, uint64_t budget);
+uint64_t counters_tend(struct counters *counters);
+
+/* Whether counters_tend has yet to get an answer from the opener. */
+bool counters_are_opening(const struct counters *counters);
 
 /* What reading has found: work since the last counters_tend, deaths since counters_apply. */
 const struct round *counters_round(const struct counters *counters);

@@ -44,10 +44,14 @@ static void release_all(struct group *group, enum counter_status status, int err
 
 void group_free(struct group *group)
 {
+    const struct group_opener *opener = &group->round->opener;
+
     release_all(group, COUNTER_STARTING, 0);
+    /* This frees the hardware at once, however long the closing takes. */
+    ioctl(group->members[0].fd, PERF_EVENT_IOC_DISABLE, 0);
     /* The leader goes last: without it, each sibling would be scheduled as a group of its own. */
     for (unsigned i = group->size; i--;)
-        close(group->members[i].fd);
+        opener->close(opener->data, group->members[i].fd);
     g_free(group);
 }
 

@@ -3,8 +3,9 @@
 
 #include "counters/counter.h"
 
-/* Shared by all groups: the current round of reading, and what reading has found out. */
+/* Shared by all groups: their opener, the current round of reading, and what that has found. */
 struct round {
+    struct group_opener opener;
     uint64_t number;
     bool found_dead; /* a group stopped for good, so a CPU has been offline */
     bool found_work; /* a lane should be regrouped or watched */
@@ -38,7 +39,7 @@ struct group *group_new(struct round *round, struct counter *const *counters, co
                         unsigned size);
 void group_enable(struct group *group);
 
-/* Closes it without reading. Members that are in no other group become COUNTER_STARTING. */
+/* Stops and closes it, unread. Members that are in no other group become COUNTER_STARTING. */
 void group_free(struct group *group);
 
 /* Reads the kernel, nearly always once. If the group is found dead, its members keep their last

@@ -13,19 +13,30 @@ static GPtrArray *groups_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
 }
 
-struct lane *lane_new(enum lane_kind kind)
+struct lane *lane_new(enum lane_kind kind, struct round *round)
 {
     struct lane *lane = g_new0(struct lane, 1);
 
     lane->kind = kind;
+    lane->round = round;
+    lane->opened = g_array_new(FALSE, FALSE, sizeof(struct open_result));
     lane->wanted = g_ptr_array_new();
     lane->groups = groups_new();
     lane->size_limit = GROUP_LIMIT;
     return lane;
 }
 
+void lane_abandon(struct lane *lane)
+{
+    for_each_item(const struct open_result, result, lane->opened)
+        open_result_close(result, &lane->round->opener);
+    g_array_set_size(lane->opened, 0);
+}
+
 void lane_free(struct lane *lane)
 {
+    lane_abandon(lane);
+    g_array_unref(lane->opened);
     g_ptr_array_unref(lane->groups);
     g_ptr_array_unref(lane->wanted);
     g_free(lane);
@@ -81,6 +92,8 @@ bool lane_reconsider(struct lane *lane)
             lane->size_limit = GROUP_LIMIT;
         group->recovered = false;
     }
+    if (lane->size_limit != before)
+        lane_abandon(lane);
     return lane->size_limit != before;
 }
 
@@ -131,50 +144,78 @@ static bool is_bundled(const struct counter *one, const struct counter *other)
     return group_are_bundled(&one->encoding, &other->encoding);
 }
 
-/* Opens one group from the wanted counters at `first` and after. Returns how many it dealt with. */
-static unsigned open_next(struct lane *lane, unsigned first, struct round *round,
-                          const struct group_opener *opener)
+/* For one group from the wanted counters at `first` and after. */
+static struct open_request request_from(const struct lane *lane, unsigned first)
 {
     struct counter **candidates = (struct counter **)lane->wanted->pdata + first;
     struct open_request request = { .cpu = lane->cpu,
                                     .count = MIN(lane->wanted->len - first, GROUP_LIMIT),
                                     .size_limit = MIN(lane->size_limit,
                                                       lane->quirks.group_limit ?: GROUP_LIMIT) };
-    struct open_result result;
-    struct counter *members[GROUP_LIMIT];
-    int fds[GROUP_LIMIT];
-    unsigned size = 0;
 
     while (first + request.count < lane->wanted->len &&
            is_bundled(candidates[request.count - 1], candidates[request.count]))
         request.count--;
     for (unsigned i = 0; i < request.count; i++)
         request.members[i] = candidates[i]->id;
-    opener->open(opener->data, &request, &result);
+    return request;
+}
 
-    for (unsigned i = 0; i < result.count; i++) {
-        if (result.fds[i] < 0) {
-            mark_unopened(candidates[i], -result.fds[i]);
+/* Returns whether `opened` now covers all that is wanted. */
+static bool open_rest(struct lane *lane)
+{
+    const struct group_opener *opener = &lane->round->opener;
+    unsigned first = 0;
+
+    for_each_item(const struct open_result, result, lane->opened)
+        first += result->count;
+    g_ptr_array_sort(lane->wanted, compare_counters);
+    while (first < lane->wanted->len) {
+        const struct open_request request = request_from(lane, first);
+        struct open_result result;
+
+        if (!opener->open(opener->data, &request, &result))
+            return false;
+        g_array_append_val(lane->opened, result);
+        first += result.count;
+    }
+    return true;
+}
+
+static void add_group(struct lane *lane, struct counter *const *candidates,
+                      const struct open_result *result)
+{
+    struct counter *members[GROUP_LIMIT];
+    int fds[GROUP_LIMIT];
+    unsigned size = 0;
+
+    for (unsigned i = 0; i < result->count; i++) {
+        if (result->fds[i] < 0) {
+            mark_unopened(candidates[i], -result->fds[i]);
             continue;
         }
         if (!candidates[i]->group)
             counter_start(candidates[i]);
         members[size] = candidates[i];
-        fds[size++] = result.fds[i];
+        fds[size++] = result->fds[i];
     }
     if (size)
-        g_ptr_array_add(lane->groups, group_new(round, members, fds, size));
-    return result.count;
+        g_ptr_array_add(lane->groups, group_new(lane->round, members, fds, size));
 }
 
-void lane_reopen(struct lane *lane, struct round *round, const struct group_opener *opener)
+bool lane_reopen(struct lane *lane)
 {
-    g_autoptr(GPtrArray) old = g_steal_pointer(&lane->groups);
+    if (!open_rest(lane))
+        return false;
 
+    g_autoptr(GPtrArray) old = g_steal_pointer(&lane->groups);
+    struct counter **candidates = (struct counter **)lane->wanted->pdata;
     lane->groups = groups_new();
-    g_ptr_array_sort(lane->wanted, compare_counters);
-    for (unsigned first = 0; first < lane->wanted->len;)
-        first += open_next(lane, first, round, opener);
+    for_each_item(const struct open_result, result, lane->opened) {
+        add_group(lane, candidates, result);
+        candidates += result->count;
+    }
+    g_array_set_size(lane->opened, 0);
 
     const unsigned rivals = lane->kind == LANE_SOFTWARE ? 0 : lane->groups->len;
     const struct share share = share_of(rivals, lane->turn);
@@ -196,6 +237,7 @@ void lane_reopen(struct lane *lane, struct round *round, const struct group_open
                          ? (clock_now() / RENEWAL_PERIOD + 1) * RENEWAL_PERIOD
                          : 0;
     lane->check_at = rivals ? clock_now() + share.longest_wait + lane->turn : 0;
+    return true;
 }
 
 void lane_pause(struct lane *lane)

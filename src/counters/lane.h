@@ -6,9 +6,11 @@
 struct lane {
     enum lane_kind kind;
     unsigned cpu;
-    uint64_t turn;       /* nanoseconds that each group runs when they rotate */
-    GPtrArray *wanted;   /* struct counter, as the current plan has them */
-    GPtrArray *groups;   /* struct group, as they are open now */
+    uint64_t turn;     /* nanoseconds that each group runs when they rotate */
+    GPtrArray *wanted; /* struct counter, as the current plan has them */
+    GPtrArray *groups; /* struct group, as they are open now */
+    GArray *opened;    /* struct open_result: the groups to come, while it is being reopened */
+    struct round *round;
     unsigned size_limit; /* falls when a group that opened never runs */
     uint64_t check_at;   /* when to see how its groups run; 0 while that is known */
     uint64_t renew_at;   /* when to open it afresh; 0 for never */
@@ -16,7 +18,7 @@ struct lane {
     struct pmu_quirks quirks;
 };
 
-struct lane *lane_new(enum lane_kind kind);
+struct lane *lane_new(enum lane_kind kind, struct round *round);
 void lane_free(struct lane *lane);
 
 /* Reads or reopens it if that is due. Returns whether it must be reopened. */
@@ -34,8 +36,12 @@ bool lane_reconsider(struct lane *lane);
 /* How many more descriptors it will hold once reopened; negative for fewer. */
 int lane_growth(const struct lane *lane);
 
-/* Opens the wanted counters and only then closes the old groups, so that counting has no gap. */
-void lane_reopen(struct lane *lane, struct round *round, const struct group_opener *opener);
+/*
+ * Opens the wanted counters and only then closes the old groups, so that counting has no gap. False
+ * while it waits for the opener: call it again, or lane_abandon before `wanted` changes.
+ */
+bool lane_reopen(struct lane *lane);
+void lane_abandon(struct lane *lane);
 
 /* Closes everything after a last reading, and leaves the wanted counters COUNTER_PAUSED. */
 void lane_pause(struct lane *lane);

@@ -74,7 +74,9 @@ static const struct diagnosis {
     { COUNTER_FAILED, EVENT_FAILED, "cannot be counted", NULL },
     { COUNTER_STARVED, EVENT_STARVED, "gets no turn",
       "another program has pinned the hardware counters" },
-    { COUNTER_PAUSED, EVENT_PAUSED, "paused", "'hwperf pause' has lent out the hardware counters" },
+    { COUNTER_PAUSED, EVENT_PAUSED, "paused", NULL },
+    { COUNTER_SPARED, EVENT_REMOVED, "left out",
+      "only a nohz_full CPU can read it; " TO_COUNT_NOHZ_FULL },
     { COUNTER_STARTING, EVENT_STARTING, "waiting for a turn", NULL },
     { COUNTER_COUNTING, EVENT_COUNTING, "counting", NULL },
     { COUNTER_UNSUPPORTED, EVENT_UNSUPPORTED, "not supported", NULL },
@@ -120,6 +122,8 @@ static void describe(const struct series *series, const struct diagnosis *diagno
     const struct counter *example = describe_places(series, diagnosis->status, reason);
     if (diagnosis->why)
         g_string_append_printf(reason, ": %s", diagnosis->why);
+    else if (diagnosis->state == EVENT_PAUSED)
+        g_string_append_printf(reason, ": %s", series->why_paused->str);
     else if (diagnosis->state == EVENT_FAILED || diagnosis->state == EVENT_UNSUPPORTED)
         open_explain(example->error, FOR_COUNTING, g_string_append(reason, ": "));
 
@@ -130,6 +134,8 @@ static void describe(const struct series *series, const struct diagnosis *diagno
     if (statuses & 1U << COUNTER_DEPARTED)
         describe_places(series, COUNTER_DEPARTED,
                         g_string_append(reason, "; offline or no longer chosen: "));
+    if (series->event->reason)
+        g_string_append_printf(reason, "; %s", series->event->reason);
 }
 
 enum event_state series_state(const struct series *series, GString *reason)

@@ -13,6 +13,7 @@
 struct series {
     const struct planned_event *event; /* NULL while the plan lacks it */
     bool out_of_descriptors;
+    const GString *why_paused;
     GPtrArray *counters; /* by place index, with holes */
     GHashTable *sums;    /* struct sum, by level_key; NULL until one is asked for */
     struct gaps gaps;    /* up to date after series_state */

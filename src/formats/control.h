@@ -1,7 +1,7 @@
 /*
  * The agent's socket, as its clients see it. A client connects (SOCK_SEQPACKET), sends one greeting
  * with at most one descriptor, and gets one verdict. What it was granted lasts until it
- * disconnects.
+ * disconnects, unless that is a hold.
  */
 #pragma once
 
@@ -13,11 +13,21 @@
 enum greeting_kind {
     GREETING_PAUSE = 1,
     GREETING_REGIONS = 2, /* with the memory that formats/regions.h describes */
+    GREETING_HOLD = 3,    /* a pause that lasts until GREETING_RESUME with its name */
+    GREETING_RESUME = 4,
     GREETING_KIND_COUNT,
 };
 
+/* Which counters are on loan. Each covers those before it. */
+enum pause_scope { PAUSE_NONE, PAUSE_CORE, PAUSE_ALL };
+
+#define HOLD_NAME_LIMIT 63
+
+/* It may end after `kind`, and then the rest is taken as zeros. */
 struct greeting {
     uint32_t kind;
+    uint32_t only_core; /* of a pause or a hold */
+    char name[HOLD_NAME_LIMIT + 1];
 };
 
 struct verdict {

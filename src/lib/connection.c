@@ -53,7 +53,7 @@ bool connection_tend(struct connection *connection)
         return false;
 
     connection->socket = descriptor_keep(control_connect(&connection->address));
-    if (message_send(connection->socket, &greeting, sizeof(greeting), &connection->memory, 1))
+    if (message_send(connection->socket, &greeting, sizeof(greeting.kind), &connection->memory, 1))
         return true;
     /* It may have said why it hung up. */
     control_take_verdict(connection->socket, &connection->verdict);

@@ -17,6 +17,8 @@ void event_add(struct event *event, const struct pmus *pmus, const struct pmu *p
                struct encoding encoding)
 {
     g_ptr_array_find(pmus->all, pmu, &encoding.pmu);
+    if (pmus->is_mediated && pmu->kind == PMU_CORE && !(encoding.exclude & EXCLUDE_HOST))
+        encoding.exclude |= EXCLUDE_GUEST;
     g_array_append_val(event->encodings, encoding);
     event->shape.scope = pmu->kind == PMU_UNCORE ? SCOPE_UNIT : SCOPE_CPU;
     event->has_shape = true;

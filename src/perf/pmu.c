@@ -73,6 +73,14 @@ struct pmus *pmus_new(const char *root)
     return pmus;
 }
 
+static bool kvm_mediates(const char *root, const char *vendor)
+{
+    g_autofree char *setting =
+        file_text("%s/sys/module/kvm_%s/parameters/enable_mediated_pmu", root, vendor);
+
+    return g_strcmp0(setting, "Y") == 0;
+}
+
 struct pmus *pmus_scan(const char *root)
 {
     struct pmus *pmus = pmus_new(root);
@@ -80,6 +88,7 @@ struct pmus *pmus_scan(const char *root)
 
     for_each_pointer(const char, name, names)
         add_pmu(pmus, name);
+    pmus->is_mediated = kvm_mediates(root, "intel") || kvm_mediates(root, "amd");
     return pmus;
 }
 

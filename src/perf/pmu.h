@@ -26,9 +26,10 @@ struct pmu {
 };
 
 struct pmus {
-    char *root;      /* "" for this machine */
-    char *directory; /* holds one directory for each PMU */
-    GPtrArray *all;  /* struct pmu, in natural order of name */
+    char *root;       /* "" for this machine */
+    char *directory;  /* holds one directory for each PMU */
+    GPtrArray *all;   /* struct pmu, in natural order of name */
+    bool is_mediated; /* KVM hands the core PMU to guests, and cannot while an event counts them */
 };
 
 struct pmus *pmus_new(const char *root);

@@ -12,6 +12,7 @@ struct builtin_event {
     const char *spec;
     struct shape shape;
     const char *summary;
+    bool is_optional; /* as in struct planned_event, unless the configuration names its preset */
 };
 
 /* Ends with a row that has no name. */

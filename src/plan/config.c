@@ -62,15 +62,19 @@ static bool set_presets(void *field, const struct key *key, const struct setting
             return unknown_preset(*word, known, error);
     g_free(config->presets);
     config->presets = g_steal_pointer(&chosen);
+    config->presets_are_named = true;
     return true;
 }
 
 static bool set_cpus(void *field, const struct key *key, const struct setting *setting,
                      GError **error)
 {
+    struct config *config = field;
+
     (void)key;
+    config->cpus_are_named = true;
     return g_ascii_strcasecmp(setting->value, "all") == 0 ||
-           (*(GArray **)field = cpulist_parse(setting->value, error));
+           (config->cpus = cpulist_parse(setting->value, error));
 }
 
 static const struct section agent_section = {
@@ -78,7 +82,7 @@ static const struct section agent_section = {
     .keys =
         (const struct key[]){
             { "presets", set_presets },
-            { "cpus", set_cpus, offsetof(struct config, cpus) },
+            { "cpus", set_cpus },
             { "pause_group", key_set_group, offsetof(struct config, pause_group) },
             { 0 },
         },

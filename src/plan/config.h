@@ -15,7 +15,9 @@ struct config {
     char *fingerprint;   /* differs if the file's text does, or its being usable at all */
 
     const struct part_type *const *types;
-    char *presets;                /* the words that are on */
+    char *presets; /* the words that are on */
+    bool presets_are_named;
+    bool cpus_are_named;
     GArray *cpus;                 /* a cpulist; NULL for all */
     gid_t pause_group;            /* or NO_GROUP */
     void *settings[SOURCE_LIMIT]; /* of each type that has a section */

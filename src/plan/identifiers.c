@@ -13,6 +13,8 @@
 struct identifiers {
     char *path;
     GKeyFile *file;
+    char *fingerprint; /* of what is on the disk, as far as we know */
+    unsigned edition;
     bool unsaved;
     bool unreadable;
     char *problem;
@@ -20,6 +22,20 @@ struct identifiers {
     GHashTable *events_by_name;
     GHashTable *event_ids;
     GHashTable *instance_ids;
+};
+
+struct reading {
+    GString *text; /* or NULL, and then why */
+    GError *error;
+    char *fingerprint;
+};
+
+struct identifiers_sync {
+    char *path;
+    char *expected; /* fingerprint */
+    char *text;     /* to save, or NULL */
+    struct reading found;
+    GError *error; /* of saving */
 };
 
 bool identifiers_check_name(const char *name, GError **error)
@@ -103,32 +119,53 @@ static bool load_group(struct identifiers *identifiers, const char *group,
     return sound;
 }
 
-static bool load(struct identifiers *identifiers, GError **error)
+static char *fingerprint_of(const char *text)
 {
-    struct stat info;
-    g_autoptr(GString) text = file_read_bounded(identifiers->path, FILE_LIMIT, &info, error);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
 
-    if (!text)
-        return false;
-    if (g_key_file_load_from_data(identifiers->file, text->str, text->len, G_KEY_FILE_NONE, NULL) &&
+static struct reading read_file(const char *path)
+{
+    struct reading found = { 0 };
+    struct stat info;
+
+    found.text = file_read_bounded(path, FILE_LIMIT, &info, &found.error);
+    found.fingerprint = fingerprint_of(found.text ? found.text->str : found.error->message);
+    return found;
+}
+
+static void reading_clear(struct reading *reading)
+{
+    if (reading->text)
+        g_string_free(reading->text, TRUE);
+    g_clear_error(&reading->error);
+    g_free(reading->fingerprint);
+}
+
+/* Returns why it cannot, or NULL. */
+static char *load(struct identifiers *identifiers, const struct reading *found)
+{
+    if (!found->text)
+        return found->error->code == ERROR_UNSUPPORTED ? NULL : g_strdup(found->error->message);
+    if (g_key_file_load_from_data(identifiers->file, found->text->str, found->text->len,
+                                  G_KEY_FILE_NONE, NULL) &&
         g_key_file_get_integer(identifiers->file, "hwperf", "format", NULL) == FORMAT &&
         load_group(identifiers, "events", load_event) &&
         load_group(identifiers, "instances", load_instance))
-        return true;
-    return fail(
-        error, ERROR_INVALID,
+        return NULL;
+    return g_strdup_printf(
         "%s: damaged, or written by a later release; restore it, or remove it to start anew",
         identifiers->path);
 }
 
-struct identifiers *identifiers_load(const char *pcp_var_dir)
+static struct identifiers *identifiers_from(const char *path, const struct reading *found)
 {
     struct identifiers *identifiers = g_new(struct identifiers, 1);
-    g_autoptr(GError) error = NULL;
 
     *identifiers = (struct identifiers){
-        .path = g_build_filename(pcp_var_dir, "config/pmda/hwperf.identifiers", NULL),
+        .path = g_strdup(path),
         .file = g_key_file_new(),
+        .fingerprint = g_strdup(found->fingerprint),
         .events = g_ptr_array_new_with_free_func(g_free),
         .events_by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .event_ids = g_hash_table_new(NULL, NULL),
@@ -136,12 +173,26 @@ struct identifiers *identifiers_load(const char *pcp_var_dir)
     };
     for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
         add(identifiers, builtin->name, builtin->id, &builtin->shape);
-    if (!load(identifiers, &error) && error->code != ERROR_UNSUPPORTED) {
-        identifiers->unreadable = true;
-        identifiers->problem = g_strdup(error->message);
+    identifiers->problem = load(identifiers, found);
+    identifiers->unreadable = identifiers->problem != NULL;
+    if (identifiers->unreadable)
         g_key_file_remove_group(identifiers->file, "instances", NULL);
-    }
     g_key_file_set_integer(identifiers->file, "hwperf", "format", FORMAT);
+    return identifiers;
+}
+
+char *identifiers_path(const char *pcp_var_dir)
+{
+    return g_build_filename(pcp_var_dir, "config/pmda/hwperf.identifiers", NULL);
+}
+
+struct identifiers *identifiers_load(const char *pcp_var_dir)
+{
+    g_autofree char *path = identifiers_path(pcp_var_dir);
+    struct reading found = read_file(path);
+    struct identifiers *identifiers = identifiers_from(path, &found);
+
+    reading_clear(&found);
     return identifiers;
 }
 
@@ -152,6 +203,7 @@ void identifiers_free(struct identifiers *identifiers)
     g_hash_table_unref(identifiers->events_by_name);
     g_ptr_array_unref(identifiers->events);
     g_free(identifiers->problem);
+    g_free(identifiers->fingerprint);
     g_key_file_unref(identifiers->file);
     g_free(identifiers->path);
     g_free(identifiers);
@@ -237,20 +289,84 @@ unsigned identifiers_instance(struct identifiers *identifiers, const char *name)
     return id;
 }
 
-void identifiers_save(struct identifiers *identifiers)
+unsigned identifiers_edition(const struct identifiers *identifiers)
 {
-    g_autoptr(GError) error = NULL;
+    return identifiers->edition;
+}
 
-    if (!identifiers->unsaved || identifiers->unreadable)
-        return;
+struct identifiers_sync *identifiers_sync_begin(struct identifiers *identifiers)
+{
+    struct identifiers_sync *sync = g_new0(struct identifiers_sync, 1);
 
-    g_autofree char *text = g_key_file_to_data(identifiers->file, NULL, NULL);
-    identifiers->unsaved = !g_file_set_contents_full(
-        identifiers->path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-        0644, &error);
-    g_free(identifiers->problem);
-    identifiers->problem =
-        error ? g_strdup_printf("cannot save %s: %s", identifiers->path, error->message) : NULL;
+    sync->path = identifiers->path;
+    sync->expected = identifiers->fingerprint;
+    if (identifiers->unsaved && !identifiers->unreadable) {
+        sync->text = g_key_file_to_data(identifiers->file, NULL, NULL);
+        identifiers->unsaved = false;
+    }
+    return sync;
+}
+
+void identifiers_sync_run(struct identifiers_sync *sync)
+{
+    sync->found = read_file(sync->path);
+    if (sync->text && g_str_equal(sync->found.fingerprint, sync->expected))
+        g_file_set_contents_full(sync->path, sync->text, -1,
+                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0644,
+                                 &sync->error);
+}
+
+#define exchange(one, other)                                                                       \
+    do {                                                                                           \
+        typeof(one) held = one;                                                                    \
+        (one) = other;                                                                             \
+        (other) = held;                                                                            \
+    } while (0)
+
+/* A file that has become unreadable changes nothing that is known. */
+static bool take_up(struct identifiers *identifiers, const struct reading *found)
+{
+    struct identifiers *other = identifiers_from(identifiers->path, found);
+    const bool is_sound = !other->unreadable;
+
+    if (is_sound) {
+        other->edition = identifiers->edition + 1;
+        exchange(*identifiers, *other);
+    } else {
+        identifiers->unreadable = true;
+        exchange(identifiers->fingerprint, other->fingerprint);
+        exchange(identifiers->problem, other->problem);
+    }
+    identifiers_free(other);
+    return is_sound;
+}
+
+bool identifiers_sync_end(struct identifiers *identifiers, struct identifiers_sync *sync)
+{
+    bool is_replaced = false;
+
+    if (!g_str_equal(sync->found.fingerprint, sync->expected)) {
+        is_replaced = take_up(identifiers, &sync->found);
+    } else if (sync->error) {
+        identifiers->unsaved = true;
+        g_free(identifiers->problem);
+        identifiers->problem =
+            g_strdup_printf("cannot save %s: %s", identifiers->path, sync->error->message);
+    } else if (sync->text) {
+        g_clear_pointer(&identifiers->problem, g_free);
+        g_free(identifiers->fingerprint);
+        identifiers->fingerprint = fingerprint_of(sync->text);
+    }
+    reading_clear(&sync->found);
+    g_clear_error(&sync->error);
+    g_free(sync->text);
+    g_free(sync);
+    return is_replaced;
+}
+
+bool identifiers_save_has_failed(const struct identifiers *identifiers)
+{
+    return identifiers->problem && !identifiers->unreadable;
 }
 
 const char *identifiers_problem(const struct identifiers *identifiers)

@@ -23,6 +23,9 @@ struct identifiers;
 /* Whether `name` can be an event's NAME. */
 bool identifiers_check_name(const char *name, GError **error);
 
+/* The caller frees it. */
+char *identifiers_path(const char *pcp_var_dir);
+
 /* Never NULL. A file that cannot be understood is reported, and never overwritten. */
 struct identifiers *identifiers_load(const char *pcp_var_dir);
 void identifiers_free(struct identifiers *identifiers);
@@ -30,14 +33,25 @@ void identifiers_free(struct identifiers *identifiers);
 /* Gives each of the plan's NAMEs an identity, and rejects those that would change theirs. */
 void identifiers_admit(struct identifiers *identifiers, struct plan *plan);
 
-/* Every struct identity, built-in ones first. One that has a shape lasts as long as the whole. */
+/* Every struct identity, built-in ones first. They last until the next change. */
 const GPtrArray *identifiers_events(const struct identifiers *identifiers);
 
 /* The number of the uncore unit or memory channel that is called `name`. */
 unsigned identifiers_instance(struct identifiers *identifiers, const char *name);
 
-/* Replaces the file in one step, if there is anything new. */
-void identifiers_save(struct identifiers *identifiers);
+/* Counts the times that an edit of the file has replaced what was known. */
+unsigned identifiers_edition(const struct identifiers *identifiers);
+
+/*
+ * Three steps, of which only the second touches the disk, and may be left to another thread. If
+ * someone has edited or removed the file, the last takes that up and returns true: admit the plan
+ * again. Otherwise the file is replaced in one step, if there is anything new.
+ */
+struct identifiers_sync *identifiers_sync_begin(struct identifiers *identifiers);
+void identifiers_sync_run(struct identifiers_sync *sync);
+bool identifiers_sync_end(struct identifiers *identifiers, struct identifiers_sync *sync);
+
+bool identifiers_save_has_failed(const struct identifiers *identifiers);
 
 /* Why the file could not be read or written, or NULL. */
 const char *identifiers_problem(const struct identifiers *identifiers);

@@ -38,3 +38,16 @@ void open_group(const struct plan *plan, const struct open_request *request,
         members[i] = allowed_encoding(plan, request->members[i], request->cpu);
     result->count = group_fill(members, count, request->size_limit, &opener, result->fds);
 }
+
+void open_result_close(const struct open_result *result, const struct group_opener *opener)
+{
+    for (unsigned i = result->count; i--;)
+        if (result->fds[i] >= 0)
+            opener->close(opener->data, result->fds[i]);
+}
+
+void close_directly(void *unused, int fd)
+{
+    (void)unused;
+    close(fd);
+}

@@ -23,9 +23,17 @@ struct open_result {
 
 /* Whoever opens groups: this process, or the root one on its behalf. */
 struct group_opener {
-    void (*open)(void *data, const struct open_request *request, struct open_result *result);
+    /* False if there is no result yet: make the same request again later. */
+    bool (*open)(void *data, const struct open_request *request, struct open_result *result);
+    void (*close)(void *data, int fd); /* perhaps not at once, but in order */
     void *data;
 };
+
+/* Closes what a result holds, its leader last. */
+void open_result_close(const struct open_result *result, const struct group_opener *opener);
+
+/* A group_opener.close that does so at once. */
+void close_directly(void *unused, int fd);
 
 /*
  * As group_fill, with open_counter. The request may be hostile: what the plan does not allow gets

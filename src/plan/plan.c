@@ -26,6 +26,7 @@ struct plan *plan_placeholder(void)
     plan->topology = topology_new();
     plan->pmus = pmus_new("");
     plan->events = g_ptr_array_new_with_free_func(planned_event_free);
+    plan->pinned = g_array_new(FALSE, FALSE, sizeof(struct encoding));
     plan->problems = g_ptr_array_new_with_free_func(g_free);
     for (unsigned id = 0; id < SOURCE_LIMIT; id++)
         plan->parts[id].state = SOURCE_OFF;
@@ -48,6 +49,8 @@ void plan_free(struct plan *plan)
     pmus_free(plan->pmus);
     g_ptr_array_unref(plan->events);
     g_clear_pointer(&plan->cpus, g_array_unref);
+    g_clear_pointer(&plan->spared_cpus, g_array_unref);
+    g_array_unref(plan->pinned);
     g_free(plan->config_path);
     g_ptr_array_unref(plan->problems);
     g_free(plan->presets);
@@ -109,13 +112,14 @@ void *plan_make_details(struct plan *plan, unsigned source, unsigned size, unsig
 void plan_conclude(struct plan *plan, unsigned source, enum source_state state, const char *format,
                    ...)
 {
-    g_autofree char *earlier = plan->parts[source].reason;
+    char *earlier = plan->parts[source].reason; /* it may be among the arguments */
     va_list arguments;
 
     va_start(arguments, format);
     plan->parts[source].state = state;
     plan->parts[source].reason = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_free(earlier);
 }
 
 void plan_complain(const struct plan *plan, unsigned line, const char *format, ...)
@@ -126,6 +130,19 @@ void plan_complain(const struct plan *plan, unsigned line, const char *format, .
     g_autofree char *cause = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_ptr_array_add(plan->problems, g_strdup_printf("%s:%u: %s", plan->config_path, line, cause));
+}
+
+void plan_pin(struct plan *plan, const GArray *encodings)
+{
+    if (encodings)
+        g_array_append_vals(plan->pinned, encodings->data, encodings->len);
+}
+
+void plan_describe_spared(const struct plan *plan, GString *out)
+{
+    cpulist_print(plan->spared_cpus,
+                  g_string_append(out, plan->spared_cpus->len == 1 ? "CPU " : "CPUs "));
+    g_string_append(out, " left out as nohz_full: " TO_COUNT_NOHZ_FULL);
 }
 
 bool plan_has_preset(const struct plan *plan, const char *preset)
@@ -166,5 +183,6 @@ bool plan_counts_on(const struct plan *plan, const struct encoding *encoding, un
     const struct cpu *known = cpu < CPU_LIMIT ? topology_cpu(plan->topology, cpu) : NULL;
 
     return known && known->online && cpulist_has(pmu->cpus, cpu) &&
+           !(plan->spared_cpus && cpulist_has(plan->spared_cpus, cpu)) &&
            (pmu->kind == PMU_UNCORE || cpulist_has(plan->cpus, cpu));
 }

@@ -10,14 +10,17 @@
 
 #define NO_SOURCE SOURCE_LIMIT /* of an event that is only there to lead a group */
 
+#define TO_COUNT_NOHZ_FULL "to count there, set [agent] cpus = all"
+
 struct planned_event {
     char *name; /* unless it is named, one that no user can choose */
     char *spec;
     unsigned source;
-    unsigned line; /* in the configuration; 0 if built in, and those get descriptors first */
-    bool is_named; /* it is served under its NAME, so it needs an identifier */
+    unsigned line;    /* in the configuration; 0 if built in, and those get descriptors first */
+    bool is_named;    /* it is served under its NAME, so it needs an identifier */
+    bool is_optional; /* counted only if other programs still have counters */
     enum event_state state; /* EVENT_COUNTING if nothing is known against it */
-    char *reason;           /* NULL while EVENT_COUNTING */
+    char *reason;           /* while EVENT_COUNTING, a remark or NULL */
     struct event event;
 };
 
@@ -30,7 +33,13 @@ struct plan {
     uint16_t bundles;           /* how many there are */
     char *presets;              /* see plan_has_preset */
     GArray *cpus;               /* a cpulist; NULL for all */
+    GArray *spared_cpus;        /* a cpulist of those that must not be interrupted, or NULL */
     gid_t pause_group;
+
+    /* Only the process that makes the plan has these. */
+    bool presets_are_named;
+    GArray *pinned; /* struct encoding: what helpers will open */
+    int headroom;   /* see headroom_beside */
 
     char *config_path;
     bool config_found;
@@ -68,6 +77,12 @@ void plan_conclude(struct plan *plan, unsigned source, enum source_state state, 
 /* Adds to the problems of the file. */
 void plan_complain(const struct plan *plan, unsigned line, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* Adds to plan.pinned. `encodings` may be NULL. */
+void plan_pin(struct plan *plan, const GArray *encodings);
+
+/* Appends which CPUs are spared, and how to count them all the same. */
+void plan_describe_spared(const struct plan *plan, GString *out);
 
 bool plan_has_preset(const struct plan *plan, const char *preset);
 

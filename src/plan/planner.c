@@ -3,6 +3,8 @@
 #include "perf/fabrics.h"
 #include "perf/group_planner.h"
 #include "perf/topology_discovery.h"
+#include "plan/neighbours.h"
+#include "util/cpulist.h"
 #include "util/each.h"
 
 static void add_leaders(struct plan *plan)
@@ -31,6 +33,18 @@ static void add_parts(struct plan *plan, const struct config *config)
             config->types[id]->plan(plan, config->settings[id], resolver);
     resolver_free(resolver);
     add_leaders(plan);
+    neighbours_consider(plan);
+}
+
+/* Uncore units count whatever `cpus` says, so a list must spare the CPUs that it leaves out too. */
+static GArray *spared_cpus(const struct config *config, const char *root)
+{
+    g_autoptr(GArray) cpus = neighbours_nohz_full(root);
+
+    for (unsigned i = cpus && config->cpus_are_named ? cpus->len : 0; i--;)
+        if (cpulist_has(config->cpus, g_array_index(cpus, unsigned, i)))
+            g_array_remove_index(cpus, i);
+    return cpus && cpus->len ? g_steal_pointer(&cpus) : NULL;
 }
 
 struct plan *planner_run(const struct config *config, const char *root, const struct plan *earlier,
@@ -56,6 +70,8 @@ struct plan *planner_run(const struct config *config, const char *root, const st
     fabrics_correct(plan->pmus, topology);
     plan->presets = g_strdup(config->presets);
     plan->cpus = config->cpus ? g_array_ref(config->cpus) : NULL;
+    plan->spared_cpus = spared_cpus(config, root);
+    plan->presets_are_named = config->presets_are_named;
     plan->pause_group = config->pause_group;
     plan->config_path = g_strdup(config->path);
     plan->config_found = config->found;

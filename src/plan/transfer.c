@@ -131,6 +131,7 @@ static void move_plan(struct wire *wire, struct plan *plan)
     move(wire, plan->bundles);
     move_string(wire, &plan->presets);
     move_array(wire, &plan->cpus);
+    move_array(wire, &plan->spared_cpus);
     move(wire, plan->pause_group);
     move_string(wire, &plan->config_path);
     move(wire, plan->config_found);

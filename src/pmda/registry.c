@@ -6,8 +6,8 @@
 
 struct registry {
     unsigned pmda_domain;
-    GArray *table;      /* pmdaMetric */
-    unsigned published; /* its length when libpcp_pmda last saw it */
+    GArray *table; /* pmdaMetric */
+    bool is_published;
     GHashTable *by_pmid;
     GHashTable *pmids_by_name;
 };
@@ -63,18 +63,34 @@ void registry_add(struct registry *registry, unsigned cluster, unsigned item,
                     .units = kind.units },
     };
     g_array_append_val(registry->table, row);
+    registry->is_published = false;
     g_hash_table_insert(registry->by_pmid, GUINT_TO_POINTER(pmid), row.m_user);
     g_hash_table_insert(registry->pmids_by_name, entry.name, GUINT_TO_POINTER(pmid));
 }
 
+void registry_empty_families(struct registry *registry)
+{
+    for (unsigned i = registry->table->len; i--;) {
+        const pmdaMetric row = g_array_index(registry->table, pmdaMetric, i);
+        const struct entry *entry = row.m_user;
+
+        if (!entry->leaf)
+            continue;
+        g_hash_table_remove(registry->pmids_by_name, entry->name);
+        g_hash_table_remove(registry->by_pmid, GUINT_TO_POINTER(row.m_desc.pmid));
+        g_array_remove_index(registry->table, i);
+    }
+    registry->is_published = false;
+}
+
 void registry_publish(struct registry *registry, pmdaExt *pmda)
 {
-    if (registry->published == registry->table->len)
+    if (registry->is_published)
         return;
     pmdaRehash(pmda, &g_array_index(registry->table, pmdaMetric, 0), (int)registry->table->len);
     /* This makes a running pmlogger look for new names. */
     pmdaExtSetFlags(pmda, PMDA_EXT_NAMES_CHANGE);
-    registry->published = registry->table->len;
+    registry->is_published = true;
 }
 
 const struct entry *registry_entry(const struct registry *registry, pmID pmid)

@@ -1,4 +1,4 @@
-/* Every metric that the agent has served since it started, by name and by PMID. None is removed. */
+/* The metrics that the agent serves, by name and by PMID. */
 #pragma once
 
 #include "pmda/metric.h"
@@ -21,7 +21,10 @@ void registry_free(struct registry *registry);
 void registry_add(struct registry *registry, unsigned cluster, unsigned item,
                   struct metric_kind kind, unsigned domain, struct entry entry);
 
-/* Gives libpcp_pmda the table, if it has grown. Each m_user is a struct entry. */
+/* Takes out every metric that is in a family. */
+void registry_empty_families(struct registry *registry);
+
+/* Gives libpcp_pmda the table, if it has changed. Each m_user is a struct entry. */
 void registry_publish(struct registry *registry, pmdaExt *pmda);
 
 pmID registry_build_pmid(const struct registry *registry, unsigned cluster, unsigned item);

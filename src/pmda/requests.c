@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* For all helpers together. It leaves room for the rest, within the 250 ms that are promised. */
+#define FETCH_PATIENCE (200 * MILLISECOND)
+
 /* libpcp_pmda gives its label callback nothing to find the sources by. */
 static struct source_set *served;
 
@@ -45,6 +48,7 @@ static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
     history = clients_history(served->context.clients, pmda->e_context);
     history_begin_fetch(history, clock_now());
     served->context.fetches++;
+    served->context.deadline = clock_now() + FETCH_PATIENCE;
     counters_begin_round(served->context.counters);
     for (int i = 0; i < count; i++)
         if (pmID_cluster(pmids[i]) < SOURCE_LIMIT)

@@ -1,26 +1,28 @@
 #include "pmda/server.h"
 
+#include "pmda/listener.h"
 #include "pmda/pcp.h"
 #include "util/descriptors.h"
 #include "util/message.h"
 
-#include <errno.h>
-#include <sys/stat.h>
+#include <fcntl.h>
 
 #define ROOT_RESERVE 8
-#define ACCEPT_RETRY SECOND
+#define SETTLE_PERIOD (2 * MILLISECOND)
 
 struct server {
     struct loop *loop;
-    struct sockaddr_un address;
-    struct watch listener;
-    struct timer retry;
-    GError *problem;
+    struct tasks *tasks;
+    struct closer *closer;
+    struct listener *listener; /* NULL if there is no address */
+    GError *no_address;
     unsigned client_limit;
     const struct offer *offers[GREETING_KIND_COUNT];
     void *selves[GREETING_KIND_COUNT];
     GHashTable *clients;
     GHashTable *held_by_user; /* uid to its number of clients */
+    GQueue unsettled;         /* clients whose verdict waits */
+    struct timer settle;
 };
 
 struct socket_client {
@@ -29,6 +31,7 @@ struct socket_client {
     struct ucred credentials;
     const struct offer *offer;
     void *grant; /* NULL until it has greeted */
+    int stray;   /* an attachment that is being closed */
 };
 
 /* Returns how many the user holds after the change. */
@@ -52,7 +55,7 @@ static void client_free(void *data)
         client->offer->part(client->server->selves[client->offer->greeting], client->grant);
     count_for(client->server, client->credentials.uid, -1);
     loop_unwatch(client->server->loop, &client->watch);
-    close(client->watch.fd);
+    closer_add(client->server->closer, client->watch.fd);
     g_free(client);
 }
 
@@ -65,37 +68,121 @@ static void send_verdict(int socket, const GError *refusal)
     message_send(socket, &verdict, sizeof(verdict), NULL, 0);
 }
 
+static void conclude(struct socket_client *client, const GError *refusal)
+{
+    send_verdict(client->watch.fd, refusal);
+    if (refusal)
+        g_hash_table_remove(client->server->clients, client);
+    else
+        loop_watch(client->server->loop, &client->watch);
+}
+
+static void settle(struct socket_client *client)
+{
+    struct server *server = client->server;
+    const struct offer *offer = client->offer;
+    g_autoptr(GError) error = NULL;
+
+    if (!offer->is_settled ||
+        offer->is_settled(server->selves[offer->greeting], client->grant, &error)) {
+        conclude(client, error);
+        return;
+    }
+    g_queue_push_tail(&server->unsettled, client);
+    loop_set_timer(server->loop, &server->settle,
+                   MIN(server->settle.at, clock_now() + SETTLE_PERIOD));
+}
+
+static void on_settle(void *data)
+{
+    struct server *server = data;
+
+    for (unsigned left = server->unsettled.length; left; left--)
+        settle(g_queue_pop_head(&server->unsettled));
+}
+
+/* Each counts as so many clients that one user can keep only a few threads waiting. */
+static int stray_weight(const struct server *server)
+{
+    return (int)server->client_limit / 8 + 1;
+}
+
+static void close_stray(void *client)
+{
+    close(((const struct socket_client *)client)->stray);
+}
+
+static void on_stray_closed(void *data)
+{
+    struct socket_client *client = data;
+
+    count_for(client->server, client->credentials.uid, -stray_weight(client->server));
+    g_hash_table_remove(client->server->clients, client);
+}
+
+/* Closing a file flushes it, for as long as its file system likes. That may be the user's own. */
+static void refuse_stray(struct socket_client *client, int attachment)
+{
+    g_autoptr(GError) error = NULL;
+
+    error_set(&error, ERROR_INVALID, "the agent takes no descriptor but a sealed memfd");
+    send_verdict(client->watch.fd, error);
+    client->stray = attachment;
+    count_for(client->server, client->credentials.uid, stray_weight(client->server));
+    task_start(client->server->tasks, close_stray, on_stray_closed, client);
+}
+
+static bool is_understood(const struct server *server, const struct greeting *greeting,
+                          ssize_t length)
+{
+    return (length == sizeof(greeting->kind) || length == sizeof(*greeting)) &&
+           greeting->kind < GREETING_KIND_COUNT && server->offers[greeting->kind] &&
+           !greeting->name[HOLD_NAME_LIMIT];
+}
+
+/* Whatever is not understood stays in the socket, so that only the closer ever releases it. */
 static void greet(struct socket_client *client)
 {
+    struct server *server = client->server;
+    const uid_t user = client->credentials.uid;
     struct greeting greeting = { 0 };
+    struct peer peer = { client->credentials, client->watch.fd, &greeting, -1 };
     g_autoptr(GError) error = NULL;
-    int fds[MESSAGE_FD_LIMIT];
-    unsigned count = 0;
+    const bool has_strays = user != 0 && count_for(server, user, 0) > server->client_limit / 2;
+    const ssize_t length =
+        has_strays ? -1 : message_peek(peer.socket, &greeting, sizeof(greeting), &peer.attachment);
 
-    if (message_receive(client->watch.fd, &greeting, sizeof(greeting), fds, &count) && count <= 1 &&
-        greeting.kind < GREETING_KIND_COUNT && client->server->offers[greeting.kind]) {
-        const struct peer peer = { client->credentials, client->watch.fd, count ? fds[0] : -1 };
-
-        client->offer = client->server->offers[greeting.kind];
-        client->grant =
-            client->offer->greet(client->server->selves[client->offer->greeting], &peer, &error);
-    } else {
-        error_set(&error, ERROR_INVALID, "the agent does not understand this request");
+    loop_unwatch(server->loop, &client->watch);
+    if (peer.attachment >= 0 && fcntl(peer.attachment, F_GET_SEALS) < 0) {
+        refuse_stray(client, peer.attachment);
+        return;
     }
-    close_all(fds, count);
-    send_verdict(client->watch.fd, error);
+    if (is_understood(server, &greeting, length)) {
+        recv(peer.socket, NULL, 0, 0);
+        client->offer = server->offers[greeting.kind];
+        client->grant = client->offer->greet(server->selves[greeting.kind], &peer, &error);
+    } else {
+        error_set(&error, ERROR_INVALID,
+                  has_strays ? "the agent is still closing what this user has sent"
+                             : "the agent does not understand this request");
+    }
+    /* If this is the last reference, closing frees as much memory as the user has chosen. */
+    closer_add(server->closer, peer.attachment);
+    if (error)
+        conclude(client, error);
+    else
+        settle(client);
 }
 
 /* After the greeting, whatever a client does ends its grant. */
 static void on_client(void *data)
 {
     struct socket_client *client = data;
-    const bool greeted = client->grant != NULL;
 
-    if (!greeted)
-        greet(client);
-    if (greeted || !client->grant)
+    if (client->grant)
         g_hash_table_remove(client->server->clients, client);
+    else
+        greet(client);
 }
 
 static bool has_room(struct server *server, uid_t user, GError **error)
@@ -109,89 +196,56 @@ static bool has_room(struct server *server, uid_t user, GError **error)
            fail(error, ERROR_FAILED, "the agent takes at most %u connections", limit);
 }
 
-static void on_connection(void *data)
+static void on_connection(void *data, int fd)
 {
     struct server *server = data;
-    const int fd = accept4(server->listener.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     struct ucred credentials;
     g_autoptr(GError) error = NULL;
 
-    /* The connection stays waiting, so the loop would spin. */
-    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
-        loop_unwatch(server->loop, &server->listener);
-        loop_set_timer(server->loop, &server->retry, clock_now() + ACCEPT_RETRY);
-    }
-    if (fd < 0)
-        return;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials,
                    &(socklen_t){ sizeof(credentials) }) ||
         !has_room(server, credentials.uid, &error)) {
         if (error)
             send_verdict(fd, error);
-        close(fd);
+        closer_add(server->closer, fd);
         return;
     }
 
     struct socket_client *client = g_new(struct socket_client, 1);
-    *client = (struct socket_client){ server, { fd, on_client, client }, credentials, NULL, NULL };
+    *client = (struct socket_client){ server, { fd, on_client, client }, credentials };
     count_for(server, credentials.uid, +1);
     g_hash_table_add(server->clients, client);
     loop_watch(server->loop, &client->watch);
 }
 
-static void on_retry(void *data)
-{
-    struct server *server = data;
-
-    loop_watch(server->loop, &server->listener);
-}
-
-static bool listen_at(int fd, const struct sockaddr_un *address, GError **error)
-{
-    autoclose const int other = control_connect(address);
-    struct stat info;
-
-    if (other >= 0)
-        return fail(error, ERROR_FAILED, "another agent listens on %s", address->sun_path);
-    if (lstat(address->sun_path, &info) == 0 && S_ISSOCK(info.st_mode))
-        unlink(address->sun_path);
-
-    const mode_t mask = umask(S_IXUSR | S_IXGRP | S_IXOTH);
-    const bool bound = bind(fd, (const struct sockaddr *)address, sizeof(*address)) == 0;
-    umask(mask);
-    return (bound && listen(fd, SOMAXCONN) == 0) ||
-           fail(error, ERROR_FAILED, "cannot listen on %s: %s", address->sun_path,
-                g_strerror(errno));
-}
-
-struct server *server_new(struct loop *loop, unsigned client_limit)
+struct server *server_new(struct loop *loop, struct tasks *tasks, unsigned client_limit)
 {
     struct server *server = g_new(struct server, 1);
+    struct sockaddr_un address;
 
     *server = (struct server){
         .loop = loop,
-        .listener = { socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                      on_connection, server },
-        .retry = { on_retry, server, NEVER },
+        .tasks = tasks,
+        .closer = closer_new(loop, tasks),
         .client_limit = client_limit,
         .clients = g_hash_table_new_full(NULL, NULL, client_free, NULL),
         .held_by_user = g_hash_table_new(NULL, NULL),
+        .settle = { on_settle, server, NEVER },
     };
-    if (control_address(pmGetConfig("PCP_RUN_DIR"), &server->address, &server->problem) &&
-        listen_at(server->listener.fd, &server->address, &server->problem))
-        loop_watch(loop, &server->listener);
+    if (control_address(pmGetConfig("PCP_RUN_DIR"), &address, &server->no_address))
+        server->listener = listener_new(loop, server->closer, &address, on_connection, server);
     return server;
 }
 
 void server_free(struct server *server)
 {
-    if (!server->problem)
-        unlink(server->address.sun_path);
+    g_clear_pointer(&server->listener, listener_free);
+    g_queue_clear(&server->unsettled);
     g_hash_table_unref(server->clients);
     g_hash_table_unref(server->held_by_user);
-    loop_set_timer(server->loop, &server->retry, NEVER);
-    close(server->listener.fd);
-    g_clear_error(&server->problem);
+    loop_set_timer(server->loop, &server->settle, NEVER);
+    closer_free(server->closer);
+    g_clear_error(&server->no_address);
     g_free(server);
 }
 
@@ -203,5 +257,5 @@ void server_offer(struct server *server, const struct offer *offer, void *self)
 
 const char *server_problem(const struct server *server)
 {
-    return server->problem ? server->problem->message : NULL;
+    return server->listener ? listener_problem(server->listener) : server->no_address->message;
 }

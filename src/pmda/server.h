@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/control.h"
-#include "util/loop.h"
+#include "util/task.h"
 
 #include <sys/socket.h>
 
@@ -13,7 +13,8 @@ struct server;
 struct peer {
     struct ucred credentials; /* from the kernel */
     int socket;
-    int attachment; /* or -1; closed once `greet` returns */
+    const struct greeting *greeting;
+    int attachment; /* shared memory, or -1; closed once `greet` returns */
 };
 
 struct offer {
@@ -21,15 +22,17 @@ struct offer {
     /* Returns what `part` is later given, or NULL and the refusal. */
     void *(*greet)(void *self, const struct peer *peer, GError **error);
     void (*part)(void *self, void *grant);
+    /* Optional. The verdict waits until this is true, which must not take long; it may refuse. */
+    bool (*is_settled)(void *self, void *grant, GError **error);
 };
 
 /* Never NULL. One user may hold half of `client_limit` connections, and root a few beyond it. */
-struct server *server_new(struct loop *loop, unsigned client_limit);
+struct server *server_new(struct loop *loop, struct tasks *tasks, unsigned client_limit);
 
-/* Parts from every client, so it goes before those who made offers. */
+/* Parts from every client, so it goes before those who made offers, and after tasks_finish. */
 void server_free(struct server *server);
 
 void server_offer(struct server *server, const struct offer *offer, void *self);
 
-/* Why nobody can connect, or NULL. */
+/* Why nobody can connect, or "". The text changes in place. */
 const char *server_problem(const struct server *server);

@@ -7,6 +7,7 @@
 #include "pmda/clients.h"
 #include "pmda/registry.h"
 #include "pmda/server.h"
+#include "util/task.h"
 
 /* All that a source may use. It outlasts the source. */
 struct source_context {
@@ -17,9 +18,12 @@ struct source_context {
     struct registry *registry;
     struct clients *clients;
     struct loop *loop;
-    const char *socket_problem; /* why nobody can connect, or NULL */
+    struct tasks *tasks;
+    const char *socket_problem; /* why nobody can connect, or "" */
     uint64_t fetches;           /* lets a source refresh once for each fetch that needs it */
-    unsigned pauses;            /* how many clients have the hardware counters on loan */
+    uint64_t deadline;          /* by when the current fetch must stop waiting for helpers */
+    enum pause_scope pause;     /* which counters are on loan */
+    const char *why_paused;     /* while any are */
 
     struct gaps
         gaps[SOURCE_LIMIT]; /* each source's; the counters add those of its planned events */
@@ -58,8 +62,9 @@ struct source {
     void (*replan)(void *self);
     /* Before a fetch of any of its metrics, while their instances may still change. */
     void (*refresh)(void *self);
-    /* Close hardware counters now; `replan` follows when context.pauses is 0 again. */
+    /* Start to close what context.pause covers. `replan` follows when that has become less. */
     void (*pause)(void *self);
+    bool (*is_pausing)(void *self); /* it has yet to finish that */
     /* Also brings its gaps up to date. `reason` may be NULL. */
     enum source_state (*state)(void *self, GString *reason);
 

@@ -7,7 +7,7 @@ void source_set_open(struct source_set *set, const struct source *const *sources
     struct source_context *context = &set->context;
     void *self = set;
 
-    *set = (struct source_set){ .sources = sources };
+    *set = (struct source_set){ .sources = sources, .asked_at = NEVER };
     domains_init(&set->domains);
     *context = (struct source_context){
         .counters = counters_new(opener, descriptor_limit, context->gaps),
@@ -16,7 +16,9 @@ void source_set_open(struct source_set *set, const struct source *const *sources
         .registry = registry_new(pmda_domain),
         .clients = clients_new(&set->domains),
         .loop = loop_new(),
+        .socket_problem = "",
     };
+    context->tasks = tasks_new(context->loop);
     for (unsigned id = 0; sources[id]; id++) {
         if (sources[id]->size)
             *(struct source_context **)(self = g_malloc0(sources[id]->size)) = context;
@@ -36,6 +38,7 @@ void source_set_close(struct source_set *set)
     for (unsigned id = 0; set->sources[id]; id++)
         if (set->sources[id]->size)
             g_free(set->selves[id]);
+    tasks_free(set->context.tasks);
     loop_free(set->context.loop);
     clients_free(set->context.clients);
     registry_free(set->context.registry);
@@ -43,6 +46,7 @@ void source_set_close(struct source_set *set)
     counters_free(set->context.counters);
     domains_clear(&set->domains);
     g_free(set->plan_problem);
+    g_free(set->uevent_problem);
 }
 
 void source_set_adopt(struct source_set *set, struct plan *plan)

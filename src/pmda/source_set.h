@@ -8,7 +8,12 @@ struct source_set {
     void *selves[SOURCE_LIMIT];
     struct source_context context;
     struct domains domains;
-    char *plan_problem; /* why the plan in force may be out of date, or NULL */
+
+    /* The agent's own troubles, or NULL. */
+    char *plan_problem;        /* why the plan in force may be out of date */
+    const char *watch_problem; /* why edits go unheard */
+    char *uevent_problem;      /* why new CPUs and drivers do */
+    uint64_t asked_at;         /* since when the opener owes an answer, or NEVER */
 };
 
 /* hwperf.source.*, the configuration's state, and the machine's instances. Its `self` is the set.

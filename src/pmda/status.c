@@ -2,6 +2,7 @@
 #include "util/each.h"
 
 #define QUOTED_LIMIT 10
+#define OPENER_PATIENCE (5 * SECOND)
 
 enum status_answer { ANSWER_STATE, ANSWER_REASON, ANSWER_MISSED };
 
@@ -38,19 +39,42 @@ static void describe_config(const struct plan *plan, const GPtrArray *complaints
         g_string_append(reason, "; the last good configuration stays in force");
 }
 
+static void describe_doings(const struct source_context *context, GString *reason)
+{
+    if (context->plan->spared_cpus) {
+        g_string_append(reason, "; ");
+        plan_describe_spared(context->plan, reason);
+    }
+    if (context->pause)
+        g_string_append_printf(reason, "; %s", context->why_paused);
+    if (counters_are_opening(context->counters))
+        g_string_append(reason, "; counters are being opened");
+}
+
 static enum source_state config_state(void *self, GString *reason)
 {
     const struct source_set *set = self;
     const struct plan *plan = set->context.plan;
-    const char *unsaved = identifiers_problem(set->context.identifiers);
     g_autoptr(GPtrArray) complaints = plan_complaints(plan);
+    g_autofree char *unwatched =
+        set->watch_problem ? g_strconcat(set->watch_problem, ", so send SIGHUP after an edit", NULL)
+                           : NULL;
+    const bool is_silent = set->asked_at != NEVER && clock_now() > set->asked_at + OPENER_PATIENCE;
+    const char *const troubles[] = {
+        set->uevent_problem,
+        unwatched,
+        identifiers_problem(set->context.identifiers),
+        set->plan_problem,
+        is_silent ? "the opener process does not answer, so changes wait" : NULL,
+    };
 
-    if (unsaved)
-        g_ptr_array_insert(complaints, 0, (char *)unsaved);
-    if (set->plan_problem)
-        g_ptr_array_insert(complaints, 0, set->plan_problem);
-    if (reason)
+    for (size_t i = 0; i < G_N_ELEMENTS(troubles); i++)
+        if (troubles[i])
+            g_ptr_array_insert(complaints, 0, (char *)troubles[i]);
+    if (reason) {
         describe_config(plan, complaints, reason);
+        describe_doings(&set->context, reason);
+    }
     return complaints->len ? SOURCE_FAILING : SOURCE_WORKING;
 }
 

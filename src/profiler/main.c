@@ -6,13 +6,13 @@
 #include "plan/transfer.h"
 #include "profiler/broker_service.h"
 #include "profiler/profiler.h"
+#include "sources/sampling/buffers.h"
 #include "sources/sampling/protocol.h"
 #include "util/child.h"
 #include "util/message.h"
 
 #include <malloc.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define LARGE_BLOCK (256 << 10)
@@ -41,8 +41,7 @@ int main(int argc, char **argv)
     }
     /* Left to itself, malloc would keep the megabytes that reading symbols takes. */
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
-    /* Buffers beyond kernel.perf_event_mlock_kb count against this. */
-    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
+    buffers_raise_limit();
     if (child_start(&profiler, "hwperf-profiler", become_profiler, plan, &error)) {
         message_send(profiler.socket, "", 1, &(int){ HELPER_CHANNEL }, 1);
         close(HELPER_CHANNEL);

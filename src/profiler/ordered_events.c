@@ -1,6 +1,7 @@
 #include "profiler/ordered_events.h"
 
 #include "profiler/changes.h"
+#include "sources/sampling/buffers.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -88,9 +89,7 @@ static bool map_ring(struct ring *ring, int fd, size_t size, int epoll, GError *
     const int problem = -ring_map(ring, fd, size);
 
     if (problem)
-        return fail(error, ERROR_FAILED, "cannot map a buffer of %zu KiB: %s", size / KIB,
-                    problem == EPERM ? "lower 'buffer', or raise kernel.perf_event_mlock_kb"
-                                     : g_strerror(problem));
+        return buffers_explain(size, problem, error);
     /* By edge, because an event that has died stays ready. */
     epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
     return true;

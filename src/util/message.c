@@ -49,3 +49,19 @@ bool message_receive(int socket, void *message, size_t size, int *fds, unsigned 
     }
     return length == (ssize_t)size;
 }
+
+ssize_t message_peek(int socket, void *message, size_t size, int *fd)
+{
+    union attachment attachment;
+    struct iovec body = { .iov_base = message, .iov_len = size };
+    struct msghdr envelope = { .msg_iov = &body,
+                               .msg_iovlen = 1,
+                               .msg_control = &attachment,
+                               .msg_controllen = CMSG_LEN(sizeof(int)) };
+    const ssize_t length = recvmsg(socket, &envelope, MSG_CMSG_CLOEXEC | MSG_TRUNC | MSG_PEEK);
+
+    *fd = -1;
+    if (length >= 0 && CMSG_FIRSTHDR(&envelope))
+        memcpy(fd, CMSG_DATA(&attachment.header), sizeof(int));
+    return envelope.msg_flags & MSG_CTRUNC ? -1 : length;
+}

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #define MESSAGE_FD_LIMIT 128
 
@@ -14,3 +15,9 @@ bool message_send(int socket, const void *message, size_t size, const int *fds, 
  * if the peer has gone or sent anything else.
  */
 bool message_receive(int socket, void *message, size_t size, int *fds, unsigned *fd_count);
+
+/*
+ * Copies the next message and one descriptor of it, or -1, and leaves both in the socket. Returns
+ * its length, or -1 if it has more descriptors than that.
+ */
+ssize_t message_peek(int socket, void *message, size_t size, int *fd);

@@ -166,14 +166,15 @@ void kernel_tick(void)
     turn++;
 }
 
-static void open_for(void *counters, const struct open_request *request, struct open_result *result)
+static bool open_for(void *counters, const struct open_request *request, struct open_result *result)
 {
     open_group(counters_plan(*(struct counters **)counters), request, result);
+    return true;
 }
 
 struct group_opener kernel_opener(struct counters **counters)
 {
-    return (struct group_opener){ open_for, counters };
+    return (struct group_opener){ open_for, close_directly, counters };
 }
 
 static struct machine machine;

@@ -33,6 +33,7 @@ struct named {
 struct event_metrics {
     struct source_context *context;
     GHashTable *named; /* by NAME; the registry points at these */
+    unsigned edition;  /* of the identifiers that they follow */
 };
 
 static const struct place *place_of(const struct named *named, unsigned instance)
@@ -182,6 +183,11 @@ static void replan(void *data)
     struct event_metrics *self = data;
     struct source_context *context = self->context;
 
+    if (self->edition != identifiers_edition(context->identifiers)) {
+        self->edition = identifiers_edition(context->identifiers);
+        registry_empty_families(context->registry);
+        g_hash_table_remove_all(self->named);
+    }
     list_units(context);
     domain_empty(context->domains, DOMAIN_EVENT);
     for_each_pointer(const struct identity, identity, identifiers_events(context->identifiers)) {
@@ -214,7 +220,7 @@ static enum event_state state_of(const struct named *named, GString *reason)
         return because(EVENT_STARTING, reason, "the agent is still looking at the machine");
 
     const enum event_state state = series_state(named->series, reason);
-    if (builtin && state == EVENT_REMOVED)
+    if (builtin && !named->series->event)
         reason_add(reason, "; add '%s' to [agent] presets", builtin->preset);
     return state;
 }

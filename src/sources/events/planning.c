@@ -54,8 +54,8 @@ static bool is_builtin_spec(const char *spec)
     return false;
 }
 
-static void add_event(struct plan *plan, struct resolver *resolver, const char *name,
-                      const char *spec, unsigned line)
+static struct planned_event *add_event(struct plan *plan, struct resolver *resolver,
+                                       const char *name, const char *spec, unsigned line)
 {
     static const enum event_state states[] = {
         [ERROR_UNSUPPORTED] = EVENT_UNSUPPORTED,
@@ -69,7 +69,7 @@ static void add_event(struct plan *plan, struct resolver *resolver, const char *
     event->is_named = true;
     if (resolver_resolve(resolver, event->spec, &event->event, &error) &&
         virtual_pmu_admit(&plan->verdict, plan->pmus, &event->event, &error))
-        return;
+        return event;
     if (error->code == ERROR_INVALID && is_builtin_spec(event->spec)) {
         /* It is spelt right, so the PMU lacks it. */
         g_autofree char *reason = g_strdup_printf("this machine does not offer %s", event->spec);
@@ -78,6 +78,7 @@ static void add_event(struct plan *plan, struct resolver *resolver, const char *
     } else {
         plan_reject(plan, event, states[error->code], error->message);
     }
+    return event;
 }
 
 static bool is_redefined(const GArray *configured, const char *name)
@@ -94,7 +95,8 @@ void events_plan(struct plan *plan, const void *settings, struct resolver *resol
 
     for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
         if (plan_has_preset(plan, builtin->preset) && !is_redefined(configured, builtin->name))
-            add_event(plan, resolver, builtin->name, builtin->spec, 0);
+            add_event(plan, resolver, builtin->name, builtin->spec, 0)->is_optional =
+                builtin->is_optional && !plan->presets_are_named;
     for_each_item(const struct configured_event, event, configured)
         add_event(plan, resolver, event->name, event->spec, event->line);
 }

@@ -1,6 +1,7 @@
 /* hwperf.region.*: the code regions of applications that use libhwperf. */
 #include "pmda/source.h"
 #include "sources/regions/reader.h"
+#include "sources/regions/users.h"
 
 #define INSTANCES_PER_USER 50000
 #define BYTES_PER_USER ((size_t)128 << 20)
@@ -9,13 +10,15 @@
 struct region_metrics {
     struct source_context *context;
     struct totals *totals;
-    GQueue processes;
+    struct users *users;
+    GQueue processes; /* those that have a reader */
 };
 
 struct application {
     GList link;
     const struct layout *memory;
-    struct account *account;
+    uid_t user;
+    struct account *account; /* NULL until the user has a name */
     struct reader *reader;
 };
 
@@ -27,33 +30,41 @@ static void part(void *data, void *grant)
     if (application->reader) {
         reader_update(application->reader, clock_now());
         reader_free(application->reader);
+        g_queue_unlink(&self->processes, &application->link);
     }
-    g_queue_unlink(&self->processes, &application->link);
-    account_close(application->account);
+    if (application->account)
+        account_close(application->account);
     layout_unmap(application->memory);
     g_free(application);
 }
 
-static void *greet(void *data, const struct peer *peer, GError **error)
+static void *greet(void *self, const struct peer *peer, GError **error)
+{
+    const struct application application = { .memory = layout_map(peer->attachment, error),
+                                             .user = peer->credentials.uid };
+
+    (void)self;
+    return application.memory ? g_memdup2(&application, sizeof(application)) : NULL;
+}
+
+static bool is_settled(void *data, void *grant, GError **error)
 {
     struct region_metrics *self = data;
-    const struct layout *memory = layout_map(peer->attachment, error);
+    struct application *application = grant;
 
-    if (!memory)
-        return NULL;
+    application->account = account_open(self->totals, application->user, NULL, clock_now());
+    if (!application->account) {
+        g_autofree char *name = users_name(self->users, application->user);
 
-    struct application *application = g_new(struct application, 1);
-    *application = (struct application){
-        .link = { .data = application },
-        .memory = memory,
-        .account = account_open(self->totals, peer->credentials.uid, clock_now()),
-    };
-    g_queue_push_tail_link(&self->processes, &application->link);
-    application->reader = reader_new(memory, application->account, error);
+        if (!name)
+            return false;
+        application->account = account_open(self->totals, application->user, name, clock_now());
+    }
+    application->reader = reader_new(application->memory, application->account, error);
+    application->link.data = application;
     if (application->reader)
-        return application;
-    part(self, application);
-    return NULL;
+        g_queue_push_tail_link(&self->processes, &application->link);
+    return true;
 }
 
 static void refresh(void *data)
@@ -182,13 +193,14 @@ static void open_source(void *data)
         .user_bytes = BYTES_PER_USER,
     };
 
+    self->users = users_new(self->context->tasks);
     self->totals = totals_new(self->context->domains, &self->context->gaps[SOURCE_REGIONS], limits);
 }
 
 static enum source_state state(void *data, GString *reason)
 {
     const struct region_metrics *self = data;
-    const char *problem = self->context->socket_problem;
+    const char *problem = *self->context->socket_problem ? self->context->socket_problem : NULL;
 
     for (const GList *link = self->processes.head; link && !problem; link = link->next)
         if (reader_is_limited(((const struct application *)link->data)->reader))
@@ -201,9 +213,12 @@ static enum source_state state(void *data, GString *reason)
     return SOURCE_WORKING;
 }
 
-static void close_source(void *self)
+static void close_source(void *data)
 {
-    totals_free(((struct region_metrics *)self)->totals);
+    const struct region_metrics *self = data;
+
+    totals_free(self->totals);
+    users_free(self->users);
 }
 
 static const struct domain_type domains[] = {
@@ -216,7 +231,7 @@ static const struct domain_type domains[] = {
 const struct source regions_source = {
     .name = "regions",
     .domains = domains,
-    .offer = &(const struct offer){ GREETING_REGIONS, greet, part },
+    .offer = &(const struct offer){ GREETING_REGIONS, greet, part, is_settled },
     .metrics = metrics,
     .size = sizeof(struct region_metrics),
     .open = open_source,

@@ -1,7 +1,6 @@
 #include "sources/regions/totals.h"
 
 #include "sources/regions/allowance.h"
-#include "sources/regions/users.h"
 #include "util/clock.h"
 #include "util/each.h"
 
@@ -22,7 +21,7 @@ struct totals {
     struct pool regions, events;
     size_t bytes;
     struct allowance inflow;
-    struct allowance lookups;
+
     uint64_t next_sweep;
     uint64_t refusals;
     char *last_refusal;
@@ -162,7 +161,7 @@ static gboolean is_spent(void *user, void *data, void *now)
            *(const uint64_t *)now >= MAX(account->new_instances.renewal, account->inflow.renewal);
 }
 
-struct account *account_open(struct totals *totals, uid_t user, uint64_t now)
+struct account *account_open(struct totals *totals, uid_t user, const char *name, uint64_t now)
 {
     if (now >= totals->next_sweep) {
         g_hash_table_foreach_remove(totals->accounts, is_spent, &now);
@@ -170,9 +169,10 @@ struct account *account_open(struct totals *totals, uid_t user, uint64_t now)
     }
 
     struct account *account = g_hash_table_lookup(totals->accounts, GUINT_TO_POINTER(user));
+    if (!account && !name)
+        return NULL;
     if (!account) {
-        account = g_memdup2(&(struct account){ totals, user_name(user, &totals->lookups, now) },
-                            sizeof(struct account));
+        account = g_memdup2(&(struct account){ totals, g_strdup(name) }, sizeof(struct account));
         g_hash_table_insert(totals->accounts, GUINT_TO_POINTER(user), account);
     }
     account->processes++;

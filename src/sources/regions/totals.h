@@ -64,8 +64,11 @@ const struct event_total *totals_other(const struct totals *totals, unsigned num
 uint64_t totals_refusals(const struct totals *totals);
 const char *totals_last_refusal(const struct totals *totals);
 
-/* Each call needs an account_close. `now` is from clock_now, here and below. */
-struct account *account_open(struct totals *totals, uid_t user, uint64_t now);
+/*
+ * With no `name`, which is encoded, a new user gets NULL. Any other result needs an account_close.
+ * `now` is from clock_now, here and below.
+ */
+struct account *account_open(struct totals *totals, uid_t user, const char *name, uint64_t now);
 void account_close(struct account *account);
 
 /* False if the user may not have that much more memory read for now. */

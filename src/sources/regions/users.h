@@ -1,12 +1,15 @@
 /* Users' names, without letting a directory service that hangs take the agent with it. */
 #pragma once
 
-#include "sources/regions/allowance.h"
+#include "util/task.h"
 
 #include <sys/types.h>
 
+struct users *users_new(struct tasks *tasks);
+void users_free(struct users *users);
+
 /*
- * The name as a part of an instance name, or else the number. Time spent waiting for anything but
- * /etc/passwd is taken from `waiting`. The caller frees the result.
+ * The name as a part of an instance name, or else the number; the caller frees it. NULL while a
+ * directory service is being asked: call again, for a few seconds at most.
  */
-char *user_name(uid_t user, struct allowance *waiting, uint64_t now);
+char *users_name(struct users *users, uid_t user);

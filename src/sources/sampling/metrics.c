@@ -1,6 +1,7 @@
 /* hwperf.sample.*: which code causes an event. */
 
 #include "sources/sampling/breakdown.h"
+#include "sources/sampling/buffers.h"
 #include "sources/sampling/planning.h"
 #include "sources/sampling/records.h"
 #include "sources/sampling/session.h"
@@ -287,6 +288,11 @@ static void pause_source(void *data)
     session_pause(((struct sample_metrics *)data)->session);
 }
 
+static bool is_pausing(void *data)
+{
+    return session_is_pausing(((struct sample_metrics *)data)->session);
+}
+
 static enum source_state state(void *data, GString *reason)
 {
     return session_state(((struct sample_metrics *)data)->session, reason);
@@ -319,12 +325,18 @@ static void take_helper(void *data, int socket, const GError *error)
 
 static void check(void *data, struct checkup *checkup)
 {
-    const struct plan_part *part =
-        &((struct sample_metrics *)data)->context->plan->parts[SOURCE_SAMPLING];
+    const struct plan *plan = ((struct sample_metrics *)data)->context->plan;
+    const struct plan_part *part = &plan->parts[SOURCE_SAMPLING];
+    g_autoptr(GError) error = NULL;
 
-    checkup_source(checkup, "sampling", part->state, part->reason);
-    if (part->state == SOURCE_FAILING)
-        g_ptr_array_add(checkup->faults, g_strdup(part->reason));
+    if (part->state == SOURCE_WORKING && checkup->has_opened)
+        buffers_would_fit(plan, &error);
+
+    const enum source_state found = error ? SOURCE_FAILING : part->state;
+    const char *reason = error ? error->message : part->reason;
+    checkup_source(checkup, "sampling", found, reason);
+    if (found == SOURCE_FAILING)
+        g_ptr_array_add(checkup->faults, g_strdup(reason));
 }
 
 const struct source sampling_source = {
@@ -336,6 +348,7 @@ const struct source sampling_source = {
     .open = open_source,
     .replan = replan,
     .pause = pause_source,
+    .is_pausing = is_pausing,
     .refresh = refresh,
     .state = state,
     .take_helper = take_helper,

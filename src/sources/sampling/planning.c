@@ -195,6 +195,11 @@ void sampling_plan(struct plan *plan, const void *data, struct resolver *resolve
         plan_conclude(plan, SOURCE_SAMPLING, SOURCE_OFF, "[sampling] names no event");
     } else if (choose_event(plan, resolver, settings->event.text, remarks, &error) &&
                choose_companion(plan, resolver, settings->companion.text, remarks, &error)) {
+        if (plan->spared_cpus)
+            plan_describe_spared(plan, g_string_append(remarks, "; "));
+        plan_pin(plan, sampling->encodings);
+        plan_pin(plan, sampling->companions);
+
         g_autofree char *reason = describe(sampling, settings->companion.text, remarks->str);
 
         plan_conclude(plan, SOURCE_SAMPLING, SOURCE_WORKING, "%s", reason);

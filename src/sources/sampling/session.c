@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define DRAIN_PATIENCE (50 * MILLISECOND)
-#define PAUSE_PATIENCE (500 * MILLISECOND)
+
 #define STUCK_AFTER (60 * SECOND)
 
 enum session_phase { PHASE_NONE, PHASE_STARTING, PHASE_RUNNING, PHASE_STOPPING, PHASE_STOPPED };
@@ -42,7 +42,7 @@ static const struct plan_part *part_of(const struct session *session)
 
 static bool is_paused(const struct session *session)
 {
-    return session->context->pauses && sampling_of(session->context->plan)->uses_hardware;
+    return session->context->pause && sampling_of(session->context->plan)->uses_hardware;
 }
 
 static bool takes_orders(const struct session *session)
@@ -263,15 +263,16 @@ void session_replan(struct session *session)
 
 void session_pause(struct session *session)
 {
-    const uint64_t deadline = clock_now() + PAUSE_PATIENCE;
-
     if (!is_paused(session))
         return;
     session->in_gap = true;
     need_profiler(session, false);
     stop(session);
-    while (session->phase == PHASE_STOPPING && hear_before(session, deadline))
-        continue;
+}
+
+bool session_is_pausing(const struct session *session)
+{
+    return is_paused(session) && session->phase == PHASE_STOPPING;
 }
 
 void session_drain(struct session *session)
@@ -324,7 +325,7 @@ enum source_state session_state(struct session *session, GString *reason)
     if (plan->state != SOURCE_WORKING || session->phase == PHASE_RUNNING)
         return because(plan->state, reason, "%s", plan->reason);
     if (is_paused(session))
-        return because(SOURCE_OFF, reason, "paused: 'hwperf pause' has the hardware counters");
+        return because(SOURCE_OFF, reason, "paused: %s", session->context->why_paused);
     if (session->failure)
         return because(SOURCE_FAILING, reason, "%s", session->failure);
     return because(SOURCE_OFF, reason, "starting: %s", plan->reason);

@@ -22,6 +22,7 @@ void session_take_profiler(struct session *session, int socket, const GError *er
 
 /* Gives up the hardware counters, if it has any, until the next plan. */
 void session_pause(struct session *session);
+bool session_is_pausing(const struct session *session);
 
 /* Hears of every sample so far, unless the profiler is too busy to tell in a few milliseconds. */
 void session_drain(struct session *session);

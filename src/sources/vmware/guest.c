@@ -33,11 +33,11 @@ void guest_replan(void *self)
     worker_rest(guest->clocks.worker);
 }
 
-static void sample_statistics(struct statistics *statistics, struct gaps *gaps)
+static void sample_statistics(struct statistics *statistics, struct gaps *gaps, uint64_t deadline)
 {
     struct guestlib_sample *sample = &statistics->served;
 
-    *sample = *(const struct guestlib_sample *)worker_ask(statistics->worker);
+    *sample = *(const struct guestlib_sample *)worker_ask(statistics->worker, deadline);
     /* The library reports a dead channel as a refusal. From a host that answered, it is a fault. */
     if (sample->outcome.state == SOURCE_OFF && statistics->has_worked)
         sample->outcome.state = SOURCE_FAILING;
@@ -67,17 +67,19 @@ const struct guestlib_sample *guest_statistics(struct guest *guest)
     else if (guest->hypervisor == HYPERVISOR_OTHER)
         outcome_set(&statistics->served.outcome, SOURCE_ABSENT, NOT_VMWARE);
     else
-        sample_statistics(statistics, &guest->context->gaps[SOURCE_VMWARE]);
+        sample_statistics(statistics, &guest->context->gaps[SOURCE_VMWARE],
+                          guest->context->deadline);
     if (statistics->served.handle_opened)
         guest->hypervisor = HYPERVISOR_VMWARE;
     return &statistics->served;
 }
 
-static void sample_clocks(struct clocks *clocks, uint64_t session_changes, struct gaps *gaps)
+static void sample_clocks(struct clocks *clocks, uint64_t session_changes, struct gaps *gaps,
+                          uint64_t deadline)
 {
     struct pseudo_sample *sample = &clocks->served;
 
-    *sample = *(const struct pseudo_sample *)worker_ask(clocks->worker);
+    *sample = *(const struct pseudo_sample *)worker_ask(clocks->worker, deadline);
     if (sample->outcome.state != SOURCE_WORKING)
         return;
 
@@ -105,7 +107,7 @@ const struct pseudo_sample *guest_pseudo_counters(struct guest *guest)
         outcome_set(outcome, SOURCE_ABSENT, "only x86 has pseudo-counters");
     else if (guest->hypervisor == HYPERVISOR_VMWARE)
         sample_clocks(clocks, guest->statistics.session_changes,
-                      &guest->context->gaps[SOURCE_PSEUDO]);
+                      &guest->context->gaps[SOURCE_PSEUDO], guest->context->deadline);
     else if (library == SOURCE_ABSENT)
         outcome_set(outcome, SOURCE_ABSENT, NOT_VMWARE);
     else

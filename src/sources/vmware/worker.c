@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-/* Leaves room for the rest of a fetch within the 250 ms that are promised. */
-#define PATIENCE (200 * MILLISECOND)
+#define SHORTEST_WAIT (20 * MILLISECOND)
+#define HUNG_AFTER (10 * SECOND)
 
 enum phase {
     PHASE_IDLE,  /* there is no child, or it awaits a question */
@@ -21,9 +21,8 @@ struct worker {
     struct loop *loop;
     struct child child;
     struct watch watch;
-    struct timer timer; /* a trial's start, and then its deadline */
+    struct timer timer; /* a trial's start, or when an answer is overdue */
     enum phase phase;
-    uint64_t deadline;
     struct backoff backoff;
     uint64_t retry_at;
     struct outcome *answer;
@@ -97,13 +96,14 @@ static bool start(struct worker *worker)
 
 static void send_question(struct worker *worker)
 {
-    worker->deadline = clock_now() + PATIENCE;
+
     if (worker->phase == PHASE_DYING) {
         give_up(worker, "hung", "its process has yet to end");
     } else if (worker->child.pid || start(worker)) {
         /* If the child has gone, the wait for its answer finds that out. */
         message_send(worker->child.socket, "?", 1, NULL, 0);
         worker->phase = PHASE_ASKED;
+        loop_set_timer(worker->loop, &worker->timer, clock_now() + HUNG_AFTER);
     }
 }
 
@@ -112,17 +112,17 @@ static bool receive(const struct worker *worker, void *answer)
     return message_receive(worker->child.socket, answer, worker->job->answer_size, NULL, NULL);
 }
 
-static void await_answer(struct worker *worker)
+static void take_answer(struct worker *worker)
 {
     struct outcome *answer = worker->answer;
 
     loop_set_timer(worker->loop, &worker->timer, NEVER);
-    if (!readable_by(worker->child.socket, worker->deadline)) {
-        give_up(worker, "hung", "no answer in 200 ms");
-    } else if (!receive(worker, answer) || answer->state > SOURCE_FAILING) {
+    if (!receive(worker, answer)) {
         const int status = reap(worker);
 
         give_up(worker, "crashed", WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "exited");
+    } else if (answer->state > SOURCE_FAILING) {
+        give_up(worker, "crashed", "its answer makes no sense");
     } else {
         answer->reason[sizeof(answer->reason) - 1] = '\0';
         worker->phase = PHASE_IDLE;
@@ -136,7 +136,7 @@ static void on_readable(void *data)
     struct worker *worker = data;
 
     if (worker->phase == PHASE_ASKED) {
-        await_answer(worker);
+        take_answer(worker);
         return;
     }
 
@@ -150,19 +150,27 @@ static void on_timer(void *data)
     struct worker *worker = data;
 
     if (worker->phase == PHASE_ASKED)
-        await_answer(worker);
+        give_up(worker, "hung", "no answer in 10 s");
     else
         send_question(worker);
-    if (worker->phase == PHASE_ASKED)
-        loop_set_timer(worker->loop, &worker->timer, worker->deadline);
 }
 
-const void *worker_ask(struct worker *worker)
+static void await_answer(struct worker *worker, uint64_t deadline)
+{
+    if (readable_by(worker->child.socket, MAX(deadline, clock_now() + SHORTEST_WAIT)))
+        take_answer(worker);
+    else
+        outcome_set(worker->answer, SOURCE_FAILING,
+                    "%s is late with its answer; the host may be short of CPU time",
+                    worker->job->subject);
+}
+
+const void *worker_ask(struct worker *worker, uint64_t deadline)
 {
     if (worker->answer->state == SOURCE_WORKING) {
         send_question(worker);
         if (worker->phase == PHASE_ASKED)
-            await_answer(worker);
+            await_answer(worker, deadline);
     }
     /* A trial's success does not reset the delay, or a fitful fault would hold up many fetches. */
     if (worker->answer->state == SOURCE_WORKING)

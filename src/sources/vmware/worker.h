@@ -1,9 +1,10 @@
 /*
  * A child process that answers one question again and again, under a deadline.
  *
- * After a failure, or an answer other than SOURCE_WORKING, the child is ended and nobody waits for
- * it again until a trial in the background has succeeded. Trials happen only while somebody asks,
- * and ever more rarely. SOURCE_ABSENT is final.
+ * A late answer is dropped, and nobody waits for the child again until it has come. After a crash,
+ * a hang, or an answer other than SOURCE_WORKING, the child is ended and nobody waits for it again
+ * until a trial in the background has succeeded. Trials happen only while somebody asks, and ever
+ * more rarely. SOURCE_ABSENT is final.
  */
 #pragma once
 
@@ -32,10 +33,11 @@ struct worker *worker_new(const struct job *job, struct loop *loop);
 void worker_free(struct worker *worker);
 
 /*
- * Returns within 250 ms. The answer is fresh if its state is SOURCE_WORKING; otherwise it is the
- * latest failure. It lasts until the next call, or until the loop runs.
+ * Waits until `deadline`, or for 20 ms if that is later. The answer is fresh if its state is
+ * SOURCE_WORKING; otherwise it is the latest failure. It lasts until the next call, or until the
+ * loop runs.
  */
-const void *worker_ask(struct worker *worker);
+const void *worker_ask(struct worker *worker, uint64_t deadline);
 
 /* Ends the child and forgets its failures. */
 void worker_rest(struct worker *worker);
