@@ -29,12 +29,14 @@ archive_has() {
     echo 'fourth = faults' >>"$PRIVATE/elsewhere/conf"
     state_becomes fourth 0
 
-    # inotify does not see a change made through another directory's hard link.
-    ln "$PRIVATE/elsewhere/conf" "$PRIVATE/unseen"
+    # A file is not read while its writer has it open.
+    exec 5>>"$PRIVATE/elsewhere/conf"
+    echo 'fifth = faults' >&5
     sleep 0.5
-    echo 'fifth = faults' >>"$PRIVATE/unseen"
+    value_is hwperf.event.state fifth ''
     kill -HUP "$(agent_pid)"
     state_becomes fifth 0
+    exec 5>&-
     rm "$CONF"
     state_becomes fifth 6
 }

@@ -224,7 +224,7 @@ allow_core_files() {
     eventually 30 one_fetch_costs 1 0 hwperf.vmware.{cpu,mem}
 }
 
-@test "a hang holds up one fetch, shows no old values, and is retried ever more rarely" {
+@test "a hang holds up one fetch, shows no old values, and in the end gets a new child" {
     vmware_up
     shows cpu.shares 2000
     vmware_set reply=hang
@@ -235,11 +235,11 @@ allow_core_files() {
     eventually 30 grep -q attached "$PRIVATE/strace"
     local start=${EPOCHREALTIME//[.,]/}
     value_is hwperf.vmware.cpu.shares '' ''
-    retried_twice() {
-        pmprobe hwperf.vmware.cpu && has_had guestlib 3
+    retried() {
+        pmprobe hwperf.vmware.cpu && has_had guestlib 2
     }
-    eventually 30 retried_twice
-    ((${EPOCHREALTIME//[.,]/} - start > 3000000))
+    eventually 30 retried
+    ((${EPOCHREALTIME//[.,]/} - start > 11000000))
     pcp_stop "${STARTED[-1]}"
     source_shows vmware 3 'GuestLib hung*'
     shows pseudo.elapsed_real '[0-9]*'
@@ -250,7 +250,7 @@ allow_core_files() {
 
     vmware_set reply=v3 CpuShares=1
     shows cpu.shares 1
-    grep 'vmware: failing: GuestLib hung' "$AGENT_LOG"
+    grep 'vmware: failing: GuestLib is late' "$AGENT_LOG"
 }
 
 @test "a crash costs only GuestLib's metrics, and leaves no core file" {
