@@ -75,3 +75,16 @@ is_not_paused() {
     eventually 10 "${as_nobody[@]}" resume job
     is_not_paused
 }
+
+@test "the manual's prolog and epilog hold the counters for the jobs that ask" {
+    for script in prolog epilog; do
+        sed -n "\\,^# /etc/slurm/$script,,/^\`/p" "$PROJECT/docs/neighbours.md" | sed '$d' >"$PRIVATE/$script"
+    done
+    pcp_up
+    SLURM_JOB_ID=7 SLURM_JOB_COMMENT=counters sh -e "$PRIVATE/prolog"
+    SLURM_JOB_ID=8 sh -e "$PRIVATE/prolog"
+    SLURM_JOB_ID=8 sh -e "$PRIVATE/epilog"
+    held_by core job7
+    SLURM_JOB_ID=7 sh -e "$PRIVATE/epilog"
+    is_not_paused
+}

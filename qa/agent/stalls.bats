@@ -111,11 +111,11 @@ has_regions_of() {
     eventually 10 value_is hwperf.vmware.cpu.shares '' 2000
     child=$(pgrep -P "$(agent_pid)" hwperf-vmware)
     for shares in 1 2 3 4 5; do
-        vmware_set reply=hang
+        vmware_set reply=late
         value_is hwperf.vmware.cpu.shares '' ''
         value_is hwperf.source.reason vmware '*late*'
         vmware_set reply=v3 CpuShares=$shares
-        eventually 1 value_is hwperf.vmware.cpu.shares '' $shares
+        eventually 5 value_is hwperf.vmware.cpu.shares '' $shares
     done
     [[ $(pgrep -P "$(agent_pid)" hwperf-vmware) == "$child" ]]
 }

@@ -34,7 +34,7 @@ static int lingering_socket(void)
 static void greet(int agent, enum greeting_kind kind, unsigned attachments)
 {
     const uint32_t greeting = kind;
-    int fds[2];
+    int fds[2] = { -1, -1 };
 
     for (unsigned i = 0; i < attachments; i++)
         fds[i] = lingering_socket();

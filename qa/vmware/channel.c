@@ -123,6 +123,8 @@ static void misbehave(GHashTable *state)
 {
     while (script_says(state, "reply", "hang"))
         pause();
+    if (script_says(state, "reply", "late"))
+        g_usleep(G_USEC_PER_SEC / 2);
     if (script_says(state, "reply", "crash")) {
         /* As the library's Panic does. Without the reset, a sanitizer would report it. */
         puts("PANIC");

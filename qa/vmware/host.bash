@@ -13,7 +13,7 @@
 # The pseudo-counters are HostTsc, RealNs and ApparentNs. The other settings, defaults first:
 #
 #     platform   vmware | vmware-hidden (from CPUID) | kvm | metal
-#     reply      v3 | v2 | refuse | truncated | hang | crash
+#     reply      v3 | v2 | refuse | truncated | late | hang | crash
 #     host_info  shown | hidden
 #     pseudo     on | off
 #     last_id    38, or fewer statistics, as from an older host
