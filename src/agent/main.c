@@ -5,6 +5,7 @@
 #include "pmda/log.h"
 #include "sources/list.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -56,6 +57,8 @@ int main(int argc, char **argv)
 
     const size_t descriptor_limit = open_raise_limit();
     (void)signal(SIGPIPE, SIG_IGN);
+    /* Tasks allocate little, and each would otherwise leave an arena behind. */
+    mallopt(M_ARENA_MAX, 1);
     pmdaOpenLog(&pmda);
 
     g_autofree char *identifiers = identifiers_path(pmGetConfig("PCP_VAR_DIR"));

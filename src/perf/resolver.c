@@ -168,7 +168,7 @@ bool resolver_resolve(struct resolver *resolver, const char *spec, struct event 
         check_exclusions(resolver->pmus, event, &problem) &&
         members_select(resolver->pmus, event, &problem)) {
         for_each_item(struct encoding, encoding, event->encodings)
-            encoding->grouping = grouping_of(resolver->pmus, encoding);
+            encoding->grouping = (uint16_t)grouping_of(resolver->pmus, encoding);
         return true;
     }
     g_array_set_size(event->encodings, 0);
