@@ -9,11 +9,13 @@ BuildRequires:  gcc make binutils-devel libpfm-devel pcp-libs-devel
 BuildRequires:  pkgconfig(glib-2.0) >= 2.68
 BuildRequires:  pkgconfig(hwloc) pkgconfig(jansson) pkgconfig(zlib)
 BuildRequires:  pkgconfig(libdw) pkgconfig(libelf)
+BuildRequires:  checkpolicy /usr/bin/semodule_package
 
 # PCP decides where its agents live.
 %global agent_dir %(. /etc/pcp.conf 2>/dev/null; echo ${PCP_PMDASADM_DIR:-/usr/libexec/pcp/pmdas})/hwperf
 %global pcp_etc /etc/pcp
 %global pcp_var /var/lib/pcp
+%global selinux_dir %{_datadir}/selinux/packages/targeted
 
 %description
 A Performance Co-Pilot agent, a command and a library for hardware counters.
@@ -24,11 +26,22 @@ Requires:       libpfm%{?_isa}
 Requires:       pcp >= 6
 Requires(post): pcp
 Requires(preun): pcp
+Requires:       (pcp-pmda-hwperf-selinux = %{version}-%{release} if pcp-selinux)
 
 %description -n pcp-pmda-hwperf
 With no configuration, hwperf serves each CPU's hardware counters, each NUMA
 node's DRAM traffic and VMware guest statistics. On request it also samples
 hot code, and serves the code regions of applications.
+
+%package -n pcp-pmda-hwperf-selinux
+Summary:        SELinux policy for the hwperf agent
+BuildArch:      noarch
+Requires:       pcp-selinux
+Requires(post): pcp-selinux policycoreutils selinux-policy-targeted
+Requires(postun): pcp-selinux policycoreutils
+
+%description -n pcp-pmda-hwperf-selinux
+What the hwperf agent needs beyond PCP's own SELinux policy.
 
 %package -n libhwperf
 Summary:        Hardware performance counters for an application's code regions
@@ -50,16 +63,25 @@ The header, the pkg-config file and examples for libhwperf.
 
 %build
 %set_build_flags
-%make_build
+%make_build all selinux
 
 %install
 %make_install prefix=%{_prefix} libdir=%{_libdir} mandir=%{_mandir}
+make install-selinux DESTDIR=%{buildroot} selinuxdir=%{selinux_dir}
 
 %post -n pcp-pmda-hwperf
 %{agent_dir}/package-hook configure || :
 
 %preun -n pcp-pmda-hwperf
 [ "$1" != 0 ] || %{agent_dir}/package-hook remove || :
+
+# Not selinux-policy's macros, which exist only where that is installed. The module labels no file,
+# so nothing needs relabelling. 200 is the priority of packaged modules.
+%post -n pcp-pmda-hwperf-selinux
+semodule -s targeted -X 200 -i %{selinux_dir}/hwperf.pp || :
+
+%postun -n pcp-pmda-hwperf-selinux
+[ "$1" != 0 ] || semodule -s targeted -X 200 -r hwperf || :
 
 %files -n pcp-pmda-hwperf
 %license LICENSE
@@ -78,6 +100,10 @@ The header, the pkg-config file and examples for libhwperf.
 %{pcp_var}/config/derived/hwperf.conf
 %{pcp_var}/config/pm*conf/hwperf
 %{pcp_var}/pmdas/hwperf
+
+%files -n pcp-pmda-hwperf-selinux
+%license LICENSE
+%{selinux_dir}/hwperf.pp
 
 %files -n libhwperf
 %license LICENSE
