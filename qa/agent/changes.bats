@@ -105,6 +105,23 @@ release() {
     chown pcp "$PCP_VAR_DIR/config/pmda"
     eventually 20 value_is hwperf.source.state config 0
     grep ^mine= "$PCP_VAR_DIR/config/pmda/hwperf.identifiers"
+
+    chmod 0 "$PCP_VAR_DIR/config/pmda"
+    printf '[events]\nother = faults\n' | configure
+    eventually 10 value_is hwperf.source.reason config '*Permission denied*'
+    chmod 755 "$PCP_VAR_DIR/config/pmda"
+    eventually 20 grep ^other= "$PCP_VAR_DIR/config/pmda/hwperf.identifiers"
+}
+
+@test "a folder that is made again is found, though a shell is still in the old one" {
+    printf '[events]\nold = faults\n' | configure
+    pcp_up
+    cd "${CONF%/*}"
+    rm "$CONF"
+    name_becomes old 6
+    rmdir "${CONF%/*}"
+    install -D -m 644 /dev/stdin "$CONF" <<<$'[events]\nnew = faults'
+    name_becomes new 0
 }
 
 @test "check and the agent agree on which buffers can be mapped" {

@@ -180,5 +180,6 @@ archive_has() {
         awk '/^RssAnon/ { n += $2 } END { print n }' "/proc/"{"$agent","$(pgrep -P "$agent" opener)"}/status
     }
     before=$(reload 10)
-    (($(reload 40) - before <= 16))
+    # Two tasks that happen to overlap leave a second stack behind. A leaked plan is 10 KiB.
+    (($(reload 80) - before <= 64))
 }

@@ -35,6 +35,20 @@ has_regions_of() {
     [[ $(agent_pid) == "$agent" ]]
 }
 
+@test "an application's memory is let go of last by another thread, since that frees all of it" {
+    AGENT_BUILD=$PROJECT/build pcp_up
+    agent=$(agent_pid)
+    HWPERF_EVENTS=page-faults pcp_spawn "$SUBJECT" nest wait
+    application=$!
+    eventually 10 has_regions_of root
+    pcp_spawn strace -f -y -o "$PRIVATE/calls" -e trace=close,munmap -p "$agent" 2>"$PRIVATE/strace"
+    eventually 30 grep -q attached "$PRIVATE/strace"
+    pcp_stop "$application"
+    eventually 10 grep 'close(.*memfd' "$PRIVATE/calls"
+    awk -v agent="$agent" '$1 == agent && /munmap/ { unmapped = 1 }
+        /close.*memfd/ { exit !(unmapped && $1 != agent) }' "$PRIVATE/calls"
+}
+
 @test "an opener that stops between two opens holds up nobody, and is reported" {
     AGENT_BUILD=$PROJECT/build pcp_up
     opener=$(opener_pid)
@@ -52,7 +66,7 @@ has_regions_of() {
     never_stalled
 }
 
-@test "a disk that is slow to save the identifiers holds up nobody" {
+@test "a disk that is slow to take the identifiers and the log holds up nobody" {
     AGENT_BUILD=$PROJECT/build pcp_up
     stalls_begin hwperf.all.page_faults
     pcp_spawn strace -f -o "$PRIVATE/syncs" -e trace=fsync -e inject=fsync:delay_enter=1s \
@@ -61,6 +75,13 @@ has_regions_of() {
     printf '[events]\nmine = faults\n' | configure
     eventually 10 grep ^mine= "$PCP_VAR_DIR/config/pmda/hwperf.identifiers"
     grep fsync "$PRIVATE/syncs"
+    pcp_stop "${STARTED[-1]}"
+
+    pcp_spawn strace -f -o /dev/null -P "$AGENT_LOG" -e trace=write -e inject=write:delay_enter=400ms \
+        -p "$(agent_pid)" 2>"$PRIVATE/strace.log"
+    eventually 30 grep -q attached "$PRIVATE/strace.log"
+    hwperf pause -- true
+    eventually 10 grep 'no longer paused' "$AGENT_LOG"
     never_stalled
 }
 
@@ -82,25 +103,35 @@ has_regions_of() {
     old=$(agent_pid)
     HWPERF_EVENTS=page-faults pcp_spawn "$SUBJECT" nest wait
     eventually 10 has_regions_of root
+    hwperf pause --hold job
     kill -STOP "$old"
+    # Its queue is then too full to tell whose it is.
+    run ! prlimit --nofile=16384 connections "$PCP_RUN_DIR/hwperf.socket" 16000
+    run -1 hwperf resume job
     pminfo -f hwperf.all.page_faults || :
     eventually 2 agent_answers || kill -HUP "$PMCD_PID"
     eventually 30 agent_answers
     eventually 10 have_ended "$old"
     eventually 10 has_regions_of root
+    [[ $(value hwperf.source.reason config) != *lent* ]]
     hwperf pause -- pminfo -f hwperf.source.reason | grep 'lent out'
 }
 
 @test "another pmcd's agent keeps the socket until it ends, and a socket that is removed comes back" {
     pcp_up
     first=$(agent_pid) first_pmcd=$PMCD_PID
-    PMCD_SOCKET=$PRIVATE/run/second.socket
+    export PMCD_SOCKET=$PRIVATE/run/second.socket
     sed -i "s,$AGENT_LOG,$AGENT_LOG.second," "$PRIVATE/pmcd.conf"
+    hwperf pause --hold over
     pcp_start_pmcd
     eventually 30 value_is hwperf.source.reason regions 'another agent listens*'
     kill -0 "$first"
+    hwperf resume over
+    hwperf pause --hold newer
     pcp_stop "$first_pmcd"
     eventually 10 value_is hwperf.source.state regions 0
+    value_is hwperf.source.reason config '*of newer'
+    hwperf resume newer
     rm "$PCP_RUN_DIR/hwperf.socket"
     eventually 10 test -S "$PCP_RUN_DIR/hwperf.socket"
     hwperf pause -- pminfo -f hwperf.source.reason | grep 'lent out'
@@ -135,10 +166,20 @@ descendants() {
     done
 }
 
+# Root can pause in the midst of it.
 flood() {
+    local socket=$PCP_RUN_DIR/hwperf.socket
+    eventually 10 test -S "$socket"
     install -t "$PRIVATE" "$PROJECT"/build/tools/{linger,connections}
-    timeout 0.3 setpriv --reuid nobody "$PRIVATE/connections" "$PCP_RUN_DIR/hwperf.socket" 900 || :
-    timeout 0.3 setpriv --reuid nobody "$PRIVATE/linger" "$PCP_RUN_DIR/hwperf.socket" || :
+    : >"$PRIVATE/flood"
+    pcp_spawn setpriv --reuid nobody "$PRIVATE/connections" "$socket" 900 >>"$PRIVATE/flood"
+    pcp_spawn setpriv --reuid 54321 "$PRIVATE/linger" "$socket" >>"$PRIVATE/flood"
+    eventually 10 grep connected "$PRIVATE/flood"
+    pcp_spawn setpriv --reuid nobody "$PRIVATE/connections" "$socket" 0
+    sleep 0.3
+    hwperf pause -- true
+    pcp_stop "${STARTED[@]: -3}"
+    STARTED=("${STARTED[@]:0:${#STARTED[@]}-3}")
 }
 
 soak_configuration() {

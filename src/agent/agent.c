@@ -63,6 +63,7 @@ int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limi
     source_set_open(&agent.set, sources, pmGetConfig("PCP_VAR_DIR"), (unsigned)pmda->domain,
                     opener_for_groups(opener), COUNTERS_SHARE(descriptor_limit));
     opener->closer = closer_new(agent.set.context.loop, agent.set.context.tasks);
+    log_through(agent.set.context.tasks);
     requests_connect(pmda, &agent.set);
 
     struct reconciler *reconciler = reconciler_new(opener, &agent.set);
@@ -76,6 +77,7 @@ int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limi
     /* What a task that hangs still uses cannot be freed. */
     if (!tasks_finish(agent.set.context.tasks, clock_now() + ENDING_PATIENCE))
         _exit(status);
+    log_through(NULL);
     changes_free(changes);
     server_free(server);
     pauses_free(pauses);

@@ -150,22 +150,31 @@ static void part(void *self, void *grant)
     apply(pauses);
 }
 
+/* While it finds no agent, the command changes the files itself. */
+static void catch_up(void *self)
+{
+    struct pauses *pauses = self;
+
+    g_clear_pointer(&pauses->holds, g_tree_unref);
+    pauses->holds = holds_load(&pauses->address);
+    apply(pauses);
+}
+
 struct pauses *pauses_new(struct source_set *set, struct server *server,
                           const struct closer *closer)
 {
     static const struct offer offers[] = {
         { GREETING_PAUSE, greet, part, is_settled },
-        { GREETING_HOLD, greet, part, is_settled },
+        { GREETING_HOLD, greet, part, is_settled, catch_up },
         { GREETING_RESUME, greet, part },
     };
     struct pauses *pauses = g_new(struct pauses, 1);
 
     *pauses = (struct pauses){ set, closer, .reason = g_string_new(NULL) };
     control_address(pmGetConfig("PCP_RUN_DIR"), &pauses->address, NULL);
-    pauses->holds = holds_load(&pauses->address);
     for (size_t i = 0; i < G_N_ELEMENTS(offers); i++)
         server_offer(server, &offers[i], pauses);
-    apply(pauses);
+    catch_up(pauses);
     return pauses;
 }
 

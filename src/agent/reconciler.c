@@ -198,7 +198,7 @@ void reconciler_follow_up(struct reconciler *reconciler)
 
     /* A dead group must not bring forward the retry of a plan that has failed. */
     if (context->wants_plan ||
-        (round->found_dead && !opener->asked && !(reconciler->wanted & PLAN_ALWAYS)))
+        (round->found_dead && !opener->asked && !reconciler->set->plan_problem))
         reconciler_want_plan(reconciler, PLAN_ALWAYS, context->wants_plan ? 0 : DEAD_GROUP_DELAY);
     context->wants_plan = false;
     if (round->found_work)

@@ -22,7 +22,7 @@ static void on_done(void *data)
 
     context->wants_plan |=
         identifiers_sync_end(context->identifiers, g_steal_pointer(&saver->sync));
-    if (!identifiers_save_has_failed(context->identifiers))
+    if (!identifiers_should_retry(context->identifiers))
         saver->backoff.delay = 0;
     else if (!saver->is_wanted_again)
         loop_set_timer(context->loop, &saver->retry, backoff_next(&saver->backoff));

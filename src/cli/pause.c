@@ -33,11 +33,12 @@ struct request {
     struct greeting greeting;
 };
 
-/* Returns the connection, or -1. With no agent there, the error is ERROR_UNSUPPORTED. */
+/* Returns the connection, or -1. With no agent there, the error is ERROR_UNSUPPORTED,
+ * and a refusal is ERROR_INVALID. */
 static int ask(const struct request *request, GError **error)
 {
     const struct sockaddr_un *address = &request->address;
-    const int agent = control_connect(address);
+    const int agent = control_connect_patiently(address, PATIENCE / SECOND);
     struct verdict verdict = { "" };
 
     if (agent < 0)
@@ -52,7 +53,8 @@ static int ask(const struct request *request, GError **error)
         readable_by(agent, clock_now() + PATIENCE) && control_take_verdict(agent, &verdict);
     if (answered && !*verdict.refusal)
         return agent;
-    error_set(error, ERROR_FAILED, "%s", answered ? verdict.refusal : "the agent does not answer");
+    error_set(error, answered ? ERROR_INVALID : ERROR_FAILED, "%s",
+              answered ? verdict.refusal : "the agent does not answer");
     close(agent);
     return -1;
 }
@@ -103,6 +105,9 @@ static bool change_hold(struct request *request, const char *name, enum pause_sc
 
     g_strlcpy(request->greeting.name, name, sizeof(request->greeting.name));
     close_any(ask(request, &problem));
+    /* An epilog runs only once, so a stalled agent's successor must not find the hold. */
+    if (problem && problem->code == ERROR_FAILED && !scope)
+        hold_store(&request->address, name, scope, NULL);
     if (problem && problem->code == ERROR_UNSUPPORTED) {
         if (!hold_store(&request->address, name, scope, error))
             return false;

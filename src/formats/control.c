@@ -18,9 +18,8 @@ bool control_address(const char *run_dir, struct sockaddr_un *address, GError **
            fail(error, ERROR_INVALID, "%s is too long for a socket's name", path);
 }
 
-int control_connect(const struct sockaddr_un *address)
+static int connect_or_close(int fd, const struct sockaddr_un *address)
 {
-    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
     if (fd >= 0 && connect(fd, (const struct sockaddr *)address, sizeof(*address)) == 0)
         return fd;
@@ -28,6 +27,22 @@ int control_connect(const struct sockaddr_un *address)
     const int cause = errno;
     close_any(fd);
     return -cause;
+}
+
+int control_connect(const struct sockaddr_un *address)
+{
+    return connect_or_close(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+                            address);
+}
+
+int control_connect_patiently(const struct sockaddr_un *address, unsigned seconds)
+{
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+
+    if (fd >= 0)
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ seconds },
+                   sizeof(struct timeval));
+    return connect_or_close(fd, address);
 }
 
 bool control_take_verdict(int socket, struct verdict *verdict)

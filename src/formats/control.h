@@ -40,5 +40,8 @@ bool control_address(const char *run_dir, struct sockaddr_un *address, GError **
 /* A connected socket that does not block, or a negative errno. */
 int control_connect(const struct sockaddr_un *address);
 
+/* The same, but it blocks, and waits up to that long for room in the agent's queue. */
+int control_connect_patiently(const struct sockaddr_un *address, unsigned seconds);
+
 /* For a socket that is readable. False if the agent has hung up without one. */
 bool control_take_verdict(int socket, struct verdict *verdict);

@@ -67,10 +67,12 @@ void open_explain(int error, enum open_purpose purpose, GString *out)
     if ((error == EACCES || error == EPERM) && purpose & FOR_CPUS) {
         g_autofree char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
 
-        g_string_append_printf(out,
-                               "permission denied; counting whole CPUs needs root, or "
-                               "kernel.perf_event_paranoid at 0 (it is %s)",
-                               paranoid ?: "unknown");
+        g_string_append_printf(
+            out,
+            "permission denied; counting whole CPUs needs root (in a container, with "
+            "CAP_SYS_ADMIN), or "
+            "kernel.perf_event_paranoid at 0 (it is %s), and seccomp or SELinux may forbid it",
+            paranoid ?: "unknown");
         return;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(explanations); i++)

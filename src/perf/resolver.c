@@ -139,9 +139,10 @@ static bool resolve_name(struct resolver *resolver, const char *spec, struct eve
         return fail_from(error, &problem);
     if (may_be_tracepoint && g_ascii_islower(*name) && strlen(modifiers) > strlen(":ukh") &&
         !tracepoints_readable(tracepoints_of(resolver)))
-        return fail(
-            error, ERROR_FAILED,
-            "cannot look up the tracepoint '%s': that needs root, and a kernel with tracefs", spec);
+        return fail(error, ERROR_FAILED,
+                    "cannot look up the tracepoint '%s': that needs root with CAP_SYS_ADMIN, and a "
+                    "kernel with tracefs",
+                    spec);
     return unknown_event(resolver, spec, error);
 }
 

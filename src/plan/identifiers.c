@@ -17,6 +17,7 @@ struct identifiers {
     unsigned edition;
     bool unsaved;
     bool unreadable;
+    bool is_damaged; /* rather than out of reach */
     char *problem;
     GPtrArray *events;
     GHashTable *events_by_name;
@@ -175,6 +176,8 @@ static struct identifiers *identifiers_from(const char *path, const struct readi
         add(identifiers, builtin->name, builtin->id, &builtin->shape);
     identifiers->problem = load(identifiers, found);
     identifiers->unreadable = identifiers->problem != NULL;
+    identifiers->is_damaged =
+        identifiers->unreadable && (found->text || found->error->code == ERROR_INVALID);
     if (identifiers->unreadable)
         g_key_file_remove_group(identifiers->file, "instances", NULL);
     g_key_file_set_integer(identifiers->file, "hwperf", "format", FORMAT);
@@ -334,6 +337,7 @@ static bool take_up(struct identifiers *identifiers, const struct reading *found
         exchange(*identifiers, *other);
     } else {
         identifiers->unreadable = true;
+        identifiers->is_damaged = other->is_damaged;
         exchange(identifiers->fingerprint, other->fingerprint);
         exchange(identifiers->problem, other->problem);
     }
@@ -364,9 +368,9 @@ bool identifiers_sync_end(struct identifiers *identifiers, struct identifiers_sy
     return is_replaced;
 }
 
-bool identifiers_save_has_failed(const struct identifiers *identifiers)
+bool identifiers_should_retry(const struct identifiers *identifiers)
 {
-    return identifiers->problem && !identifiers->unreadable;
+    return identifiers->problem && !identifiers->is_damaged;
 }
 
 const char *identifiers_problem(const struct identifiers *identifiers)

@@ -51,7 +51,8 @@ struct identifiers_sync *identifiers_sync_begin(struct identifiers *identifiers)
 void identifiers_sync_run(struct identifiers_sync *sync);
 bool identifiers_sync_end(struct identifiers *identifiers, struct identifiers_sync *sync);
 
-bool identifiers_save_has_failed(const struct identifiers *identifiers);
+/* Whether reading or saving has failed for a cause that may go with no change to the file. */
+bool identifiers_should_retry(const struct identifiers *identifiers);
 
 /* Why the file could not be read or written, or NULL. */
 const char *identifiers_problem(const struct identifiers *identifiers);

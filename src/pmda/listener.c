@@ -3,6 +3,7 @@
 #include "pmda/log.h"
 #include "util/backoff.h"
 #include "util/descriptors.h"
+#include "util/each.h"
 #include "util/files.h"
 #include "util/path_watch.h"
 
@@ -15,13 +16,14 @@
 #define BACKLOG_LIMIT 64 /* of the closer; beyond it, connections wait in the kernel */
 #define BACKLOG_DELAY (2 * MILLISECOND)
 #define DESCRIPTOR_DELAY SECOND
+#define UNWATCHED_PERIOD (10 * SECOND)
 
 struct listener {
     struct loop *loop;
     struct closer *closer;
     struct sockaddr_un address;
-    void (*accept)(void *data, int fd);
-    void *data;
+    struct listener_calls calls;
+    bool has_looked_for_predecessor;
     struct watch socket; /* -1 while there is a problem */
     struct stat file;    /* that we have made */
     struct path_watch path;
@@ -48,7 +50,7 @@ static void on_connection(void *data)
 
     const int fd = accept4(listener->socket.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd >= 0)
-        listener->accept(listener->data, fd);
+        listener->calls.accept(listener->calls.data, fd);
     else if (errno == EMFILE || errno == ENFILE) /* it stays waiting, so the loop would spin */
         rest(listener, DESCRIPTOR_DELAY);
 }
@@ -79,19 +81,35 @@ static bool is_predecessor(pid_t pid)
     return g_bytes_equal(theirs, ours);
 }
 
-/* A stalled agent would also keep its counters, and those who are connected to it. */
-static bool vacate(const struct sockaddr_un *address, GError **error)
+/*
+ * A stalled agent would also keep its counters, and those who are connected to it. The socket
+ * cannot tell which process it is once its queue is full.
+ */
+static bool end_predecessor(void)
 {
+    g_autoptr(GPtrArray) names = directory_names("/proc");
+    uint64_t pid = 0;
+
+    for_each_pointer(const char, name, names) {
+        if (number_parse(name, &pid) && is_predecessor((pid_t)pid) &&
+            kill((pid_t)pid, SIGKILL) == 0) {
+            log_line(LOG_WARNING, "ended process %s, the agent that pmcd has replaced", name);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool vacate(struct listener *listener, GError **error)
+{
+    const struct sockaddr_un *address = &listener->address;
+    const bool is_first_try = !listener->has_looked_for_predecessor;
     autoclose const int other = control_connect(address);
-    struct ucred owner = { 0 };
     struct stat info;
 
-    if (other >= 0) {
-        getsockopt(other, SOL_SOCKET, SO_PEERCRED, &owner, &(socklen_t){ sizeof(owner) });
-        if (!is_predecessor(owner.pid) || kill(owner.pid, SIGKILL) != 0)
-            return fail(error, ERROR_FAILED, "another agent listens on %s", address->sun_path);
-        log_line(LOG_WARNING, "ended process %d, the agent that pmcd has replaced", owner.pid);
-    }
+    listener->has_looked_for_predecessor = true;
+    if ((other >= 0 || other == -EAGAIN) && !(is_first_try && end_predecessor()))
+        return fail(error, ERROR_FAILED, "another agent listens on %s", address->sun_path);
     if (lstat(address->sun_path, &info) == 0 && S_ISSOCK(info.st_mode))
         unlink(address->sun_path);
     return true;
@@ -101,7 +119,7 @@ static bool start(struct listener *listener, GError **error)
 {
     const struct sockaddr_un *address = &listener->address;
 
-    if (!vacate(address, error))
+    if (!vacate(listener, error))
         return false;
 
     const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -115,6 +133,7 @@ static bool start(struct listener *listener, GError **error)
         return false;
     }
     listener->socket.fd = fd;
+    listener->calls.listening(listener->calls.data);
     return true;
 }
 
@@ -151,7 +170,8 @@ static void review(void *data)
     if (error)
         return;
     listener->backoff.delay = 0;
-    path_watch_add(&listener->path, listener->address.sun_path, NULL);
+    if (!path_watch_add(&listener->path, listener->address.sun_path, NULL))
+        loop_set_timer(listener->loop, &listener->retry, clock_now() + UNWATCHED_PERIOD);
     loop_watch(listener->loop, &listener->socket);
 }
 
@@ -164,8 +184,7 @@ static void on_path_change(void *data)
 }
 
 struct listener *listener_new(struct loop *loop, struct closer *closer,
-                              const struct sockaddr_un *address, void (*accept)(void *data, int fd),
-                              void *data)
+                              const struct sockaddr_un *address, struct listener_calls calls)
 {
     struct listener *listener = g_new(struct listener, 1);
     const int inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
@@ -174,8 +193,7 @@ struct listener *listener_new(struct loop *loop, struct closer *closer,
         .loop = loop,
         .closer = closer,
         .address = *address,
-        .accept = accept,
-        .data = data,
+        .calls = calls,
         .socket = { -1, on_connection, listener },
         .path = { inotify },
         .path_changes = { inotify, on_path_change, listener },

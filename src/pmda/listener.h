@@ -7,10 +7,15 @@
 
 struct listener;
 
-/* `accept` takes over each connection, which does not block. Never NULL. */
+struct listener_calls {
+    void (*listening)(void *data);      /* each time that the socket has been made */
+    void (*accept)(void *data, int fd); /* takes over the connection, which does not block */
+    void *data;
+};
+
+/* Never NULL. */
 struct listener *listener_new(struct loop *loop, struct closer *closer,
-                              const struct sockaddr_un *address, void (*accept)(void *data, int fd),
-                              void *data);
+                              const struct sockaddr_un *address, struct listener_calls calls);
 void listener_free(struct listener *listener);
 
 /* Why nobody can connect, or "". The text changes in place. */

@@ -31,7 +31,9 @@ struct socket_client {
     struct ucred credentials;
     const struct offer *offer;
     void *grant; /* NULL until it has greeted */
-    int stray;   /* an attachment that is being closed */
+    /* Held to the end: whoever lets go of it last must free as much memory as the user has chosen.
+     */
+    int attachment;
 };
 
 /* Returns how many the user holds after the change. */
@@ -56,6 +58,7 @@ static void client_free(void *data)
     count_for(client->server, client->credentials.uid, -1);
     loop_unwatch(client->server->loop, &client->watch);
     closer_add(client->server->closer, client->watch.fd);
+    closer_add(client->server->closer, client->attachment);
     g_free(client);
 }
 
@@ -109,25 +112,26 @@ static int stray_weight(const struct server *server)
 
 static void close_stray(void *client)
 {
-    close(((const struct socket_client *)client)->stray);
+    close(((const struct socket_client *)client)->attachment);
 }
 
 static void on_stray_closed(void *data)
 {
     struct socket_client *client = data;
 
+    client->attachment = -1;
     count_for(client->server, client->credentials.uid, -stray_weight(client->server));
     g_hash_table_remove(client->server->clients, client);
 }
 
 /* Closing a file flushes it, for as long as its file system likes. That may be the user's own. */
-static void refuse_stray(struct socket_client *client, int attachment)
+static void refuse_stray(struct socket_client *client)
 {
     g_autoptr(GError) error = NULL;
 
     error_set(&error, ERROR_INVALID, "the agent takes no descriptor but a sealed memfd");
     send_verdict(client->watch.fd, error);
-    client->stray = attachment;
+
     count_for(client->server, client->credentials.uid, stray_weight(client->server));
     task_start(client->server->tasks, close_stray, on_stray_closed, client);
 }
@@ -153,8 +157,9 @@ static void greet(struct socket_client *client)
         has_strays ? -1 : message_peek(peer.socket, &greeting, sizeof(greeting), &peer.attachment);
 
     loop_unwatch(server->loop, &client->watch);
+    client->attachment = peer.attachment;
     if (peer.attachment >= 0 && fcntl(peer.attachment, F_GET_SEALS) < 0) {
-        refuse_stray(client, peer.attachment);
+        refuse_stray(client);
         return;
     }
     if (is_understood(server, &greeting, length)) {
@@ -166,8 +171,6 @@ static void greet(struct socket_client *client)
                   has_strays ? "the agent is still closing what this user has sent"
                              : "the agent does not understand this request");
     }
-    /* If this is the last reference, closing frees as much memory as the user has chosen. */
-    closer_add(server->closer, peer.attachment);
     if (error)
         conclude(client, error);
     else
@@ -212,10 +215,20 @@ static void on_connection(void *data, int fd)
     }
 
     struct socket_client *client = g_new(struct socket_client, 1);
-    *client = (struct socket_client){ server, { fd, on_client, client }, credentials };
+    *client =
+        (struct socket_client){ server, { fd, on_client, client }, credentials, .attachment = -1 };
     count_for(server, credentials.uid, +1);
     g_hash_table_add(server->clients, client);
     loop_watch(server->loop, &client->watch);
+}
+
+static void on_listening(void *data)
+{
+    const struct server *server = data;
+
+    for (unsigned kind = 0; kind < GREETING_KIND_COUNT; kind++)
+        if (server->offers[kind] && server->offers[kind]->catch_up)
+            server->offers[kind]->catch_up(server->selves[kind]);
 }
 
 struct server *server_new(struct loop *loop, struct tasks *tasks, unsigned client_limit)
@@ -233,7 +246,9 @@ struct server *server_new(struct loop *loop, struct tasks *tasks, unsigned clien
         .settle = { on_settle, server, NEVER },
     };
     if (control_address(pmGetConfig("PCP_RUN_DIR"), &address, &server->no_address))
-        server->listener = listener_new(loop, server->closer, &address, on_connection, server);
+        server->listener =
+            listener_new(loop, server->closer, &address,
+                         (struct listener_calls){ on_listening, on_connection, server });
     return server;
 }
 

@@ -14,7 +14,7 @@ struct peer {
     struct ucred credentials; /* from the kernel */
     int socket;
     const struct greeting *greeting;
-    int attachment; /* shared memory, or -1; closed once `greet` returns */
+    int attachment; /* shared memory, or -1; the server closes it, after `part` */
 };
 
 struct offer {
@@ -24,6 +24,8 @@ struct offer {
     void (*part)(void *self, void *grant);
     /* Optional. The verdict waits until this is true, which must not take long; it may refuse. */
     bool (*is_settled)(void *self, void *grant, GError **error);
+    /* Optional. The socket is there again, after a time in which clients found none, or another. */
+    void (*catch_up)(void *self);
 };
 
 /* Never NULL. One user may hold half of `client_limit` connections, and root a few beyond it. */

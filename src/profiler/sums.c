@@ -4,6 +4,7 @@
 #include "util/hash.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #define FRAME_LIMIT 256
 #define TRUNCATED "[truncated]"
@@ -11,6 +12,7 @@
 #define CLOCK_STEP MILLISECOND
 #define RECENT_SLOTS 64
 #define MANY_SUMS 4096
+#define FIRST_PID_NAMESPACE 0xeffffffcU /* the kernel's PROC_PID_INIT_INO */
 
 /* Only the first `depth` frames are stored, hashed and compared. */
 struct stack_key {
@@ -33,6 +35,7 @@ struct recent {
 };
 
 struct sums {
+    bool sees_every_process; /* otherwise those outside our PID namespace are number 0 too */
     const struct sampling_options *options;
     struct symbolizer *symbolizer;
     struct update_writer *writer;
@@ -71,6 +74,13 @@ static void set_wall_offset(struct sums *sums)
         sums->wall_offset = offset;
 }
 
+static bool is_in_first_pid_namespace(void)
+{
+    struct stat namespace;
+
+    return stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino == FIRST_PID_NAMESPACE;
+}
+
 struct sums *sums_new(const struct sampling_options *options, struct symbolizer *symbolizer,
                       struct update_writer *writer)
 {
@@ -83,6 +93,7 @@ struct sums *sums_new(const struct sampling_options *options, struct symbolizer 
         .by_key = g_hash_table_new_full(hash_key, equal_keys, NULL, g_free),
         .commands = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .era = 1,
+        .sees_every_process = is_in_first_pid_namespace(),
     };
     set_wall_offset(sums);
     return sums;
@@ -160,7 +171,8 @@ static struct stack_sum *sum_for(struct sums *sums, const struct stack_key *key)
 static struct stack_sum *find_sum(struct sums *sums, const struct sample *sample,
                                   struct sampled_process *process, const char *function)
 {
-    const bool is_idle = !sample->fields.pid && sample->mode == PERF_RECORD_MISC_KERNEL;
+    const bool is_idle =
+        sums->sees_every_process && !sample->fields.pid && sample->mode == PERF_RECORD_MISC_KERNEL;
     struct stack_key key;
 
     memset(key.command, 0, COMMAND_SIZE);

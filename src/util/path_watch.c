@@ -49,6 +49,10 @@ static int step(struct path_watch *watch, GString *reached, GString *rest, unsig
     if (problem == ENOENT)
         problem = add(watch, reached->str, NEW_ENTRIES) ?: add(watch, path, mask);
 
+    /* A folder that is some process's working directory does not tell of its own removal. */
+    if (!problem && !rest->len && g_file_test(path, G_FILE_TEST_IS_DIR))
+        problem = add(watch, reached->str, IN_DELETE);
+
     g_autofree char *target = problem ? NULL : g_file_read_link(path, NULL);
     if (!target) {
         g_string_printf(reached, "%s/", path);
