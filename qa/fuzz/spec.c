@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         machine_add_pmu(&machine, "uncore_imc_0",
                         "cpumask=0 format/chip=config1:4-7,60 events/rd=chip=? events/rd.unit=MiB");
         machine_putf(&machine, "7", "sys/kernel/tracing/events/sched/wake/id");
-        resolver = resolver_new(pmus_scan(machine.root));
+        resolver = resolver_new(pmus_scan(machine.root), VENDOR_WAIT);
     }
     event_init(&event);
 

@@ -17,7 +17,7 @@ pcp_prepare() {
     export PCP_RUN_DIR=$PRIVATE/run PCP_LOG_DIR=$PRIVATE/log PCP_ARCHIVE_DIR=$PRIVATE/log \
         PCP_TMP_DIR=$PRIVATE/tmp PCP_TMPFILE_DIR=$PRIVATE/tmp PCP_VAR_DIR=$PRIVATE/var \
         PCP_SYSCONF_DIR=$PRIVATE/etc PMCD_SOCKET=$PRIVATE/run/pmcd.socket PCP_DERIVED_CONFIG='' \
-        PMLOGGER_LOCAL=1 PMCD_ROOT_AGENT=0
+        XDG_CACHE_HOME=$PRIVATE/cache PMLOGGER_LOCAL=1 PMCD_ROOT_AGENT=0
     echo "pmcd 2 dso pmcd_init $PMDAS/pmcd/pmda_pmcd.so" >"$PRIVATE/pmcd.conf"
     sed '/^root *{/,/}/d' "$SYSTEM_VAR/pmns/root_pmcd" >"$PRIVATE/names"
     STARTED=()

@@ -1,18 +1,20 @@
 /*
  * encode: prints "SPEC PMU CONFIG CONFIG1 CONFIG2" for each libpfm name on standard input, or
  * "SPEC - REASON" if hwperf refuses it. encode --list: prints this machine's libpfm names.
+ * encode --any: takes any SPEC, prints a line for each PMU, and adds CONFIG3 EXCLUDE SCALE UNIT.
  */
 #include "perf/libpfm.h"
+#include "perf/resolver.h"
+#include "util/each.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void print_name(const char *spec, G_GNUC_UNUSED const char *description,
-                       G_GNUC_UNUSED void *data)
+static void print_name(const struct catalog_entry *entry, G_GNUC_UNUSED void *data)
 {
-    puts(spec);
+    puts(entry->spec);
 }
 
 static void print_encoding(const struct pmus *pmus, const char *spec)
@@ -34,10 +36,51 @@ static void print_encoding(const struct pmus *pmus, const char *spec)
     event_clear(&event);
 }
 
+static void print_each(struct resolver *resolver, const char *spec)
+{
+    g_autoptr(GError) error = NULL;
+    struct event event;
+
+    event_init(&event);
+    if (!resolver_resolve(resolver, spec, &event, &error))
+        printf("%s - %s: %s\n", spec,
+               error->code == ERROR_INVALID  ? "invalid"
+               : error->code == ERROR_FAILED ? "failed"
+                                             : "unsupported",
+               error->message);
+    for_each_item(const struct encoding, encoding, event.encodings)
+        printf("%s %u 0x%" PRIx64 " 0x%" PRIx64 " 0x%" PRIx64 " 0x%" PRIx64 " %u %g %s\n", spec,
+               encoding->type, encoding->config[0], encoding->config[1], encoding->config[2],
+               encoding->config[3], encoding->exclude, encoding->scale,
+               unit_name(event.shape.unit));
+    event_clear(&event);
+}
+
+static void encode_any(void)
+{
+    g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(g_free);
+    struct pmus *pmus = pmus_scan("");
+    struct resolver *resolver = resolver_new(pmus, VENDOR_WAIT);
+    char line[256];
+
+    while (fgets(line, sizeof(line), stdin)) {
+        g_ptr_array_add(specs, g_strdup(g_strchomp(line)));
+        resolver_expect(resolver, line);
+    }
+    for_each_pointer(const char, spec, specs)
+        print_each(resolver, spec);
+    resolver_free(resolver);
+    pmus_free(pmus);
+}
+
 int main(int argc, char **argv)
 {
     char line[256];
 
+    if (argc > 1 && g_str_equal(argv[1], "--any")) {
+        encode_any();
+        return EXIT_SUCCESS;
+    }
     if (argc > 1) {
         if (!g_str_equal(argv[1], "--list"))
             return EXIT_FAILURE;

@@ -145,7 +145,7 @@ struct plan *machine_plan(const struct machine *machine, const char *configurati
 {
     g_autoptr(GString) text = g_string_new(configuration);
     struct config *config = config_parse(source_part_types(), "test.conf", text);
-    struct plan *plan = planner_run(config, machine->root, NULL, NULL);
+    struct plan *plan = planner_run(config, machine->root, NULL, VENDOR_WAIT, NULL);
 
     config_free(config);
     return plan;

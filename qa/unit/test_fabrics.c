@@ -191,7 +191,7 @@ TEST(a_right_kernel_keeps_its_values_with_dies_or_sockets_offline)
     struct plan *earlier = machine_plan(&dies, "");
     put_fabric(&dies, "0");
     machine_take_last_node_offline(&dies, 1, "16 10");
-    assert_planned(planner_run(config, dies.root, earlier, NULL), 2, 0, NULL);
+    assert_planned(planner_run(config, dies.root, earlier, VENDOR_WAIT, NULL), 2, 0, NULL);
     assert_planned(machine_plan(&dies, ""), 2, 0, NULL);
 
     put_controllers(&sockets, "0 0  ");

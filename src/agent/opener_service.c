@@ -71,7 +71,8 @@ static G_NORETURN void plan_and_exit(const struct service *service, int file)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     close(service->socket);
 
-    struct plan *plan = planner_run(service->config, "", service->latest.plan, &error);
+    struct plan *plan =
+        planner_run(service->config, "", service->latest.plan, VENDOR_HURRY, &error);
     if (!plan) {
         g_printerr("pmdahwperf: %s\n", error->message);
         _exit(EXIT_FAILURE);

@@ -76,6 +76,8 @@ static void take_plan(struct reconciler *reconciler)
         g_clear_pointer(&set->plan_problem, g_free);
     if (plan) {
         source_set_adopt(set, plan);
+        if (plan->retry_delay != NEVER)
+            reconciler_want_plan(reconciler, PLAN_ALWAYS, plan->retry_delay);
 
         reconciler->unreported = true;
     }

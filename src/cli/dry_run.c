@@ -35,7 +35,7 @@ static struct plan *make_plan(const char *root, const char *path, GError **error
     if (path && !config->found)
         error_set(error, ERROR_INVALID, "%s: no such file", config->path);
     else
-        plan = planner_run(config, root, NULL, error);
+        plan = planner_run(config, root, NULL, VENDOR_WAIT, error);
     config_free(config);
     return plan;
 }

@@ -2,7 +2,6 @@
 
 #include "lib/host.h"
 #include "perf/libpfm.h"
-#include "perf/resolver.h"
 #include "perf/virtual_pmu.h"
 #include "util/each.h"
 #include "util/files.h"
@@ -30,10 +29,10 @@ const struct pmu *evsel_pmu(const struct encoding *encoding)
 
 int evsel_open(const struct encoding *encoding, struct perf_event_attr attr, int leader)
 {
-    attr = encoding_attributes(encoding, attr);
+
     attr.disabled = leader == NO_LEADER;
 
-    const int fd = open_event(&attr, THIS_THREAD, EVERY_CPU, leader);
+    const int fd = open_event(encoding, attr, THIS_THREAD, EVERY_CPU, leader);
     if (fd < 0)
         return fd == -EINVAL && encoding_is_lacking(encoding, EINVAL) ? -ENOENT : fd;
 
@@ -96,19 +95,31 @@ static bool fit_to_thread(struct evsel *evsel, GError **error)
     return true;
 }
 
-void evsel_init(struct evsel *evsel, const char *spec)
+struct resolver *evsel_resolver(const char *specs, const char *more_specs)
+{
+    struct resolver *resolver = resolver_new(evsel_pmus(), VENDOR_WAIT);
+
+    libpfm_set_host(&libpfm_host);
+    resolver_expect(resolver, specs ?: "");
+    resolver_expect(resolver, more_specs ?: "");
+    return resolver;
+}
+
+void evsel_init(struct evsel *evsel, const char *spec, struct resolver *resolver)
 {
     static struct pmu_verdict verdict;
-    struct resolver *resolver = resolver_new(evsel_pmus());
+    struct hush hush;
 
     *evsel = (struct evsel){ .spec = g_strdup(spec) };
     event_init(&evsel->event);
-    libpfm_set_host(&libpfm_host);
-    if (resolver_resolve(resolver, spec, &evsel->event, &evsel->problem) &&
-        !(fit_to_thread(evsel, &evsel->problem) &&
-          virtual_pmu_admit(&verdict, evsel_pmus(), &evsel->event, &evsel->problem)))
+    /* Saving perf's answers may pass the host's limit on the size of files. */
+    hush_begin(&hush);
+
+    const bool is_resolved = resolver_resolve(resolver, spec, &evsel->event, &evsel->problem);
+    hush_end(&hush);
+    if (is_resolved && !(fit_to_thread(evsel, &evsel->problem) &&
+                         virtual_pmu_admit(&verdict, evsel_pmus(), &evsel->event, &evsel->problem)))
         g_array_set_size(evsel->event.encodings, 0);
-    resolver_free(resolver);
 }
 
 void evsel_clear(struct evsel *evsel)

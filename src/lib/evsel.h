@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perf/open.h"
+#include "perf/resolver.h"
 #include "perf/ring.h"
 
 #define LONGEST_PERIOD (UINT64_C(1) << 62)
@@ -14,8 +15,11 @@ struct evsel {
     uint64_t period;    /* if it is sampled */
 };
 
+/* For evsel_init with any of the SPECs in these texts, which may be NULL. Free it after that. */
+struct resolver *evsel_resolver(const char *specs, const char *more_specs);
+
 /* A faulty SPEC gives a problem that is ERROR_INVALID. It may lend the lock meanwhile. */
-void evsel_init(struct evsel *evsel, const char *spec);
+void evsel_init(struct evsel *evsel, const char *spec, struct resolver *resolver);
 void evsel_clear(struct evsel *evsel);
 
 /* Records why perf_event_open or mmap failed, unless there is a problem already. */

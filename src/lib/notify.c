@@ -174,11 +174,13 @@ static bool add_triggers(struct notifier *notifier, const char *spec, uint64_t p
 {
     struct evsel event;
     struct evsel companion = { 0 };
+    struct resolver *resolver = evsel_resolver(spec, companion_spec);
 
-    evsel_init(&event, spec);
+    evsel_init(&event, spec, resolver);
     event.period = period;
     if (companion_spec)
-        evsel_init(&companion, companion_spec);
+        evsel_init(&companion, companion_spec, resolver);
+    resolver_free(resolver);
     for_each_item(const struct encoding, encoding, event.event.encodings)
         add_trigger(notifier, encoding, &event, &companion);
 

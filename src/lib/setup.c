@@ -47,7 +47,7 @@ static struct evsel *add_evsel(struct setup *setup, struct evsel *list, unsigned
                LAYOUT_TEXT_SIZE - 1);
         return NULL;
     }
-    evsel_init(&list[*count], spec);
+    evsel_init(&list[*count], spec, setup->resolver);
     return &list[(*count)++];
 }
 
@@ -92,6 +92,8 @@ struct setup *setup_new(const struct hwperf_options *options)
 {
     struct setup *setup = g_new0(struct setup, 1);
     const char *report = text_setting("HWPERF_REPORT", options->report);
+    const char *counted = text_setting("HWPERF_EVENTS", options->events ?: DEFAULT_EVENTS);
+    const char *sampled = text_setting("HWPERF_SAMPLE", options->sample);
 
     setup->complaints = g_ptr_array_new_with_free_func(g_free);
     setup->warmup = number_setting(setup, "HWPERF_WARMUP", UINT64_MAX, options->warmup);
@@ -102,8 +104,10 @@ struct setup *setup_new(const struct hwperf_options *options)
 
         setup->report = g_build_filename(directory ?: "/", report, NULL);
     }
-    add_each(setup, text_setting("HWPERF_EVENTS", options->events ?: DEFAULT_EVENTS), add_counted);
-    add_each(setup, text_setting("HWPERF_SAMPLE", options->sample), add_sampled);
+    setup->resolver = evsel_resolver(counted, sampled);
+    add_each(setup, counted, add_counted);
+    add_each(setup, sampled, add_sampled);
+    g_clear_pointer(&setup->resolver, resolver_free);
     setup->groups = meter_plan(setup->counted, setup->counted_count);
     return setup;
 }

@@ -8,6 +8,7 @@
 #define SAMPLED_LIMIT 8
 
 struct setup {
+    struct resolver *resolver; /* only while it is being made */
     unsigned counted_count;
     unsigned sampled_count;
     struct evsel counted[LAYOUT_EVENT_LIMIT];

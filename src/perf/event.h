@@ -5,7 +5,10 @@
 
 #include <linux/perf_event.h>
 
-#define CONFIG_WORDS 3
+#define CONFIG_WORDS 4
+#define CONFIG3_OFFSET 128 /* in perf_event_attr */
+#define MOST_PRECISE 3     /* of perf_event_attr.precise_ip */
+#define AS_PRECISE_AS_POSSIBLE (MOST_PRECISE + 1)
 
 enum exclusion {
     EXCLUDE_USER = 1 << 0,
@@ -31,7 +34,8 @@ struct encoding {
     uint32_t pmu;      /* index in pmus.all */
     uint32_t type;     /* for perf_event_attr.type */
     uint32_t exclude;  /* enum exclusion */
-    uint16_t grouping; /* enum grouping */
+    uint8_t grouping;  /* enum grouping */
+    uint8_t precision; /* of its samples' addresses */
     uint16_t bundle;   /* see group_planner.h; 0 for none */
 };
 
@@ -49,7 +53,8 @@ struct shape {
 struct event {
     bool has_shape; /* may hold even for an event that this machine cannot count */
     struct shape shape;
-    GArray *encodings; /* struct encoding, one for each PMU that counts it */
+    GArray *encodings;          /* struct encoding, one for each PMU that counts it */
+    uint64_t period, frequency; /* for sampling, if the SPEC has such a term; or 0 */
 };
 
 void event_init(struct event *event);
@@ -59,15 +64,8 @@ void event_clear(struct event *event);
 void event_add(struct event *event, const struct pmus *pmus, const struct pmu *pmu,
                struct encoding encoding);
 
-/* `how`, with what to count filled in. */
-struct perf_event_attr encoding_attributes(const struct encoding *encoding,
-                                           struct perf_event_attr how);
-
 /* Whether that errno from perf_event_open means only that the PMU does not have the event. */
 bool encoding_is_lacking(const struct encoding *encoding, int error);
-
-/* Parses perf's modifiers (u, k, h, G, H, with or without colons) into enum exclusion bits. */
-bool exclusion_parse(const char *modifiers, uint32_t *exclude, GError **error);
 
 bool shape_equal(struct shape left, struct shape right);
 const char *unit_name(enum unit unit);
@@ -75,5 +73,13 @@ const char *unit_name(enum unit unit);
 /* "bytes per uncore unit". The caller frees it. */
 char *shape_describe(struct shape shape);
 
-/* How each kind of name lists itself. `spec` can be configured as it is, and lasts for the call. */
-typedef void catalog_visit(const char *spec, const char *description, void *data);
+/* A name that can be configured as it is. Its texts last for the visit. */
+struct catalog_entry {
+    const char *spec;
+    const char *group; /* a heading for people */
+    const char *description;
+    enum { ENTRY_TO_BE_TRIED, ENTRY_TRACEPOINT, ENTRY_FROM_PERF } kind;
+};
+
+/* How each kind of name lists itself. */
+typedef void catalog_visit(const struct catalog_entry *entry, void *data);

@@ -5,7 +5,7 @@
 
 bool format_parse(const char *text, struct format_field *field)
 {
-    static const char *const words[CONFIG_WORDS] = { "config", "config1", "config2" };
+    static const char *const words[CONFIG_WORDS] = { "config", "config1", "config2", "config3" };
     g_auto(GStrv) parts = g_strsplit(text, ":", 2);
 
     if (!parts[0])

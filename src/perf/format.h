@@ -8,7 +8,7 @@ struct format_field {
     uint64_t mask;
 };
 
-/* Also takes a bare "config", "config1" or "config2" for the whole word. */
+/* Also takes a bare "config", or "config1" to "config3", for the whole word. */
 bool format_parse(const char *text, struct format_field *field);
 
 /* Replaces the field's bits, low bits first. False, changing nothing, if `value` does not fit. */

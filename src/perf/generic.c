@@ -42,19 +42,23 @@ static const struct {
     { "cgroup-switches", NULL, SOFTWARE(CGROUP_SWITCHES), "Context switches to another cgroup" },
 };
 
-/* Indexed by the kernel's cache and operation numbers. */
+/* These tables are indexed by the kernel's numbers, and have all of perf's spellings. */
 static const struct {
     const char *name;
+    const char *others;
     const char *description;
 } caches[] = {
-    { "L1-dcache", "Level 1 data cache" },
-    { "L1-icache", "Level 1 instruction cache" },
-    { "LLC", "Last-level cache" },
-    { "dTLB", "Data TLB" },
-    { "iTLB", "Instruction TLB" },
-    { "branch", "Branch predictor" },
-    { "node", "Local memory" },
+    { "L1-dcache", "l1-d|l1d|l1-data", "Level 1 data cache" },
+    { "L1-icache", "l1-i|l1i|l1-instruction", "Level 1 instruction cache" },
+    { "LLC", "l2", "Last-level cache" },
+    { "dTLB", "d-tlb|data-tlb", "Data TLB" },
+    { "iTLB", "i-tlb|instruction-tlb", "Instruction TLB" },
+    { "branch", "bpu|btb|bpc", "Branch predictor" },
+    { "node", "node", "Local memory" },
 };
+static const char *const operations[] = { "load|loads|read", "store|stores|write",
+                                          "prefetch|prefetches|speculative-read|speculative-load" };
+static const char *const outcomes[] = { "refs|reference|ops|access", "misses|miss" };
 static const char *const cache_results[][2] = {
     { "loads", "load-misses" },
     { "stores", "store-misses" },
@@ -66,22 +70,47 @@ static bool same_name(const char *left, const char *right)
     return right && g_ascii_strcasecmp(left, right) == 0;
 }
 
+/* Moves *rest past the longest of `words` that it begins with, and the hyphen after that. */
+static bool take_word(const char **rest, const char *words)
+{
+    size_t longest = 0;
+
+    for (size_t length; *words; words += length + (words[length] != '\0')) {
+        length = strcspn(words, "|");
+        if (g_ascii_strncasecmp(*rest, words, length) == 0 &&
+            (!(*rest)[length] || ((*rest)[length] == '-' && (*rest)[length + 1])))
+            longest = MAX(longest, length);
+    }
+    *rest += longest + (longest && (*rest)[longest]);
+    return longest > 0;
+}
+
+/* Its index in `table`, or 0 if it is left out. */
+static uint64_t take_choice(const char **rest, const char *const *table, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (take_word(rest, table[i]))
+            return i;
+    return 0;
+}
+
+/* As in perf, an operation that is left out is a load, and an outcome that is left out an access.
+ */
 static bool find_cache_event(const char *name, struct encoding *encoding)
 {
     for (uint64_t cache = 0; cache < G_N_ELEMENTS(caches); cache++) {
-        const size_t length = strlen(caches[cache].name);
+        const char *rest = name;
 
-        if (g_ascii_strncasecmp(name, caches[cache].name, length) != 0 || name[length] != '-')
+        if (!take_word(&rest, caches[cache].name) && !take_word(&rest, caches[cache].others))
             continue;
-        for (uint64_t operation = 0; operation < G_N_ELEMENTS(cache_results); operation++) {
-            for (uint64_t missed = 0; missed < 2; missed++) {
-                if (same_name(name + length + 1, cache_results[operation][missed])) {
-                    encoding->type = PERF_TYPE_HW_CACHE;
-                    encoding->config[0] = cache | operation << 8 | missed << 16;
-                    return true;
-                }
-            }
-        }
+
+        const uint64_t operation = take_choice(&rest, operations, G_N_ELEMENTS(operations));
+        const uint64_t outcome = take_choice(&rest, outcomes, G_N_ELEMENTS(outcomes));
+        if (*rest)
+            return false;
+        encoding->type = PERF_TYPE_HW_CACHE;
+        encoding->config[0] = cache | operation << 8 | outcome << 16;
+        return true;
     }
     return false;
 }
@@ -148,7 +177,12 @@ bool generic_add(const struct pmus *pmus, struct encoding encoding, struct event
 void generic_list(catalog_visit *visit, void *data)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(named_events); i++)
-        visit(named_events[i].name, named_events[i].description, data);
+        visit(&(struct catalog_entry){ named_events[i].name,
+                                       named_events[i].type == PERF_TYPE_SOFTWARE
+                                           ? "software"
+                                           : "generic hardware",
+                                       named_events[i].description },
+              data);
     for (size_t cache = 0; cache < G_N_ELEMENTS(caches); cache++) {
         for (size_t i = 0; i < 2 * G_N_ELEMENTS(cache_results); i++) {
             const char *result = cache_results[i / 2][i % 2];
@@ -156,7 +190,7 @@ void generic_list(catalog_visit *visit, void *data)
             g_autofree char *description =
                 g_strdup_printf("%s: %s", caches[cache].description, result);
 
-            visit(name, description, data);
+            visit(&(struct catalog_entry){ name, "generic caches", description }, data);
         }
     }
 }

@@ -28,8 +28,7 @@ static int open_idle(struct encoding encoding, int leader)
     /* So that it needs no privilege, and keeps no guest from starting. */
     encoding.exclude = EXCLUDE_KERNEL | EXCLUDE_GUEST;
 
-    struct perf_event_attr attr = encoding_attributes(&encoding, how);
-    return open_event(&attr, THIS_THREAD, EVERY_CPU, leader);
+    return open_event(&encoding, how, THIS_THREAD, EVERY_CPU, leader);
 }
 
 static enum outcome try_adding(struct trial *trial, const struct encoding *encoding)

@@ -49,14 +49,14 @@ bool instructions_count(const struct encoding *encoding, unsigned cpu, uint64_t 
                         struct loop_count *count, GError **error)
 {
     /* Pinned, so that the count is never an estimate. */
-    struct perf_event_attr attr = encoding_attributes(
-        encoding, (struct perf_event_attr){ .pinned = 1,
-                                            .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                                           PERF_FORMAT_TOTAL_TIME_RUNNING });
+    const struct perf_event_attr attr = {
+        .pinned = 1, .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING
+    };
+    struct encoding own = *encoding;
 
-    attr.exclude_kernel = attr.exclude_hv = 1;
+    own.exclude |= EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
 
-    autoclose const int fd = open_event(&attr, THIS_THREAD, (int)cpu, NO_LEADER);
+    autoclose const int fd = open_event(&own, attr, THIS_THREAD, (int)cpu, NO_LEADER);
     if (fd < 0)
         return fail(error, ERROR_FAILED, "cannot count on cpu%u: %s", cpu, g_strerror(-fd));
     return count_loop(fd, length, count, error);

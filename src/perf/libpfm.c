@@ -268,6 +268,8 @@ static void list_event(const char *family, int index, bool unit_masks, catalog_v
 {
     const pfm_event_info_t event = event_info(index);
     g_autofree char *name = g_strconcat(family, "::", event.name, NULL);
+    g_autofree char *group = g_strconcat("libpfm4 ", family, NULL);
+    const char *about = g_str_equal(event.desc, "TBD") ? "" : event.desc;
     bool listed = false;
 
     for (int i = 0; unit_masks && i < event.nattrs; i++) {
@@ -276,12 +278,15 @@ static void list_event(const char *family, int index, bool unit_masks, catalog_v
         if (mask.type == PFM_ATTR_UMASK) {
             g_autofree char *spec = g_strconcat(name, ":", mask.name, NULL);
 
-            visit(spec, mask.desc, data);
+            /* Many unit masks have a placeholder for a description. */
+            const bool is_described = !g_str_equal(mask.desc, "TBD");
+
+            visit(&(struct catalog_entry){ spec, group, is_described ? mask.desc : about }, data);
             listed = true;
         }
     }
     if (!listed)
-        visit(name, event.desc, data);
+        visit(&(struct catalog_entry){ name, group, about }, data);
 }
 
 void libpfm_list(bool unit_masks, catalog_visit *visit, void *data)

@@ -4,6 +4,7 @@
 #include "util/files.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -11,16 +12,51 @@
 #define FOR_CPUS (FOR_COUNTING | FOR_SAMPLING)
 #define FOR_ANY (FOR_CPUS | FOR_THREAD)
 
-int open_event(struct perf_event_attr *attr, int task, int cpu, int leader)
+static int open_as(const struct encoding *encoding, struct perf_event_attr how, int task, int cpu,
+                   int leader)
 {
-    const long fd = syscall(SYS_perf_event_open, attr, task, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+    /* Older headers lack config3, and older kernels take it as long as it is 0. */
+    union {
+        uint64_t words[CONFIG3_OFFSET / sizeof(uint64_t) + 1];
+        struct perf_event_attr attr;
+    } wide;
 
+    how.size = sizeof(wide);
+    how.type = encoding->type;
+    how.config = encoding->config[0];
+    how.config1 = encoding->config[1];
+    how.config2 = encoding->config[2];
+    how.exclude_user = !!(encoding->exclude & EXCLUDE_USER);
+    how.exclude_kernel = !!(encoding->exclude & EXCLUDE_KERNEL);
+    how.exclude_hv = !!(encoding->exclude & EXCLUDE_HYPERVISOR);
+    how.exclude_host = !!(encoding->exclude & EXCLUDE_HOST);
+    how.exclude_guest = !!(encoding->exclude & EXCLUDE_GUEST);
+    memset(&wide, 0, sizeof(wide));
+    wide.attr = how;
+    wide.words[CONFIG3_OFFSET / sizeof(uint64_t)] = encoding->config[3];
+
+    const long fd = syscall(SYS_perf_event_open, &wide, task, cpu, leader, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -errno : (int)fd;
+}
+
+int open_event(const struct encoding *encoding, struct perf_event_attr how, int task, int cpu,
+               int leader)
+{
+    /* Precision is about samples, and some drivers refuse it for an event that only counts. */
+    const unsigned wanted = how.sample_period ? encoding->precision : 0;
+
+    for (unsigned level = MIN(wanted, MOST_PRECISE);; level--) {
+        how.precise_ip = level & MOST_PRECISE;
+
+        const int fd = open_as(encoding, how, task, cpu, leader);
+        if (fd >= 0 || !level || wanted != AS_PRECISE_AS_POSSIBLE)
+            return fd;
+    }
 }
 
 int open_counter(const struct encoding *encoding, unsigned cpu, int leader)
 {
-    struct perf_event_attr attr = encoding_attributes(encoding, (struct perf_event_attr){ 0 });
+    struct perf_event_attr attr = { 0 };
 
     /* A sibling that read as a group would answer for its leader once they were parted. */
     if (leader == NO_LEADER) {
@@ -28,7 +64,7 @@ int open_counter(const struct encoding *encoding, unsigned cpu, int leader)
         attr.read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     }
-    return open_event(&attr, EVERY_TASK, (int)cpu, leader);
+    return open_event(encoding, attr, EVERY_TASK, (int)cpu, leader);
 }
 
 int open_probe(const struct encoding *encoding, unsigned cpu)
@@ -48,6 +84,7 @@ static const struct explanation {
     { EOPNOTSUPP, FOR_SAMPLING, "the PMU cannot sample" },
     { EOPNOTSUPP, FOR_THREAD, "the PMU cannot do this with the event, such as sample it" },
     { EINVAL, FOR_ANY, "the kernel rejects this encoding" },
+    { E2BIG, FOR_ANY, "config3 needs Linux 6.3" },
     { EBUSY, FOR_ANY, "another program has the PMU to itself" },
     { ENODEV, FOR_SAMPLING, "no online CPU in [agent] cpus has it" },
     { EMFILE, FOR_CPUS,

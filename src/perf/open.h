@@ -8,8 +8,9 @@
 #define THIS_THREAD 0
 #define EVERY_CPU (-1)
 
-/* Returns a descriptor or a negative errno. */
-int open_event(struct perf_event_attr *attr, int task, int cpu, int leader);
+/* `how` need not say what to count. Returns a descriptor or a negative errno. */
+int open_event(const struct encoding *encoding, struct perf_event_attr how, int task, int cpu,
+               int leader);
 
 /*
  * Opens a counter of a whole CPU. A leader starts disabled, and reading it gives the group's size,

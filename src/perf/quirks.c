@@ -39,3 +39,23 @@ struct pmu_quirks pmu_quirks(const char *name)
     }
     return quirks;
 }
+
+bool quirks_know_word(const char *word)
+{
+    static const char *const patterns[] = {
+        "@(slots|mem-@(loads?(-aux)|stores)|cycles-?(c)t|@(tx|el)-@(start|commit|abort|capacity?(-"
+        "read|-write)|conflict))",
+        "topdown-@(retiring|bad-spec|@(fe|be|mem)-bound|heavy-ops|br-mispredict|fetch-@(lat|"
+        "bubbles))",
+        "topdown-@(total-slots|slots-@(issued|retired)|recovery-bubbles)",
+        "@(any|pc|in_tx?(_cp)|ldlat|frontend|offcore_rsp|snoop_rsp|eq|cmask|edge|inv|umask)",
+        "@(tsc|[am]perf|pperf|smi|irperf|ptsc|cpu_thermal_margin)",
+        "@(energy-@(pkg|ram|core?(s)|gpu|psys)|c+([0-9])-residency|cas_count_@(read|write)?(_sch["
+        "01]))",
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        if (fnmatch(patterns[i], word, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}

@@ -28,3 +28,6 @@ struct pmu_quirks {
 
 /* By the name of the PMU's directory. */
 struct pmu_quirks pmu_quirks(const char *name);
+
+/* Whether some processor's driver has an event or a term of that name, so that it is no typo. */
+bool quirks_know_word(const char *word);

@@ -46,6 +46,9 @@ static bool unknown_term(struct builder *builder, const char *key, bool has_valu
     for_each_pointer(const char, name, names)
         nearest_consider(&nearest, name);
     builder->lacks_event = !has_value;
+    if (quirks_know_word(key))
+        return fail(error, ERROR_UNSUPPORTED, "this machine's PMU %s does not offer '%s'",
+                    builder->pmu->name, key);
     return fail_near(&nearest, NULL, error, "the PMU %s has no %s '%s'", builder->pmu->name,
                      has_value ? "term" : "event", key);
 }
@@ -87,8 +90,8 @@ static bool set_terms(struct builder *builder, const char *text, const char *exc
             *value++ = '\0';
 
         const char *key = g_strstrip(*term);
-        /* name= only labels perf's output, and comes along when a command line is pasted. */
-        if (!*key || (value ? g_str_equal(key, "name") : g_strcmp0(key, except) == 0))
+        /* A few drivers put a sampling period among an event's terms. */
+        if (!*key || (value ? g_str_equal(key, "period") : g_strcmp0(key, except) == 0))
             continue;
         if (!set_term(builder, key, value ? g_strstrip(value) : NULL, error))
             return false;
@@ -146,8 +149,7 @@ static bool builder_run(struct builder *builder, const char *terms, GError **err
     return built;
 }
 
-static bool unknown_pmu(const struct pmus *pmus, const char *name, struct event *event,
-                        GError **error)
+bool sysfs_lacks_pmu(const struct pmus *pmus, const char *name, struct event *event, GError **error)
 {
     struct nearest nearest = nearest_to(name);
     const bool plausible = pmu_quirks(name).is_known;
@@ -169,13 +171,13 @@ static bool unknown_pmu(const struct pmus *pmus, const char *name, struct event 
     return false;
 }
 
-bool sysfs_add(const struct pmus *pmus, const GPtrArray *boxes, const char *terms, uint32_t exclude,
+bool sysfs_add(const struct pmus *pmus, const GPtrArray *boxes, const char *terms,
                struct event *event, GError **error)
 {
     g_autoptr(GError) lacking = NULL;
 
     for_each_pointer(const struct pmu, pmu, boxes) {
-        struct builder builder = { .pmus = pmus, .pmu = pmu, .encoding.exclude = exclude };
+        struct builder builder = { .pmus = pmus, .pmu = pmu };
         g_autoptr(GError) problem = NULL;
 
         if (builder_run(&builder, terms, &problem)) {
@@ -195,21 +197,31 @@ bool sysfs_add(const struct pmus *pmus, const GPtrArray *boxes, const char *term
     return event->encodings->len || fail_from(error, &lacking);
 }
 
-bool sysfs_resolve(const struct pmus *pmus, const char *spec, struct event *event, GError **error)
+bool sysfs_knows(const struct pmus *pmus, const GPtrArray *boxes, const char *word)
 {
-    g_auto(GStrv) parts = g_strsplit(spec, "/", -1);
-    uint32_t exclude = 0;
+    for_each_pointer(const struct pmu, pmu, boxes) {
+        const struct builder builder = { .pmus = pmus, .pmu = pmu };
+        g_autofree char *text =
+            definition_of(&builder, word) ?: pmu_file(&builder, "format", word, "");
 
-    if (g_strv_length(parts) != 3 || !parts[1][strspn(parts[1], ", \t")])
-        return fail(error, ERROR_INVALID,
-                    "'%s' is not of the form PMU/EVENT/ or PMU/TERM=VALUE,.../", spec);
-    if (!exclusion_parse(parts[2], &exclude, error))
+        if (text)
+            return true;
+    }
+    return false;
+}
+
+bool sysfs_adjust(const struct pmus *pmus, const char *terms, struct encoding *encoding,
+                  GError **error)
+{
+    g_autoptr(GHashTable) unanswered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct builder builder = { pmus, pmus->all->pdata[encoding->pmu], *encoding,
+                               .unanswered = unanswered };
+
+    if (!set_terms(&builder, terms, NULL, error))
         return false;
-
-    g_autoptr(GPtrArray) boxes = pmus_named(pmus, parts[0]);
-    if (!boxes->len)
-        return unknown_pmu(pmus, parts[0], event, error);
-    return sysfs_add(pmus, boxes, parts[1], exclude, event, error);
+    *encoding = builder.encoding;
+    return !g_hash_table_size(unanswered) ||
+           fail(error, ERROR_INVALID, "put a number in place of '?'");
 }
 
 bool sysfs_event_code(const struct pmus *pmus, const struct pmu *pmu, const char *name,
@@ -264,7 +276,8 @@ void sysfs_list(const struct pmus *pmus, catalog_visit *visit, void *data)
                 continue;
 
             g_autofree char *terms = pmu_file(&builder, "events", name, "");
-            visit(spec, terms ? terms : "", data);
+            g_autofree char *group = g_strconcat("PMU ", family, NULL);
+            visit(&(struct catalog_entry){ spec, group, terms ?: "" }, data);
         }
     }
 }

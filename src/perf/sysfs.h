@@ -3,10 +3,19 @@
 
 #include "perf/event.h"
 
-bool sysfs_resolve(const struct pmus *pmus, const char *spec, struct event *event, GError **error);
+/* Fails, with the nearest PMU's name or the news that this machine lacks it. */
+bool sysfs_lacks_pmu(const struct pmus *pmus, const char *name, struct event *event,
+                     GError **error);
 
-/* Adds the event that `terms` spell on each of `boxes` (struct pmu) that has it. */
-bool sysfs_add(const struct pmus *pmus, const GPtrArray *boxes, const char *terms, uint32_t exclude,
+/* Whether any of `boxes` (struct pmu) has an event or a term of that name. */
+bool sysfs_knows(const struct pmus *pmus, const GPtrArray *boxes, const char *word);
+
+/* Sets `terms` in an encoding that has a PMU's own code. */
+bool sysfs_adjust(const struct pmus *pmus, const char *terms, struct encoding *encoding,
+                  GError **error);
+
+/* Adds the event that `terms` spell on each of `boxes` that has it. */
+bool sysfs_add(const struct pmus *pmus, const GPtrArray *boxes, const char *terms,
                struct event *event, GError **error);
 
 /* The config word of the named event on `pmu`. False if it has no such event. */

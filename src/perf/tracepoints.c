@@ -78,7 +78,7 @@ void tracepoints_list(const struct tracepoints *tracepoints, catalog_visit *visi
             g_autofree char *spec = g_strconcat(subsystem, ":", name, NULL);
 
             if (!g_str_equal(name, "enable") && !g_str_equal(name, "filter"))
-                visit(spec, TRACEPOINT_DESCRIPTION, data);
+                visit(&(struct catalog_entry){ spec, "tracepoints", "", ENTRY_TRACEPOINT }, data);
         }
     }
 }

@@ -3,8 +3,6 @@
 
 #include "perf/event.h"
 
-#define TRACEPOINT_DESCRIPTION "Tracepoint" /* the kernel gives them none */
-
 struct tracepoints;
 
 /* Never NULL. Where tracefs is not mounted, it gets a mount that no other process sees. */

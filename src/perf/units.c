@@ -38,3 +38,18 @@ bool units_convert(const char *scale_text, const char *unit_text, enum unit *uni
         *scale = round(*scale);
     return true;
 }
+
+bool units_convert_perf(double perf_scale, const char *unit_text, enum unit *unit, double *scale,
+                        GError **error)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+    /* The tables are written for a run of one second, and some say bytes where they mean millions.
+     */
+    if (g_str_equal(unit_text, "MB/sec"))
+        unit_text = "MiB";
+    else if (g_str_equal(unit_text, "Bytes") && perf_scale < 1e-3)
+        unit_text = "MB";
+    return units_convert(g_ascii_dtostr(text, sizeof(text), perf_scale), unit_text, unit, scale,
+                         error);
+}

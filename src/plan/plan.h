@@ -25,7 +25,8 @@ struct planned_event {
 };
 
 struct plan {
-    bool is_placeholder; /* nothing is known yet */
+    bool is_placeholder;  /* nothing is known yet */
+    uint64_t retry_delay; /* after which a new plan may know more names, or NEVER */
     struct topology *topology;
     struct pmus *pmus;
     struct pmu_verdict verdict; /* on the core PMU; it passes from plan to plan */
@@ -73,6 +74,13 @@ void *plan_make_details(struct plan *plan, unsigned source, unsigned size, unsig
 /* Says what the source will do, or why it cannot. */
 void plan_conclude(struct plan *plan, unsigned source, enum source_state state, const char *format,
                    ...) G_GNUC_PRINTF(4, 5);
+
+static inline enum source_state plan_state_after(const GError *error)
+{
+    return error->code == ERROR_UNSUPPORTED ? SOURCE_ABSENT
+           : error->code == ERROR_PENDING   ? SOURCE_OFF
+                                            : SOURCE_FAILING;
+}
 
 /* Adds to the problems of the file. */
 void plan_complain(const struct plan *plan, unsigned line, const char *format, ...)

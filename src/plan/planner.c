@@ -24,13 +24,14 @@ static void add_leaders(struct plan *plan)
     }
 }
 
-static void add_parts(struct plan *plan, const struct config *config)
+static void add_parts(struct plan *plan, const struct config *config, enum vendor_patience patience)
 {
-    struct resolver *resolver = resolver_new(plan->pmus);
+    struct resolver *resolver = resolver_new(plan->pmus, patience);
 
     for (unsigned id = 0; config->types[id]; id++)
         if (config->types[id]->plan)
             config->types[id]->plan(plan, config->settings[id], resolver);
+    plan->retry_delay = vendor_retry_delay(resolver_catalog(resolver)->vendor);
     resolver_free(resolver);
     add_leaders(plan);
     neighbours_consider(plan);
@@ -48,7 +49,7 @@ static GArray *spared_cpus(const struct config *config, const char *root)
 }
 
 struct plan *planner_run(const struct config *config, const char *root, const struct plan *earlier,
-                         GError **error)
+                         enum vendor_patience patience, GError **error)
 {
     struct topology *topology = topology_discover(root, error);
 
@@ -77,6 +78,6 @@ struct plan *planner_run(const struct config *config, const char *root, const st
     plan->config_found = config->found;
     for_each_pointer(const char, problem, config->problems)
         g_ptr_array_add(plan->problems, g_strdup(problem));
-    add_parts(plan, config);
+    add_parts(plan, config, patience);
     return plan;
 }

@@ -10,4 +10,4 @@
  * where the CPUs were that have gone offline since, and whether the core PMU has been tested.
  */
 struct plan *planner_run(const struct config *config, const char *root, const struct plan *earlier,
-                         GError **error);
+                         enum vendor_patience patience, GError **error);

@@ -121,6 +121,7 @@ static void move_part(struct wire *wire, struct plan_part *part)
 static void move_plan(struct wire *wire, struct plan *plan)
 {
     move(wire, plan->is_placeholder);
+    move(wire, plan->retry_delay);
     move_array(wire, &plan->topology->cpus);
     move_array(wire, &plan->topology->nodes);
     move(wire, plan->topology->processor);

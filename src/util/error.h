@@ -8,6 +8,7 @@ enum error_kind {
     ERROR_UNSUPPORTED = 1, /* well formed, but this machine lacks it */
     ERROR_INVALID,         /* the user must change it */
     ERROR_FAILED,          /* the system refused */
+    ERROR_PENDING,         /* not known yet; ask again later */
 };
 
 #define error_set(error, kind, ...)                                                                \

@@ -149,9 +149,7 @@ void bandwidth_plan(struct plan *plan, const void *data, struct resolver *resolv
     if (!(described ? add_configured(plan, settings, resolver, &error)
                     : add_platform(plan, &error))) {
         drop_events(plan);
-        plan_conclude(plan, SOURCE_BANDWIDTH,
-                      error->code == ERROR_UNSUPPORTED ? SOURCE_ABSENT : SOURCE_FAILING, "%s",
-                      error->message);
+        plan_conclude(plan, SOURCE_BANDWIDTH, plan_state_after(error), "%s", error->message);
     }
     apply_configured_map(plan, settings);
     peaks_plan(plan, settings);

@@ -72,7 +72,7 @@ static bool add_terms(const struct adding *adding, const char *terms, const char
     g_autofree char *spec = g_strdup_printf("%s/%s/", family, terms);
     struct planned_event *event = add_event(adding->plan, adding->term->direction, spec, channel);
 
-    if (!sysfs_add(adding->plan->pmus, adding->boxes, terms, 0, &event->event, error) ||
+    if (!sysfs_add(adding->plan->pmus, adding->boxes, terms, &event->event, error) ||
         !members_select(adding->plan->pmus, &event->event, error))
         return false;
 

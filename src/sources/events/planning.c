@@ -61,6 +61,7 @@ static struct planned_event *add_event(struct plan *plan, struct resolver *resol
         [ERROR_UNSUPPORTED] = EVENT_UNSUPPORTED,
         [ERROR_INVALID] = EVENT_INVALID,
         [ERROR_FAILED] = EVENT_FAILED,
+        [ERROR_PENDING] = EVENT_STARTING,
     };
     struct planned_event *event = plan_add(plan, SOURCE_COUNTERS, name, spec);
     g_autoptr(GError) error = NULL;
@@ -93,6 +94,8 @@ void events_plan(struct plan *plan, const void *settings, struct resolver *resol
 {
     const GArray *configured = *(GArray *const *)settings;
 
+    for_each_item(const struct configured_event, event, configured)
+        resolver_expect(resolver, event->spec);
     for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
         if (plan_has_preset(plan, builtin->preset) && !is_redefined(configured, builtin->name))
             add_event(plan, resolver, builtin->name, builtin->spec, 0)->is_optional =

@@ -33,32 +33,26 @@ static const struct encoding *encoding_on(const struct plan *plan, const GArray 
     return NULL;
 }
 
-static struct perf_event_attr timed(const struct encoding *encoding)
-{
-    struct perf_event_attr attr = encoding_attributes(encoding, (struct perf_event_attr){ 0 });
-
-    attr.use_clockid = true;
-    attr.clockid = CLOCK_MONOTONIC;
-    return attr;
-}
+static const struct perf_event_attr timed = { .use_clockid = true, .clockid = CLOCK_MONOTONIC };
 
 static int open_changes(unsigned cpu)
 {
-    struct perf_event_attr attr =
-        timed(&(struct encoding){ .type = PERF_TYPE_SOFTWARE, .config = { PERF_COUNT_SW_DUMMY } });
+    const struct encoding nothing = { .type = PERF_TYPE_SOFTWARE,
+                                      .config = { PERF_COUNT_SW_DUMMY } };
+    struct perf_event_attr attr = timed;
 
     attr.disabled = attr.watermark = attr.sample_id_all = true;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
     attr.sample_type = PERF_SAMPLE_TIME;
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     attr.wakeup_watermark = WATERMARK(CHANGES_BUFFER);
-    return open_event(&attr, EVERY_TASK, (int)cpu, NO_LEADER);
+    return open_event(&nothing, attr, EVERY_TASK, (int)cpu, NO_LEADER);
 }
 
 static int open_samples(const struct sampling_plan *sampling, const struct encoding *encoding,
                         unsigned cpu)
 {
-    struct perf_event_attr attr = timed(encoding);
+    struct perf_event_attr attr = timed;
 
     /* Pinned, because samples cannot be corrected for the time that they were switched out. */
     attr.disabled = attr.watermark = attr.pinned = true;
@@ -67,7 +61,7 @@ static int open_samples(const struct sampling_plan *sampling, const struct encod
     attr.sample_type = sampling_sample_type(sampling);
     attr.read_format = PERF_FORMAT_GROUP;
     attr.wakeup_watermark = WATERMARK(sampling->options.buffer);
-    return open_event(&attr, EVERY_TASK, (int)cpu, NO_LEADER);
+    return open_event(encoding, attr, EVERY_TASK, (int)cpu, NO_LEADER);
 }
 
 int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRIPTORS])
@@ -79,11 +73,8 @@ int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRI
     fds[last] = open_changes(cpu);
     if (fds[last] >= 0 && sampled)
         fds[++last] = open_samples(sampling_of(plan), sampled, cpu);
-    if (fds[last] >= 0 && sampled && companion) {
-        struct perf_event_attr attr = timed(companion);
-
-        fds[++last] = open_event(&attr, EVERY_TASK, (int)cpu, fds[SAMPLING_SAMPLES]);
-    }
+    if (fds[last] >= 0 && sampled && companion)
+        fds[++last] = open_event(companion, timed, EVERY_TASK, (int)cpu, fds[SAMPLING_SAMPLES]);
     if (fds[last] >= 0)
         return last + 1;
     close_all(fds, (unsigned)last);
@@ -118,11 +109,10 @@ bool sampling_is_alive(const int fds[SAMPLING_DESCRIPTORS], unsigned count)
 
 static void sign_encoding(GByteArray *signature, const struct encoding *encoding)
 {
-    const struct perf_event_attr attr =
-        encoding ? encoding_attributes(encoding, (struct perf_event_attr){ 0 })
-                 : (struct perf_event_attr){ 0 };
+    struct encoding signed_part = encoding ? *encoding : (struct encoding){ 0 };
 
-    g_byte_array_append(signature, (const uint8_t *)&attr, sizeof(attr));
+    signed_part.pmu = 0; /* only an index, which differs from plan to plan */
+    g_byte_array_append(signature, (const uint8_t *)&signed_part, sizeof(signed_part));
 }
 
 GBytes *sampling_signature(const struct plan *plan)

@@ -98,9 +98,26 @@ static bool try_out(const struct plan *plan, GArray *encodings, const char *spec
 
     g_autoptr(GString) cause = g_string_new(NULL);
     open_explain(problem, FOR_SAMPLING, cause);
+    if (encodings->len && g_array_index(encodings, struct encoding, 0).precision)
+        g_string_append(cause,
+                        "; if it is the precision that the PMU lacks, :P takes the best there is");
     return fail(error,
                 problem == ENOENT || problem == EOPNOTSUPP ? ERROR_UNSUPPORTED : ERROR_FAILED,
                 "cannot use %s: %s", spec, cause->str);
+}
+
+/* As in perf, a rate among the sampled event's terms goes before the general one. */
+static bool take_rate(const struct plan *plan, GArray *const *chosen, const struct event *event,
+                      GError **error)
+{
+    struct sampling_plan *sampling = plan->parts[SOURCE_SAMPLING].details;
+
+    if (chosen != &sampling->encodings || (!event->period && !event->frequency))
+        return true;
+    sampling->options.period = event->period;
+    sampling->options.frequency = (uint32_t)event->frequency;
+    return event->frequency <= UINT32_MAX ||
+           fail(error, ERROR_INVALID, "that 'freq' is beyond any kernel's limit");
 }
 
 /* Sets *chosen, which is part of the plan, only if the plan works with it. */
@@ -112,6 +129,7 @@ static bool choose(struct plan *plan, struct resolver *resolver, const char *spe
     event_init(&event);
     *chosen = event.encodings;
     if (resolver_resolve(resolver, spec, &event, error) && check_kind(&event, spec, error) &&
+        take_rate(plan, chosen, &event, error) &&
         virtual_pmu_admit(&plan->verdict, plan->pmus, &event, error) && check_rate(plan, error) &&
         try_out(plan, *chosen, spec, remarks, error))
         return true;
@@ -191,6 +209,7 @@ void sampling_plan(struct plan *plan, const void *data, struct resolver *resolve
     g_autoptr(GError) error = NULL;
 
     sampling->options = settings->options;
+    resolver_expect(resolver, settings->companion.text ?: "");
     if (!settings->event.text) {
         plan_conclude(plan, SOURCE_SAMPLING, SOURCE_OFF, "[sampling] names no event");
     } else if (choose_event(plan, resolver, settings->event.text, remarks, &error) &&
@@ -206,11 +225,9 @@ void sampling_plan(struct plan *plan, const void *data, struct resolver *resolve
         sampling->uses_hardware = any_is_hardware(plan, sampling->encodings) ||
                                   any_is_hardware(plan, sampling->companions);
     } else {
-        plan_conclude(plan, SOURCE_SAMPLING,
-                      error->code == ERROR_UNSUPPORTED ? SOURCE_ABSENT : SOURCE_FAILING,
-                      "%s:%u: %s", plan->config_path,
-                      (sampling->encodings ? settings->companion : settings->event).line,
-                      error->message);
+        plan_conclude(
+            plan, SOURCE_SAMPLING, plan_state_after(error), "%s:%u: %s", plan->config_path,
+            (sampling->encodings ? settings->companion : settings->event).line, error->message);
         g_clear_pointer(&sampling->encodings, g_array_unref);
     }
 }
