@@ -80,7 +80,8 @@ int main(int argc, char **argv)
         const uint64_t excused = excused_time(processes);
         const uint64_t start = clock_now();
 
-        failures += !fetch(&client);
+        /* The signal interrupts the last one. */
+        failures += !fetch(&client) && !is_ending;
 
         const uint64_t taken = clock_now() - start;
         const int64_t own = (int64_t)(taken - (excused_time(processes) - excused));

@@ -38,6 +38,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
+    tasks_finish(set.context.tasks, NEVER);
     reconciler_free(reconciler);
     source_set_close(&set);
     close_all((int[]){ opener.socket, our_end }, 2);
