@@ -23,6 +23,7 @@ A Performance Co-Pilot agent, a command and a library for hardware counters.
 %package -n pcp-pmda-hwperf
 Summary:        Performance Co-Pilot agent for hardware performance counters
 Requires:       libpfm%{?_isa}
+Recommends:     perf
 Requires:       pcp >= 6
 Requires(post): pcp
 Requires(preun): pcp
@@ -46,6 +47,7 @@ What the hwperf agent needs beyond PCP's own SELinux policy.
 %package -n libhwperf
 Summary:        Hardware performance counters for an application's code regions
 Requires:       libpfm%{?_isa}
+Recommends:     perf
 
 %description -n libhwperf
 libhwperf counts hardware events inside the regions that an application marks,

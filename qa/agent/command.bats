@@ -11,8 +11,8 @@ setup() {
 @test "list filters by name, description or pattern, whatever the case" {
     run -0 "$hwperf" list FAULTS
     [[ $output == *page-faults* && $output != *context-switches* ]]
-    "$hwperf" list 'sched:*_switch' | grep '^sched:sched_switch  *count  *cpu'
-    "$hwperf" list "cpu's clock" | grep '^cpu-clock  *nanoseconds'
+    "$hwperf" list 'sched:*_switch' | grep -x '  sched:sched_switch'
+    "$hwperf" list --plain "cpu's clock" | grep $'^cpu-clock\tnanoseconds\tcpu\t'
     run -1 "$hwperf" list no-such-thing
     [[ $output == *"no event"*no-such-thing* ]]
 }

@@ -4,6 +4,7 @@
 PROJECT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck source=/dev/null
 read -r BINADM PMDAS SYSTEM_VAR < <(. /etc/pcp.conf && echo "$PCP_BINADM_DIR $PCP_PMDAS_DIR $PCP_VAR_DIR")
+export LAB_CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-}/.cache}/labpmu} # pcp_prepare moves the other
 PATH=$PROJECT/build:$PROJECT/build/tools:/usr/bin:$PATH
 
 # Makes the directory, and points PCP's programs and ours at it. The agent's file is $CONF.

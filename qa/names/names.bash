@@ -18,7 +18,7 @@ add_pmu() {
 # become PROCESSOR DIRECTORY: makes that machine there, for the functions below.
 become() {
     local vendor family model stepping pmus pmu type=$UNUSED_TYPE
-    read -r _ vendor family model stepping pmus < <(grep "^$1 " "$NAMES/processors") || return
+    read -r _ vendor family model stepping pmus < <(grep -h "^$1 " "$NAMES"/{processors,servers}) || return
     MACHINE=$2/$1
     QEMU_CPU=max,vendor=$vendor,family=$family,model=$model,stepping=$stepping
     printf -v PERF_CPUID '%s-%d-%X-%X' "$vendor" "$family" "$model" "$stepping"
@@ -26,6 +26,9 @@ become() {
     for pmu in $pmus; do
         add_pmu "${pmu%:*}" "${pmu#*:}" $((type++))
     done
+    install -D -m 644 /dev/stdin "$MACHINE/sys/devices/software/type" <<<1
+    install -D -m 644 /dev/stdin "$MACHINE/sys/devices/tracepoint/type" <<<2
+    printf 'vendor_id\t: %s\ncpu family\t: %s\nmodel\t\t: %s\n' "$vendor" "$family" "$model" >"$MACHINE/cpuinfo"
 }
 
 # Runs qa/tools/encode there.

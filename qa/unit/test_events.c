@@ -60,6 +60,15 @@ TEST(each_spelling_gives_its_code)
         { "cpu/instructions,ldlat=30/k", 0xc0, 30, EXCLUDE_USER | EXCLUDE_HYPERVISOR, 1 },
         { "LLC-load-misses:u", PERF_COUNT_HW_CACHE_LL | PERF_COUNT_HW_CACHE_RESULT_MISS << 16, 0,
           EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR, 1 },
+        { "cpu/cycles/k", PERF_COUNT_HW_CPU_CYCLES, 0, EXCLUDE_USER | EXCLUDE_HYPERVISOR, 1 },
+        { "cpu/branch-misses/", PERF_COUNT_HW_BRANCH_MISSES, 0, 0, 1 },
+        { "cpu/LLC-loads/", PERF_COUNT_HW_CACHE_LL, 0, 0, 1 },
+        { "instructions:pp", PERF_COUNT_HW_INSTRUCTIONS, 0, 0, 1 },
+        { "L1-icache-misses", PERF_COUNT_HW_CACHE_L1I | PERF_COUNT_HW_CACHE_RESULT_MISS << 16, 0, 0,
+          1 },
+        { "l1d-write-access", PERF_COUNT_HW_CACHE_L1D | PERF_COUNT_HW_CACHE_OP_WRITE << 8, 0, 0,
+          1 },
+        { "uncore_imc/READS/", 4, 0, 0, 2 },
         { "cs", PERF_COUNT_SW_CONTEXT_SWITCHES, 0, 0, 1 },
         { "amd_df/event=0x1c7,umask=0x38/", 0x1000038c7, 0, 0, 1 },
         { "amd_df/event=0x3000/", UINT64_C(3) << 59, 0, 0, 1 },
@@ -81,6 +90,34 @@ TEST(each_spelling_gives_its_code)
         }
         plan_free(plan);
     }
+}
+
+TEST(a_core_type_can_be_named_and_a_term_can_be_in_config3)
+{
+    struct machine hybrid = machine_new(1, 1, 0, "");
+
+    machine_add_pmu(&hybrid, "cpu_core", "cpus=0 format/event=config:0-7 format/mask=config3:4-7");
+    machine_add_pmu(&hybrid, "cpu_atom", "cpus=1 format/event=config:0-7");
+
+    struct plan *plan =
+        machine_plan(&hybrid, "[agent]\npresets=none\n[events]\na=cpu_core/instructions/\n"
+                              "b=cpu_atom/LLC-loads/\nc=cpu_core/event=1,mask=3/\n");
+    const struct encoding *found[3];
+    for (unsigned i = 0; i < G_N_ELEMENTS(found); i++) {
+        const GArray *encodings =
+            ((const struct planned_event *)plan->events->pdata[i])->event.encodings;
+
+        assert_int_equal(encodings->len, 1);
+        found[i] = &g_array_index(encodings, struct encoding, 0);
+        assert_string_equal(plan_pmu(plan, found[i])->name, i == 1 ? "cpu_atom" : "cpu_core");
+    }
+    assert_int_equal(found[0]->config[0],
+                     PERF_COUNT_HW_INSTRUCTIONS | (uint64_t)plan_pmu(plan, found[0])->type << 32);
+    assert_int_equal(found[1]->config[0],
+                     PERF_COUNT_HW_CACHE_LL | (uint64_t)plan_pmu(plan, found[1])->type << 32);
+    assert_int_equal(found[2]->config[3], 0x30);
+    plan_free(plan);
+    machine_remove(&hybrid);
 }
 
 TEST(a_bad_spec_is_explained)
@@ -177,6 +214,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_spelling_gives_its_code),
+        cmocka_unit_test(a_core_type_can_be_named_and_a_term_can_be_in_config3),
         cmocka_unit_test(a_bad_spec_is_explained),
         cmocka_unit_test(a_rounded_scale_becomes_whole_bytes),
         cmocka_unit_test(a_top_down_event_gets_slots_to_lead_it),
