@@ -2,6 +2,7 @@
 #include "machine.h"
 #include "sources/bandwidth/platforms.h"
 #include "sources/list.h"
+#include "util/words.h"
 
 #include "test.h"
 
@@ -15,39 +16,61 @@ static const struct {
     const char *cpuinfo, *names;
     struct processor_quirks quirks; /* Intel's fabrics mean nothing */
 } known[] = {
-    { INTEL(45, "Intel(R) Xeon(R) CPU E5-2420 0"), "snbep", { .channels = 3 } },
-    { INTEL(62, "Intel(R) Xeon(R) CPU E5-2680 v2"), "ivbep", { .channels = 4 } },
-    { INTEL(63, "Intel(R) Xeon(R) CPU E7-8890 v3"), "hswep" },
-    { INTEL(86, "Intel(R) Xeon(R) CPU D-1541"), "bdx" },
-    { INTEL(85, "Intel(R) Xeon(R) Gold 6248"), "skx", { .channels = 6 } },
-    { INTEL(85, "Intel(R) Xeon(R) Platinum 8380HL"), "skx", { .channels = 6 } },
-    { INTEL(106, "Intel(R) Xeon(R) Platinum 8380"), "icx", { .channels = 8 } },
-    { INTEL(134, ""), "snr" },
-    { INTEL(143, "Intel(R) Xeon(R) Platinum 8490H"), "spr", { .channels = 8 } },
-    { INTEL(207, "INTEL(R) XEON(R) GOLD 6548Y+"), "emr", { .channels = 8 } },
-    { INTEL(173, ""), "gnr" },
-    { INTEL(175, ""), "srf" },
-    { INTEL(221, ""), "cwf" },
-    { INTEL(182, ""), "grr" },
-    { "vendor_id : GenuineIntel\ncpu family : 19\nmodel : 1", "dmr" },
+    { INTEL(45, "Intel(R) Xeon(R) CPU E5-2420 0"), "intel snbep", { .channels = 3 } },
+    { INTEL(62, "Intel(R) Xeon(R) CPU E5-2680 v2"), "intel ivbep", { .channels = 4 } },
+    { INTEL(63, "Intel(R) Xeon(R) CPU E7-8890 v3"), "intel hswep" },
+    { INTEL(86, "Intel(R) Xeon(R) CPU D-1541"), "intel bdx" },
+    { INTEL(85, "Intel(R) Xeon(R) Gold 6248"), "intel skx", { .channels = 6 } },
+    { INTEL(85, "Intel(R) Xeon(R) Platinum 8380HL"), "intel skx", { .channels = 6 } },
+    { INTEL(106, "Intel(R) Xeon(R) Platinum 8380"), "intel icx", { .channels = 8 } },
+    { INTEL(134, ""), "intel snr" },
+    { INTEL(143, "Intel(R) Xeon(R) Platinum 8490H"), "intel spr", { .channels = 8 } },
+    { INTEL(207, "INTEL(R) XEON(R) GOLD 6548Y+"), "intel emr", { .channels = 8 } },
+    { INTEL(173, ""), "intel gnr" },
+    { INTEL(175, ""), "intel srf" },
+    { INTEL(221, ""), "intel cwf" },
+    { INTEL(182, ""), "intel grr" },
+    { "vendor_id : GenuineIntel\ncpu family : 19\nmodel : 1", "intel dmr" },
     { AMD(23, 1, "AMD EPYC 7601"),
-      "naples",
+      "amd zen1 naples",
       { FABRIC_IN_EACH_DIE, .controller_is_channel = true } },
     { AMD(23, 49, "AMD EPYC 7742"),
-      "rome",
+      "amd zen2 rome",
       { FABRIC_IN_ONE_IO_DIE, .controller_is_channel = true } },
     { AMD(25, 1, "AMD EPYC 7763"),
-      "milan",
+      "amd zen3 milan",
       { FABRIC_IN_ONE_IO_DIE, .controller_is_channel = true } },
     { AMD(25, 160, "AMD EPYC 9754"),
-      "genoa",
+      "amd zen4 genoa",
       { FABRIC_IN_ONE_IO_DIE, .controller_is_channel = true } },
-    { AMD(25, 97, "AMD EPYC 4564P"), "", { FABRIC_IN_ONE_IO_DIE } },
-    { AMD(25, 33, "AMD Ryzen 9 5950X"), "", { FABRIC_IN_ONE_IO_DIE } },
+    { AMD(25, 97, "AMD EPYC 4564P"), "amd zen4", { FABRIC_IN_ONE_IO_DIE } },
+    { AMD(25, 33, "AMD Ryzen 9 5950X"), "amd zen3", { FABRIC_IN_ONE_IO_DIE } },
     { AMD(26, 17, "AMD EPYC 9965"),
-      "turin",
+      "amd zen5 turin",
       { FABRIC_IN_ONE_IO_DIE, .controller_is_channel = true } },
-    { AMD(26, 80, "AMD EPYC 0000"), "", { FABRICS_UNKNOWN, .controller_is_channel = true } },
+    { AMD(26, 80, "AMD EPYC 0000"),
+      "amd zen6",
+      { FABRICS_UNKNOWN, .controller_is_channel = true } },
+    { AMD(23, 113, "AMD Ryzen 9 3950X"), "amd zen2", { FABRIC_IN_ONE_IO_DIE } },
+    { AMD(16, 9, "AMD Opteron(tm) Processor 6174"), "amd istanbul", { FABRIC_IN_EACH_DIE } },
+    { AMD(21, 1, "AMD Opteron(TM) Processor 6276"), "amd fam15h", { FABRIC_IN_EACH_DIE } },
+    { INTEL(85, "\nstepping : 4"), "intel skx" },
+    { INTEL(85, "\nstepping : 7"), "intel skx clx" },
+    { INTEL(85, "\nstepping : 11"), "intel skx clx" },
+    { INTEL(15, ""), "intel core2" },
+    { INTEL(44, ""), "intel wsmep" },
+    { INTEL(60, ""), "intel hsw" },
+    { INTEL(158, ""), "intel skl" },
+    { INTEL(183, ""), "intel rpl" },
+    { INTEL(1, ""), "intel" },
+    { "CPU implementer : 0x41\nCPU part : 0xd0c", "arm neoverse-n1" },
+    { "CPU implementer : 0x41\nCPU part : 0xd4f", "arm neoverse-v2" },
+    { "CPU implementer : 0xc0\nCPU part : 0xac3", "arm ampereone" },
+    { "CPU implementer : 0x41\nCPU part : 0xd08", "arm" },
+    { "cpu : POWER8E (raw), altivec supported", "power ibm power8" },
+    { "cpu : POWER10 (architected), altivec supported", "power ibm power10" },
+    { "cpu : Power11 (architected), altivec supported", "power ibm power11" },
+    { "vendor_id : CentaurHauls\ncpu family : 6\nmodel : 15", "" },
 };
 
 static struct processor processor_of(const char *cpuinfo)
@@ -75,6 +98,17 @@ TEST(each_processor_gets_its_name_and_quirks)
     }
 }
 
+TEST(the_narrowest_name_that_fits_gives_the_rank)
+{
+    const struct processor genoa = processor_of(AMD(25, 17, "AMD EPYC 9654"));
+
+    assert_string_equal(genoa.id, "AuthenticAMD-19-11");
+    assert_int_equal(processor_fit(&genoa, "intel zen3 milan"), RANK_NONE);
+    assert_int_equal(processor_fit(&genoa, "spr amd"), RANK_VENDOR);
+    assert_int_equal(processor_fit(&genoa, "zen4 amd turin"), RANK_FAMILY);
+    assert_int_equal(processor_fit(&genoa, "genoa zen4"), RANK_PRODUCT);
+}
+
 TEST(the_brand_is_that_of_the_first_cpu_on_each_architecture)
 {
     const struct processor arm = processor_of("processor : 0\nCPU implementer : 0x41\nCPU part : "
@@ -94,7 +128,7 @@ TEST(every_processor_that_a_platform_names_exists)
         for (char **name = names; *name; name++) {
             size_t i = 0;
 
-            while (i < G_N_ELEMENTS(known) && !g_str_equal(known[i].names, *name))
+            while (i < G_N_ELEMENTS(known) && !words_overlap(known[i].names, *name))
                 i++;
             assert_in_range(i, 0, G_N_ELEMENTS(known) - 1);
         }
@@ -133,6 +167,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_processor_gets_its_name_and_quirks),
+        cmocka_unit_test(the_narrowest_name_that_fits_gives_the_rank),
         cmocka_unit_test(the_brand_is_that_of_the_first_cpu_on_each_architecture),
         cmocka_unit_test(every_processor_that_a_platform_names_exists),
         cmocka_unit_test(each_domain_has_one_owner_and_each_metric_a_known_domain),

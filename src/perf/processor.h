@@ -1,6 +1,8 @@
 /* Which processor a machine has, and what is special about it. */
 #pragma once
 
+#include "util/nearest.h"
+
 #include <stdbool.h>
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -22,10 +24,20 @@ struct processor_quirks {
     bool controller_is_channel; /* each amd_umc PMU drives one whole channel */
 };
 
+/* How closely a name describes a processor. */
+enum name_rank {
+    RANK_NONE,
+    RANK_VENDOR,  /* amd */
+    RANK_FAMILY,  /* zen4 */
+    RANK_PRODUCT, /* genoa */
+    RANK_COUNT,
+};
+
 /* It holds no pointer, so it can be copied to another process. */
 struct processor {
     char brand[128];          /* for users: x86 and POWER name the model, Arm numbers it */
-    char names[64];           /* words from the table in processor.c, such as "spr" */
+    char id[32];              /* VENDOR-FAMILY-MODEL in hexadecimal; "-0-0" unless x86 */
+    char names[64];           /* from the table in processor.c, by rank: "intel spr" */
     bool has_several_fabrics; /* AMD's flag amd_dcm: a package has several dies with memory */
     struct processor_quirks quirks;
 };
@@ -35,3 +47,12 @@ struct processor processor_read(const char *root);
 
 /* Whether it has any of `names`, which have spaces between them. */
 bool processor_is(const struct processor *processor, const char *names);
+
+/* The highest rank among those of `names` that it has. */
+enum name_rank processor_fit(const struct processor *processor, const char *names);
+
+/* RANK_NONE if no processor has that name. */
+enum name_rank processor_name_rank(const char *name);
+
+/* Offers every name in the table. */
+void processor_suggest_name(struct nearest *nearest);
