@@ -95,7 +95,7 @@ setup() {
     . "$PROJECT/share/hwperf.bash"
     COMP_WORDS=(hwperf c) COMP_CWORD=1
     _hwperf
-    [[ ${COMPREPLY[*]} == "check calibrate" ]]
+    [[ ${COMPREPLY[*]} == "check calibrate convert" ]]
     COMP_WORDS=(hwperf check --r) COMP_CWORD=2
     _hwperf
     [[ ${COMPREPLY[*]} == --root ]]

@@ -100,6 +100,19 @@ TEST(each_mistake_is_named_with_its_line)
         { "[events]\na.b = cs", "f:2: 'a.b' cannot be part of a metric's name", false },
         { "[events]\na =", "f:2: 'a' has no value", false },
         { "[events]\na = c\x1b[2Js", "control character", true },
+        { "[events intle]",
+          "f:1: no vendor or processor family is called 'intle'; did you mean 'intel'?", true },
+        { "[events amd]\na = cs\n[Events  AMD]\na = cs", "f:4: 'a' is already set on line 2",
+          false },
+        { "[agent amd]\ncpus = 1", "f:2: 'cpus' is under [agent amd], but only [events]", true },
+        { "[event amd]\na = cs", "heading [event amd]; did you mean 'events'?", true },
+        { "[agent]\npresets = software; energy",
+          "f:2: ';' begins a comment, so 'energy' is left out", false },
+        { "[agent]\npresets = core #Energy,core; vmware # why",
+          "'#' begins a comment, so 'energy vmware' is", false },
+        { "#\n[\"snb_ep\" ivb_ep]\nUOPS_ISSUED:ANY\nL1D",
+          "f:2: this is a perfevent.conf; 'hwperf convert", true },
+        { "[events]\n[skx]\na = cs", "f:3: 'a' is under the unknown heading [skx]", true },
         { "[bandwidth]\nnode0.max = 600 Gb/s", "not a rate in bytes", true },
         { "[bandwidth]\nnode0.max = nan GB/s", "not a rate in bytes", true },
         { "[bandwidth]\nnode3.maxx = 1 GB/s", "did you mean 'node3.max'?", true },
@@ -112,6 +125,23 @@ TEST(each_mistake_is_named_with_its_line)
         assert_int_equal(config->problems->len, 1);
         assert_contains(config->problems->pdata[0], mistakes[i].problem);
         assert_int_equal(config->broken, mistakes[i].broken);
+        config_free(config);
+    }
+}
+
+TEST(an_ordinary_comment_after_the_presets_is_no_mistake)
+{
+    static const char *const comments[] = {
+        ";",      "# energy is a side channel",    "; core",
+        "# none", "# also: energy, or just: none", "# \xff energy"
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(comments); i++) {
+        g_autofree char *text = g_strconcat("[agent]\npresets = core ", comments[i], NULL);
+        struct config *config = parse(text);
+
+        assert_int_equal(config->problems->len, 0);
+        assert_string_equal(config->presets, "core");
         config_free(config);
     }
 }
@@ -158,6 +188,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_way_of_saving_gives_the_same_result),
         cmocka_unit_test(each_mistake_is_named_with_its_line),
+        cmocka_unit_test(an_ordinary_comment_after_the_presets_is_no_mistake),
         cmocka_unit_test(a_printed_cpu_list_parses_to_itself),
         cmocka_unit_test(escaped_text_is_clean_and_decodes_to_itself),
     };

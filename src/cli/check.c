@@ -3,6 +3,7 @@
 
 #include "cli/dry_run.h"
 #include "perf/headroom.h"
+#include "sources/events/summary.h"
 #include "util/cpulist.h"
 #include "util/each.h"
 
@@ -60,6 +61,7 @@ static int report(const struct dry_run *run, const char *root)
     g_autoptr(GString) states = g_string_new(NULL);
     g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) complaints = plan_complaints(plan);
+    g_autoptr(GPtrArray) warnings = events_warnings(plan);
     struct checkup checkup = { !*root, run->opened, details, states, faults };
 
     printf(plan->config_found ? "Configuration %s\n" : "No %s, so the defaults\n",
@@ -71,6 +73,8 @@ static int report(const struct dry_run *run, const char *root)
     printf("Sources\n%s", states->str);
     if (!run->opened && !*root)
         puts("No event was opened: run this as root to try them.");
+    for_each_pointer(const char, warning, warnings)
+        command_fail("warning: %s", warning);
     g_ptr_array_extend(complaints, faults, NULL, NULL);
     for_each_pointer(const char, complaint, complaints)
         command_fail("%s", complaint);

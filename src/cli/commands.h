@@ -8,6 +8,7 @@
 int command_list(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_calibrate(int argc, char **argv);
+int command_convert(int argc, char **argv);
 int command_pause(int argc, char **argv);
 int command_resume(int argc, char **argv);
 int command_report(int argc, char **argv);

@@ -18,6 +18,7 @@ static const struct command {
     { "check", "[FILE]", "Show what the agent would count, and what is wrong", command_check },
     { "calibrate", "[FILE]", "Drive known traffic and compare it with the counters",
       command_calibrate },
+    { "convert", "FILE", "Print the hwperf.conf for a perfevent.conf", command_convert },
     { "pause", "-- CMD...", "Lend the hardware counters to CMD, or --hold NAME", command_pause },
     { "resume", "NAME", "End the pause that --hold NAME began", command_resume },
     { "report", "FILE...", "Print a report that libhwperf wrote", command_report },

@@ -1,5 +1,7 @@
 #include "plan/config.h"
 
+#include "perf/processor.h"
+#include "plan/perfevent_tables.h"
 #include "util/cpulist.h"
 #include "util/files.h"
 #include "util/nearest.h"
@@ -10,7 +12,9 @@
 
 struct config_parser {
     struct config *config;
-    GHashTable *lines; /* "section.key" to the line that first set it */
+    GHashTable *lines; /* "[heading]key" to the line that first set it */
+    bool has_own_heading;
+    unsigned perfevent_line; /* of the first heading that belongs in a perfevent.conf, or 0 */
 };
 
 static void add_problem(struct config *config, unsigned line, const char *cause)
@@ -48,6 +52,31 @@ static bool unknown_preset(const char *word, const char *known, GError **error)
     return fail_near(&nearest, advice, error, "unknown preset '%s'", word);
 }
 
+/* "software; energy" looks like a list, but the second word is a comment. */
+static void report_presets_in_comment(struct config *config, const struct setting *setting,
+                                      const char *known)
+{
+    const char *text = setting->comment + strspn(setting->comment, "#; ");
+    g_autofree char *lower = g_ascii_strdown(text, (gssize)strcspn(text, "#"));
+    g_auto(GStrv) words = g_strsplit_set(lower, " ,;", -1);
+    g_autoptr(GString) lost = g_string_new(NULL);
+
+    for (char **word = words; *word; word++) {
+        if (**word && !words_overlap(*word, known))
+            return;
+        if (**word && !words_overlap(*word, config->presets))
+            g_string_append_printf(lost, " %s", *word);
+    }
+    if (!lost->len)
+        return;
+
+    g_autofree char *cause =
+        g_strdup_printf("'%c' begins a comment, so '%s' is left out; put only spaces between "
+                        "presets, or delete the comment",
+                        *setting->comment, lost->str + 1);
+    add_problem(config, setting->line, cause);
+}
+
 static bool set_presets(void *field, const struct key *key, const struct setting *setting,
                         GError **error)
 {
@@ -63,6 +92,7 @@ static bool set_presets(void *field, const struct key *key, const struct setting
     g_free(config->presets);
     config->presets = g_steal_pointer(&chosen);
     config->presets_are_named = true;
+    report_presets_in_comment(config, setting, known);
     return true;
 }
 
@@ -88,33 +118,45 @@ static const struct section agent_section = {
         },
 };
 
-/* Sets *settings to what the section fills in. */
-static const struct section *find_section(struct config *config, const struct setting *setting,
-                                          void **settings, GError **error)
+/* Sets *settings to what the section fills in. Without one, `nearest` has seen them all. */
+static const struct section *section_named(struct config *config, const char *name, void **settings,
+                                           struct nearest *nearest)
 {
-    struct nearest nearest = nearest_to(setting->section);
-
     *settings = config;
-    if (g_str_equal(setting->section, agent_section.name))
+    if (g_str_equal(name, agent_section.name))
         return &agent_section;
-    nearest_consider(&nearest, agent_section.name);
+    nearest_consider(nearest, agent_section.name);
     for (unsigned id = 0; config->types[id]; id++) {
         const struct section *section = config->types[id]->section;
 
         *settings = config->settings[id];
-        if (section && g_str_equal(setting->section, section->name))
+        if (section && g_str_equal(name, section->name))
             return section;
         if (section)
-            nearest_consider(&nearest, section->name);
+            nearest_consider(nearest, section->name);
     }
-    if (*setting->section) {
-        error_set(error, ERROR_INVALID, "'%s' is under the unknown heading [%s]", setting->key,
-                  setting->section);
-        nearest_suggest(&nearest, NULL, error);
-    } else {
-        error_set(error, ERROR_INVALID, "'%s' needs a heading above it; see hwperf.conf(5)",
-                  setting->key);
-    }
+    return NULL;
+}
+
+static const struct section *find_section(struct config *config, const struct setting *setting,
+                                          void **settings, GError **error)
+{
+    const struct heading *heading = setting->heading;
+    struct nearest nearest = nearest_to(heading->section);
+    const struct section *section = section_named(config, heading->section, settings, &nearest);
+
+    if (section && *heading->qualifiers && !section->names_processors)
+        return fail_with(NULL, error, ERROR_INVALID,
+                         "'%s' is under [%s %s], but only [events] can name processors",
+                         setting->key, section->name, heading->qualifiers);
+    if (section)
+        return section;
+    if (!*heading->section)
+        return fail_with(NULL, error, ERROR_INVALID,
+                         "'%s' needs a heading above it; see hwperf.conf(5)", setting->key);
+    error_set(error, ERROR_INVALID, "'%s' is under the unknown heading [%s%s%s]", setting->key,
+              heading->section, *heading->qualifiers ? " " : "", heading->qualifiers);
+    nearest_suggest(&nearest, NULL, error);
     return NULL;
 }
 
@@ -137,7 +179,8 @@ static bool apply(struct config_parser *parser, const struct section *section, c
 {
     const struct key *key = find_key(section, setting->key, error);
     g_autofree char *lower = section->keys_are_names ? NULL : g_ascii_strdown(setting->key, -1);
-    g_autofree char *id = g_strconcat(section->name, ".", lower ?: setting->key, NULL);
+    g_autofree char *id = g_strdup_printf("[%s %s]%s", section->name, setting->heading->qualifiers,
+                                          lower ?: setting->key);
     const unsigned first = GPOINTER_TO_UINT(g_hash_table_lookup(parser->lines, id));
 
     if (!key)
@@ -148,6 +191,45 @@ static bool apply(struct config_parser *parser, const struct section *section, c
     if (!*setting->value)
         return fail(error, ERROR_INVALID, "'%s' has no value", setting->key);
     return key->set(settings + key->offset, key, setting, error);
+}
+
+static void add_fatal_problem(struct config *config, unsigned line, const char *cause)
+{
+    add_problem(config, line, cause);
+    config->broken = true;
+}
+
+static void check_qualifiers(struct config *config, const struct heading *heading)
+{
+    g_auto(GStrv) words = g_strsplit(heading->qualifiers, " ", -1);
+
+    for (char **word = words; *word; word++) {
+        struct nearest nearest = nearest_to(*word);
+        g_autoptr(GError) error = NULL;
+
+        if (processor_name_rank(*word) != RANK_NONE)
+            continue;
+        processor_suggest_name(&nearest);
+        error_set(&error, ERROR_INVALID, "no vendor or processor family is called '%s'", *word);
+        nearest_suggest(&nearest, "'hwperf check' shows the headings that fit this machine",
+                        &error);
+        add_fatal_problem(config, heading->line, error->message);
+    }
+}
+
+static void on_heading(const struct heading *heading, void *data)
+{
+    struct config_parser *parser = data;
+    struct nearest unused = nearest_to("");
+    void *settings = NULL;
+    const struct section *section =
+        section_named(parser->config, heading->section, &settings, &unused);
+
+    parser->has_own_heading |= section != NULL;
+    if (!parser->perfevent_line && perfevent_is_heading(heading->section))
+        parser->perfevent_line = heading->line;
+    if (section && section->names_processors)
+        check_qualifiers(parser->config, heading);
 }
 
 static void on_setting(const struct setting *setting, void *data)
@@ -167,8 +249,7 @@ static void on_bad_line(unsigned line, const char *cause, void *data)
 {
     struct config_parser *parser = data;
 
-    add_problem(parser->config, line, cause);
-    parser->config->broken = true;
+    add_fatal_problem(parser->config, line, cause);
 }
 
 static struct config *defaults(const struct part_type *const *types, const char *path)
@@ -189,7 +270,7 @@ static struct config *defaults(const struct part_type *const *types, const char 
 struct config *config_parse(const struct part_type *const *types, const char *path,
                             const GString *text)
 {
-    static const struct ini_listener handler = { on_setting, on_bad_line };
+    static const struct ini_listener handler = { on_heading, on_setting, on_bad_line };
     g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct config_parser parser = { .config = defaults(types, path), .lines = lines };
 
@@ -197,6 +278,13 @@ struct config *config_parse(const struct part_type *const *types, const char *pa
     parser.config->fingerprint =
         g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)text->str, text->len);
     ini_read(text, &handler, &parser);
+    if (parser.perfevent_line && !parser.has_own_heading) {
+        /* Every line is wrong for the same reason. */
+        g_ptr_array_set_size(parser.config->problems, 0);
+        add_fatal_problem(parser.config, parser.perfevent_line,
+                          "this is a perfevent.conf; 'hwperf convert FILE' prints the hwperf.conf "
+                          "for it");
+    }
     return parser.config;
 }
 

@@ -2,14 +2,13 @@
 
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct ini_reader {
     const char *rest;
     const char *end;
     unsigned number;
     char *line; /* the current line, cleaned */
-    char *section;
+    char *comment;
+    struct heading heading;
 };
 
 static void skip_line_end(struct ini_reader *reader)
@@ -39,6 +38,10 @@ static const char *take_line(struct ini_reader *reader)
     }
     if (length > LINE_LIMIT)
         return "the line is longer than the limit of " G_STRINGIFY(LINE_LIMIT) " bytes";
+    reader->comment = g_strndup(start + length, whole - length);
+    for (char *at = reader->comment; *at; at++)
+        if (!g_ascii_isprint(*at))
+            *at = g_ascii_isspace(*at) ? ' ' : '?';
 
     /* This turns the no-break spaces of text pasted from a web page into ordinary ones. */
     g_autofree char *valid = g_utf8_make_valid(start, (gssize)length);
@@ -60,6 +63,25 @@ static char *unquote(char *value)
     return g_strstrip(value + 1);
 }
 
+static void take_heading(struct ini_reader *reader)
+{
+    g_autofree char *inside = g_ascii_strdown(reader->line + 1, (gssize)strlen(reader->line) - 2);
+    g_auto(GStrv) words = g_strsplit_set(inside, " ,", -1);
+    GString *qualifiers = g_string_new(NULL);
+    const char *section = NULL;
+
+    for (char **word = words; *word; word++) {
+        if (**word && section)
+            g_string_append_printf(qualifiers, "%s%s", qualifiers->len ? " " : "", *word);
+        else if (**word)
+            section = *word;
+    }
+    g_free(reader->heading.section);
+    g_free(reader->heading.qualifiers);
+    reader->heading = (struct heading){ reader->number, g_strdup(section ?: ""),
+                                        g_string_free(qualifiers, FALSE) };
+}
+
 /* Returns why the line cannot be used, or NULL. */
 static const char *parse_line(struct ini_reader *reader, const struct ini_listener *listener,
                               void *data)
@@ -70,15 +92,15 @@ static const char *parse_line(struct ini_reader *reader, const struct ini_listen
     if (*line == '[') {
         if (strchr(line, ']') != line + strlen(line) - 1)
             return "expected a heading such as [agent] alone on the line";
-        g_free(reader->section);
-        reader->section = g_strstrip(g_ascii_strdown(line + 1, (gssize)strlen(line) - 2));
+        take_heading(reader);
+        listener->heading(&reader->heading, data);
     } else if (*line) {
         /* A tracepoint's colon before any equals sign shows that the NAME has been left out. */
         if (!equals || equals == line || strpbrk(line, "=:") != equals)
             return "expected NAME = VALUE";
         *equals = '\0';
-        listener->setting(&(struct setting){ reader->number, reader->section ?: "",
-                                             g_strstrip(line), unquote(g_strstrip(equals + 1)) },
+        listener->setting(&(struct setting){ reader->number, &reader->heading, g_strstrip(line),
+                                             unquote(g_strstrip(equals + 1)), reader->comment },
                           data);
     }
     return NULL;
@@ -90,6 +112,7 @@ void ini_read(const GString *bytes, const struct ini_listener *listener, void *d
         .rest = bytes->str +
                 (g_str_has_prefix(bytes->str, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0),
         .end = bytes->str + bytes->len,
+        .heading = { 0, g_strdup(""), g_strdup("") },
     };
 
     while (reader.rest < reader.end) {
@@ -98,6 +121,8 @@ void ini_read(const GString *bytes, const struct ini_listener *listener, void *d
         if (problem)
             listener->bad_line(reader.number, problem, data);
         g_clear_pointer(&reader.line, g_free);
+        g_clear_pointer(&reader.comment, g_free);
     }
-    g_free(reader.section);
+    g_free(reader.heading.section);
+    g_free(reader.heading.qualifiers);
 }

@@ -27,7 +27,8 @@ struct section {
     /* Each key is a name of the user's: it keeps its case, and ERROR_INVALID spoils only its line.
      */
     bool keys_are_names;
-    size_t size; /* of the settings, which begin as zeros */
+    bool names_processors; /* its heading may go on with names from perf/processor.c */
+    size_t size;           /* of the settings, which begin as zeros */
     void (*init)(void *settings);
     void (*clear)(void *settings);
 };

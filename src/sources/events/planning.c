@@ -1,7 +1,6 @@
 #include "sources/events/planning.h"
 
 #include "plan/builtins.h"
-#include "plan/identifiers.h"
 #include "sources/numbers.h"
 #include "util/each.h"
 
@@ -17,7 +16,8 @@ static bool add_setting(void *field, const struct key *key, const struct setting
         return fail(error, ERROR_FAILED, "more than the limit of %d events", EVENT_LIMIT);
 
     const struct configured_event event = { g_strdup(setting->key), g_strdup(setting->value),
-                                            setting->line };
+                                            setting->line, g_strdup(setting->heading->qualifiers),
+                                            setting->heading->line };
     g_array_append_val(events, event);
     return true;
 }
@@ -34,6 +34,7 @@ static void clear_settings(void *settings)
     for_each_item(const struct configured_event, event, events) {
         g_free(event->name);
         g_free(event->spec);
+        g_free(event->processors);
     }
 }
 
@@ -41,6 +42,7 @@ const struct section events_section = {
     .name = "events",
     .keys = (const struct key[]){ { NULL, add_setting }, { 0 } },
     .keys_are_names = true,
+    .names_processors = true,
     .size = sizeof(GArray *),
     .init = init_settings,
     .clear = clear_settings,
@@ -81,22 +83,92 @@ static struct planned_event *add_event(struct plan *plan, struct resolver *resol
     return event;
 }
 
-static bool is_redefined(const GArray *configured, const char *name)
+/* The lines that give one NAME on this machine, by the rank of their headings. */
+struct rivals {
+    const struct configured_event *by_rank[RANK_COUNT];
+};
+
+static const struct configured_event *winner(const struct rivals *rivals)
 {
-    for_each_item(const struct configured_event, event, configured)
-        if (g_str_equal(event->name, name))
-            return true;
-    return false;
+    for (unsigned rank = RANK_COUNT; rivals && rank--;)
+        if (rivals->by_rank[rank])
+            return rivals->by_rank[rank];
+    return NULL;
+}
+
+static void note_heading(GArray *headings, const struct configured_event *event)
+{
+    struct fitting_heading heading = { event->heading_line };
+
+    if (headings->len &&
+        g_array_index(headings, struct fitting_heading, headings->len - 1).line == heading.line)
+        return;
+    g_strlcpy(heading.processors, event->processors, sizeof(heading.processors));
+    g_array_append_val(headings, heading);
+}
+
+/* From each NAME that this machine gets to its struct rivals. */
+static GHashTable *fitting_lines(const struct plan *plan, const GArray *configured,
+                                 GArray *headings)
+{
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+
+    for_each_item(const struct configured_event, event, configured) {
+        const enum name_rank rank = processor_fit(&plan->topology->processor, event->processors);
+        struct rivals *rivals = g_hash_table_lookup(names, event->name);
+
+        if (*event->processors && rank == RANK_NONE)
+            continue;
+        if (*event->processors)
+            note_heading(headings, event);
+        if (!rivals)
+            g_hash_table_insert(names, event->name, rivals = g_new0(struct rivals, 1));
+
+        const struct configured_event *first = rivals->by_rank[rank];
+        if (first)
+            plan_complain(plan, event->line,
+                          "'%s' is already set on line %u, and [events %s] fits this machine no "
+                          "better than [events %s]",
+                          event->name, first->line, event->processors, first->processors);
+        else
+            rivals->by_rank[rank] = event;
+    }
+    return names;
+}
+
+/* Every vendor calls its core PMU "cpu"; other PMUs' names already tell the vendor. */
+static void note_raw_codes(const GArray *configured, GArray *codes)
+{
+    g_autoptr(GRegex) raw =
+        g_regex_new("^r(0x)?[[:xdigit:]]+(:|$)|"
+                    "^cpu/([^/]*,)? *((event|config) *=|r(0x)?[[:xdigit:]]+ *[,/])",
+                    G_REGEX_RAW, 0, NULL);
+
+    for_each_item(const struct configured_event, event, configured) {
+        struct unguarded_code code = { event->line };
+
+        if (*event->processors || !g_regex_match(raw, event->spec, 0, NULL))
+            continue;
+        g_strlcpy(code.name, event->name, sizeof(code.name));
+        g_array_append_val(codes, code);
+    }
 }
 
 void events_plan(struct plan *plan, const void *settings, struct resolver *resolver)
 {
     const GArray *configured = *(GArray *const *)settings;
+    struct events_details *details = plan_make_details(plan, SOURCE_COUNTERS, sizeof(*details), 2);
 
+    details->headings = g_array_new(FALSE, FALSE, sizeof(struct fitting_heading));
+    details->codes = g_array_new(FALSE, FALSE, sizeof(struct unguarded_code));
+    note_raw_codes(configured, details->codes);
+
+    g_autoptr(GHashTable) names = fitting_lines(plan, configured, details->headings);
     for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
-        if (plan_has_preset(plan, builtin->preset) && !is_redefined(configured, builtin->name))
+        if (plan_has_preset(plan, builtin->preset) && !g_hash_table_contains(names, builtin->name))
             add_event(plan, resolver, builtin->name, builtin->spec, 0)->is_optional =
                 builtin->is_optional && !plan->presets_are_named;
     for_each_item(const struct configured_event, event, configured)
-        add_event(plan, resolver, event->name, event->spec, event->line);
+        if (event == winner(g_hash_table_lookup(names, event->name)))
+            add_event(plan, resolver, event->name, event->spec, event->line);
 }

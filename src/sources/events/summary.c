@@ -1,5 +1,7 @@
 #include "sources/events/summary.h"
 
+#include "sources/events/planning.h"
+#include "sources/numbers.h"
 #include "util/each.h"
 
 enum source_state events_summary(struct counters *counters, GString *reason)
@@ -59,10 +61,51 @@ static void check_event(const struct plan *plan, const struct series *series,
                 planned ? "planned" : event_state_name(state), event->spec, reason->str);
 }
 
+/* Appends "[events NAME]" for each name of the processor. */
+static void list_headings(const struct plan *plan, const char *between, GString *out)
+{
+    g_auto(GStrv) names = g_strsplit(plan->topology->processor.names, " ", -1);
+
+    for (char **name = names; *name; name++)
+        g_string_append_printf(out, "%s[events %s]", name == names ? "" : between, *name);
+}
+
+static void check_headings(const struct plan *plan, GString *out)
+{
+    const struct events_details *details = plan->parts[SOURCE_COUNTERS].details;
+    g_autoptr(GString) headings = g_string_new(NULL);
+
+    list_headings(plan, " ", headings);
+    g_string_append(out, "Headings that fit\n");
+    checkup_row(out, "[events]%s%s", "this machine", headings->len ? " " : "", headings->str);
+    for_each_item(const struct fitting_heading, heading, details->headings) {
+        g_autofree char *place = g_strdup_printf("line %u", heading->line);
+
+        checkup_row(out, "[events %s]", place, heading->processors);
+    }
+}
+
+GPtrArray *events_warnings(const struct plan *plan)
+{
+    const struct events_details *details = plan->parts[SOURCE_COUNTERS].details;
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) headings = g_string_new(NULL);
+
+    list_headings(plan, " or ", headings);
+    for_each_item(const struct unguarded_code, code, details->codes)
+        g_ptr_array_add(
+            warnings, g_strdup_printf("%s:%u: '%s' is a raw code, which counts an unrelated event "
+                                      "on another vendor's processor; put it under %s",
+                                      plan->config_path, code->line, code->name,
+                                      headings->len ? headings->str : "[events VENDOR]"));
+    return warnings;
+}
+
 void events_check(struct counters *counters, struct checkup *checkup)
 {
     const struct plan *plan = counters_plan(counters);
 
+    check_headings(plan, checkup->details);
     g_string_append(checkup->details, "Events\n");
     for_each_pointer(const struct planned_event, event, plan->events)
         if (event->is_named && event->state != EVENT_INVALID)
