@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 
 #define NOBODY 65534
+#define LOW_HALF (G_BYTE_ORDER == G_BIG_ENDIAN ? sizeof(uint32_t) : 0)
 #define OUTPUT_LIMIT (256U << 20)
 
 enum ending { ENDING_DONE, ENDING_REFUSED, ENDING_CRASHED, ENDING_NOT_RUN = 126 };
@@ -33,10 +34,12 @@ static bool make_events_imaginary(void)
 {
     struct sock_filter program[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_perf_event_open, 3, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ioctl, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_perf_event_open, 5, 0),
         /* It would otherwise visit every CPU, isolated ones too. */
-        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_sched_setaffinity, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_sched_setaffinity, 4, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ioctl, 0, 2),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args) + LOW_HALF),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, STDIN_FILENO, 1, 0),
         BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
         BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO),
     };
