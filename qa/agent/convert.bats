@@ -67,12 +67,13 @@ is_refused() {
     convert '[hsw]' 'RAW:L3-Miss rawcode=0x20D1' 'RAW:cycles rawcode=0x3c' 'RAW:none' \
         'RAPL:PACKAGE_ENERGY node' 'RAPL:THERMAL_SPEC node' '[RAPL]' 'rapl::RAPL_ENERGY_GPU' \
         '[dynamic]' software.page-faults cpu.cpu-cycles msr.smi uncore_imc_0.cas_count_read \
-        $'hv_24x7.CPM_CCYC\tcore:3 domain:2' nodot
+        $'hv_24x7.CPM_CCYC\tcore:3 domain:2 lpar:5' nodot 'hv_24x7.X lpar:5 domain:3'
     settings_are '[events]' 'energy_gpu_uj = power/energy-gpu/' 'page_faults = page-faults' \
         'cycles = cycles' 'msr_smi = msr/smi/' '[events hsw]' 'l3_miss = r20d1' 'cycles_2 = r003c' \
         'energy_package_uj = power/energy-pkg/' '[events intel]' \
         'imc_0_cas_count_read = uncore_imc_0/cas_count_read/' '[events power]' \
-        'hv_24x7_cpm_ccyc_core_3_domain_2 = hv_24x7/CPM_CCYC,core=3,domain=2/'
+        'hv_24x7_cpm_ccyc_core_3_domain_2 = hv_24x7/CPM_CCYC,core=3,domain=2/' \
+        'hv_24x7_x_domain_3_lpar_5 = hv_24x7/X,domain=3,lpar=5/'
     [[ $(sed -n 's/^# Left out, line \([0-9]*\).*/\1/p' "$CONF" | sort -n | xargs) == "4 6 15" ]]
 }
 

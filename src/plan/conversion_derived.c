@@ -162,15 +162,11 @@ unsigned conversion_add_derived(const GPtrArray *sections, const GArray *heading
 
     for_each_item(const struct converted_heading, heading, headings)
         g_ptr_array_add(event_tables, events_beside(headings, heading));
-    for (unsigned i = 0; i < sections->len; i++) {
-        struct perfevent_section *section = sections->pdata[i];
-        const struct perfevent_section *next =
-            i + 1 < sections->len ? sections->pdata[i + 1] : NULL;
-
+    for_each_pointer(struct perfevent_section, section, sections) {
         if (section->kind != SECTION_DERIVED)
             continue;
         g_ptr_array_add(alternatives, section);
-        if (next && next->number == section->number)
+        if (section->has_alternative)
             continue;
         left_out += !add_event(alternatives, headings, event_tables, text);
         g_ptr_array_set_size(alternatives, 0);

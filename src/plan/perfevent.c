@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define LINE_COUNT_LIMIT 10000
+#define LAST_PHYSICAL_DOMAIN 2
 #define DERIVED ":derived"
 #define PARAMETERS                                                                                 \
     "chip core domain lpar phys_processor_idx partition_id hw_chip_id sibling_part_id"
@@ -123,7 +124,12 @@ static bool parse_parameter(struct perfevent_line *line, const char *option)
 
     if (!parts[1] || !words_overlap(parts[0], PARAMETERS) || !parse_decimal(parts[1], &number))
         return false;
-    g_string_append_printf(line->terms, ",%s=%u", parts[0], (unsigned)number);
+    if (g_str_equal(parts[0], "domain"))
+        line->domain = (unsigned)number;
+    if (g_str_equal(parts[0], "lpar"))
+        line->lpar = (unsigned)number;
+    else
+        g_string_append_printf(line->terms, ",%s=%u", parts[0], (unsigned)number);
     return true;
 }
 
@@ -188,6 +194,10 @@ static bool parse_event(struct perfevent_section *section, unsigned number, cons
     for (char **option = words + 1; *option; option++)
         if (!parse_option(line, *option, error))
             return false;
+    /* As in perfevent, only a virtual processor's domain has a partition, and by default the 0th.
+     */
+    if (line->domain > LAST_PHYSICAL_DOMAIN)
+        g_string_append_printf(line->terms, ",lpar=%u", line->lpar);
     return true;
 }
 
@@ -212,7 +222,8 @@ static bool parse_line(GPtrArray *sections, unsigned number, const char *bytes, 
         return parse_heading(sections, number, text, error);
     if (!g_str_equal(text, "||"))
         return parse_event(section, number, text, comment, error);
-    if (section->kind == SECTION_DERIVED)
+    section->has_alternative = section->kind == SECTION_DERIVED;
+    if (section->has_alternative)
         add_section(sections, SECTION_DERIVED, section->number, g_strdupv(section->words));
     return true;
 }

@@ -21,7 +21,8 @@ struct perfevent_line {
     bool is_dynamic;
     enum perfevent_place place;
     unsigned cpu;
-    GString *terms; /* ",chip=1" for chip:1 */
+    GString *terms;        /* ",chip=1" for chip:1 */
+    unsigned domain, lpar; /* hv_24x7's; 0 if not given */
     bool has_code;
     uint64_t code;
     double scale;
@@ -36,6 +37,7 @@ struct perfevent_section {
     unsigned number; /* of the heading's line; 0 for lines above every heading */
     char **words;    /* the tables, or the derived event's name */
     GPtrArray *lines;
+    bool has_alternative; /* the next section is one */
 };
 
 /* The sections, which the caller frees, or NULL and "PATH:LINE: cause". */
