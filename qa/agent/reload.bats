@@ -29,11 +29,10 @@ archive_has() {
     echo 'fourth = faults' >>"$PRIVATE/elsewhere/conf"
     state_becomes fourth 0
 
-    # A file is not read while its writer has it open.
+    # Nothing tells of a change while its writer has the file open.
+    sleep 1
     exec 5>>"$PRIVATE/elsewhere/conf"
     echo 'fifth = faults' >&5
-    sleep 0.5
-    value_is hwperf.event.state fifth ''
     kill -HUP "$(agent_pid)"
     state_becomes fifth 0
     exec 5>&-

@@ -3,6 +3,7 @@
 #include "perf/advice.h"
 #include "perf/generic.h"
 #include "perf/libpfm.h"
+#include "perf/modifiers.h"
 #include "perf/sysfs.h"
 #include "util/each.h"
 #include "util/nearest.h"
@@ -99,10 +100,17 @@ static bool looks_like_a_vendors(const char *name)
 static bool explain_vendors(struct catalog *catalog, const char *spec, const GError *libpfm,
                             GError **error)
 {
+    const GError *earlier = vendor_problem(catalog->vendor);
+    g_autoptr(GError) of_this_name = earlier ? g_error_copy(earlier) : NULL;
     const struct nearest nearest = nearest_name(catalog, spec);
-    const GError *problem = vendor_problem(catalog->vendor);
+    const GError *problem = of_this_name ?: vendor_problem(catalog->vendor);
+    g_auto(modifiers_t) modifiers;
     const bool is_typo = *nearest.name && nearest.distance && nearest.distance <= TYPO_DISTANCE;
 
+    modifiers_init(&modifiers);
+    if (*nearest.name && !nearest.distance && !(libpfm && libpfm->code == ERROR_INVALID) &&
+        !modifiers_parse(&modifiers, spec + strcspn(spec, ":"), error))
+        return false;
     if (problem && libpfm && libpfm->code == ERROR_INVALID)
         return fail(error, problem->code, "%s; %s", libpfm->message, problem->message);
     if (problem)

@@ -6,10 +6,11 @@
 #include <string.h>
 
 #define INTEL(models) "^GenuineIntel-6-(" models ") "
-#define AMD(models) "^AuthenticAMD-(" models ") "
+/* A dot among the models must not take the space after a model of one digit. */
+#define AMD(models) "^AuthenticAMD-(" models ")(?<! ) "
 #define ARM(parts) "^-0-0 (.* )?(" parts ") "
 #define POWER(generation) "(?i)^-0-0 POWER" generation
-#define EPYC(models) "^AuthenticAMD-(" models ") .*EPYC"
+#define EPYC(models) "^AuthenticAMD-(" models ")(?<! ) .*EPYC"
 #define XEON_SCALABLE(numbers) "(?i)(Bronze|Silver|Gold|Platinum) [3-8]" numbers
 
 /*
