@@ -53,6 +53,12 @@ void perf_output_read_list(const GByteArray *output, catalog_visit *visit, void 
             g_autofree char *lower = g_ascii_strdown(name, -1);
 
             visit(&(struct catalog_entry){ lower, topic, description, ENTRY_FROM_PERF }, data);
+        } else if (indent == 2 && g_str_has_suffix(name, "[Kernel PMU event]")) {
+            /* So it calls one of its own that has no description. The kernel's have no dot. */
+            g_autofree char *lower = g_ascii_strdown(name, (gssize)strspn(name, NAME_CHARACTERS));
+
+            if (strchr(lower, '.'))
+                visit(&(struct catalog_entry){ lower, "other", "", ENTRY_FROM_PERF }, data);
         }
     }
 }
