@@ -100,7 +100,7 @@ END
     on zen3-all
     says ls_dmnd_fills_from_sys.int_cach "- invalid: *did you mean 'ls_dmnd_fills_from_sys.int_cache'?"
     for spec in cpu/slots/ slots topdown-retiring cpu/event=0xb7,offcore_rsp=1/ MEM_LOAD_RETIRED.L3_MISS \
-        UNC_CHA_TOR_INSERTS.IA_MISS_DRD uncore_cha/unc_cha_clockticks/; do
+        UNC_CHA_TOR_INSERTS.IA_MISS_DRD uncore_cha/unc_cha_clockticks/ upi_data_bandwidth_tx cpu/unc_m_clockticks/; do
         says $spec '- unsupported: *'
     done
     says cpu/slotz/ '- invalid: *'
@@ -138,6 +138,22 @@ END
     [[ ! -s $PRIVATE/runs ]]
     run "$THERE" env PATH=/nowhere "$PROJECT/build/tools/encode" --any <<<$'unc_cha_requests.reads_locale\nfaults'
     [[ ${lines[0]} == *"unsupported: "*"install perf"*linux-perf* && ${lines[1]} == "faults 1 0x2 "* ]]
+    # As Ubuntu's script does, where the package for the running kernel is missing.
+    echo 'exit 2' >"$PRIVATE/behaviour"
+    run "${SPIED[@]}" "$THERE" encode --any <<<uncore_cha/unc_cha_clockticks/
+    [[ $output == *"unsupported: "*"install perf"* ]]
+}
+
+@test "a name that perf refuses costs the others nothing, and a passing failure is no refusal" {
+    on skx-all
+    # shellcheck disable=SC2016 # for the script
+    spy_on_perf 'case "$*" in *l2_miss*) exit 129 ;; esac'
+    run "${SPIED[@]}" "$THERE" encode --any < <(printf 'mem_load_retired.%s\n' l1_hit l1_miss l2_miss l3_hit l3_miss)
+    [[ $(cut -d ' ' -f 3 <<<"$output" | xargs) == "0x1d1 0x8d1 unsupported: 0x4d1 0x20d1" ]]
+    : >"$PRIVATE/runs"
+    echo "[ \$(wc -l <$PRIVATE/runs) != 1 ] || exit 1" >"$PRIVATE/behaviour"
+    run "${SPIED[@]}" "$THERE" encode --any <<<mem_load_retired.fb_hit
+    [[ $output == *" 0x40d1 "* ]]
 }
 
 # The made-up PMUs open nothing, so this is how far an event can get.

@@ -97,7 +97,7 @@ static bool fit_to_thread(struct evsel *evsel, GError **error)
 
 struct resolver *evsel_resolver(const char *specs, const char *more_specs)
 {
-    struct resolver *resolver = resolver_new(evsel_pmus(), VENDOR_WAIT);
+    struct resolver *resolver = resolver_new(evsel_pmus(), VENDOR_WAIT_UNLESS_FAILING);
 
     libpfm_set_host(&libpfm_host);
     resolver_expect(resolver, specs ?: "");

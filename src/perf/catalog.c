@@ -88,13 +88,13 @@ static struct nearest nearest_name(struct catalog *catalog, const char *spec)
                                                                                        : event;
 }
 
-/* As Intel and AMD write them. */
-static bool looks_like_a_vendors(const char *name)
+bool catalog_looks_like_a_vendors(const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
 
-    return g_regex_match_simple("^(unc_\\w+|\\w+\\.[\\w.]+|(bp|de|ex|fp|ic|l2|l3|ls|op)_\\w+)$",
-                                lower, G_REGEX_RAW, 0);
+    return g_regex_match_simple(
+        "^(unc_\\w+|\\w+\\.[\\w.]+|(bp|de|ex|fp|ic|l2|l3|ls|op|offcore|\\w+_\\w+)_\\w+)$", lower,
+        G_REGEX_RAW, 0);
 }
 
 static bool explain_vendors(struct catalog *catalog, const char *spec, const GError *libpfm,
@@ -134,7 +134,7 @@ bool catalog_explain(struct catalog *catalog, const char *spec, const GError *li
         return false;
     if (quirks_know_word(name))
         return fail(error, ERROR_UNSUPPORTED, "no PMU of this machine offers '%s'", name);
-    if (looks_like_a_vendors(name) && (!libpfm || strchr(name, '.')))
+    if (catalog_looks_like_a_vendors(name) && (!libpfm || strchr(name, '.')))
         return explain_vendors(catalog, spec, libpfm, error);
     if (libpfm)
         return fail(error, libpfm->code, "%s", libpfm->message);

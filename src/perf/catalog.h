@@ -21,6 +21,9 @@ const struct tracepoints *catalog_tracepoints(struct catalog *catalog);
 /* Lists every name that might work here. Some will not: only opening one tells. */
 void catalog_list(struct catalog *catalog, catalog_visit *visit, void *data);
 
+/* Whether it is written as Intel and AMD write their names. */
+bool catalog_looks_like_a_vendors(const char *name);
+
 /*
  * Fails with the best that can be said of a SPEC that is no event here. `libpfm`, which may be
  * NULL, is what that has said. It is ERROR_UNSUPPORTED if it may be another machine's.

@@ -104,8 +104,9 @@ static bool find_cache_event(const char *name, struct encoding *encoding)
         if (!take_word(&rest, caches[cache].name) && !take_word(&rest, caches[cache].others))
             continue;
 
-        const uint64_t operation = take_choice(&rest, operations, G_N_ELEMENTS(operations));
+        uint64_t operation = take_choice(&rest, operations, G_N_ELEMENTS(operations));
         const uint64_t outcome = take_choice(&rest, outcomes, G_N_ELEMENTS(outcomes));
+        operation = operation ?: take_choice(&rest, operations, G_N_ELEMENTS(operations));
         if (*rest)
             return false;
         encoding->type = PERF_TYPE_HW_CACHE;

@@ -5,7 +5,7 @@
 #define LEVEL_LETTERS "ukhHG" /* in the order of enum exclusion */
 #define MEANINGFUL_LETTERS LEVEL_LETTERS "pP"
 /* Pinning, weak groups and the like say how perf should count, which hwperf decides for itself. */
-#define SCHEDULING_LETTERS "DWSbR"
+#define SCHEDULING_LETTERS "DWSbRe"
 #define LEVELS (EXCLUDE_USER | EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR)
 #define SIDES (EXCLUDE_HOST | EXCLUDE_GUEST)
 
@@ -70,14 +70,21 @@ bool modifiers_parse(struct modifiers *modifiers, const char *text, GError **err
     struct modifiers parsed = *modifiers;
 
     for (char **word = words; *word; word++) {
-        const size_t letters = letters_in(*word, MEANINGFUL_LETTERS SCHEDULING_LETTERS);
+        const bool is_edge = g_str_equal(*word, "e") || g_str_equal(*word, "e=1");
+        const size_t letters =
+            is_edge ? 0 : letters_in(*word, MEANINGFUL_LETTERS SCHEDULING_LETTERS);
+
+        if (is_edge && !strchr(text, '='))
+            return fail(error, ERROR_INVALID,
+                        "the modifier e is 'exclusive' to perf and 'edge' to libpfm; drop it, or "
+                        "write edge");
 
         add_letters(&parsed, *word, letters);
         if (**word && !letters && !add_term(terms, *word))
             return fail(
                 error, ERROR_INVALID,
                 "unknown modifier '%s'; use u (user), k (kernel), h (hypervisor), H (host), "
-                "G (guest), p to ppp or P (precise), c=N, i or e",
+                "G (guest), p to ppp or P (precise), c=N, inv or edge",
                 *word);
     }
     g_string_append(parsed.terms, terms->str);

@@ -14,7 +14,7 @@
 /* The file's first line is its key. Each other has fields between tabs, of which the first is: */
 #define LINE_LISTED 'L'
 #define LINE_REFUSAL 'R' /* reason */
-#define LINE_FAILURE 'F' /* time, cause */
+#define LINE_FAILURE 'F' /* time, cause, whether perf is missing */
 #define LINE_NAME 'N'    /* name, group, description, whether it is asked */
 #define LINE_CODE 'C'    /* name, PMU, scale, unit, and each config word */
 #define FIELD_LIMIT (5 + CONFIG_WORDS)
@@ -70,6 +70,7 @@ static void read_line(struct perf_answers *answers, char *line)
     } else if (*fields[0] == LINE_FAILURE) {
         answers->failed_at = g_ascii_strtoll(fields[1], NULL, 10);
         answers->failure = g_string_chunk_insert(answers->texts, fields[2]);
+        answers->is_missing = *fields[3] == '1';
     } else if (*fields[0] == LINE_NAME) {
         perf_answers_add_name(answers, &(struct catalog_entry){ fields[1], fields[2], fields[3] });
         ((struct perf_name *)g_hash_table_lookup(answers->names, fields[1]))->is_asked =
@@ -124,8 +125,8 @@ static void describe_software(const char *perf, GString *out)
 
     uname(&kernel);
     stat(perf, &info);
-    g_string_append_printf(out, FORMAT "\n%s\n%s\n%jd %jd\n", kernel.release, perf,
-                           (intmax_t)info.st_size, (intmax_t)info.st_mtime);
+    g_string_append_printf(out, FORMAT "\n%s\n%jd %jd\n", kernel.release, (intmax_t)info.st_size,
+                           (intmax_t)info.st_mtime);
 }
 
 /* Not GLib's, which may ask a directory service. */
@@ -197,8 +198,8 @@ bool perf_answers_save(const struct perf_answers *answers)
     if (answers->refusal)
         g_string_append_printf(text, "%c\t%s\n", LINE_REFUSAL, answers->refusal);
     if (answers->failure)
-        g_string_append_printf(text, "%c\t%" PRId64 "\t%s\n", LINE_FAILURE, answers->failed_at,
-                               answers->failure);
+        g_string_append_printf(text, "%c\t%" PRId64 "\t%s\t%d\n", LINE_FAILURE, answers->failed_at,
+                               answers->failure, answers->is_missing);
     for_each_pointer(const char, spec, answers->order)
         write_name(spec, g_hash_table_lookup(answers->names, spec), text);
     g_string_append(text, ENDING);

@@ -23,6 +23,7 @@ struct perf_answers {
     bool is_listed;
     const char *refusal; /* why perf's names are not used, or NULL */
     const char *failure; /* why the last asking failed, or NULL */
+    bool is_missing;     /* that failure was of a stand-in for a perf that is not installed */
     int64_t failed_at;   /* by g_get_real_time */
     GPtrArray *order;    /* the names, as perf lists them */
     GHashTable *names;   /* struct perf_name, by its name in lower case */

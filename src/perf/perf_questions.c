@@ -140,11 +140,7 @@ static bool ask(struct inquiry *inquiry, GHashTable *wanted, GError **error)
             !((const struct perf_name *)g_hash_table_lookup(inquiry->answers->names, name))
                  ->is_asked)
             g_ptr_array_add(names, name);
-    for (unsigned first = 0; first < names->len; first += BATCH_LIMIT)
-        if (!ask_for_codes(inquiry, (char **)names->pdata + first,
-                           MIN(names->len - first, BATCH_LIMIT), error))
-            return false;
-    return true;
+    return ask_for_codes(inquiry, (char **)names->pdata, names->len, error);
 }
 
 void perf_questions_ask(const char *perf, const struct pmus *pmus, GHashTable *wanted,
@@ -152,10 +148,14 @@ void perf_questions_ask(const char *perf, const struct pmus *pmus, GHashTable *w
 {
     struct inquiry inquiry = { perf, pmus, answers, clock_now() + PATIENCE };
     g_autoptr(GError) error = NULL;
+    const bool is_answered = ask(&inquiry, wanted, &error);
 
+    /* Ubuntu's perf is a script that only says which package the kernel needs. */
+    answers->is_missing = !is_answered && !answers->is_listed && error->code == ERROR_INVALID;
     answers->failure =
-        ask(&inquiry, wanted, &error)
-            ? NULL
+        is_answered ? NULL
+        : answers->is_missing
+            ? INSTALL_PERF
             : g_string_chunk_insert(answers->texts, g_strdelimit(error->message, "\t\n", ' '));
     answers->failed_at = g_get_real_time();
 }

@@ -190,10 +190,15 @@ static char *take_foreign_name(const struct pmus *pmus, const GPtrArray *boxes, 
             !**term || strchr(*term, '=') || name || sysfs_knows(pmus, boxes, *term);
         struct encoding raw;
 
-        if (is_plain || sysfs_knows(pmus, boxes, lower))
+        /* A whole word goes first, so that the other terms adjust it. */
+        if (g_str_has_prefix(*term, "config") && is_plain)
+            g_string_prepend_c(g_string_prepend(terms, *term), ',');
+        else if (is_plain || sysfs_knows(pmus, boxes, lower))
             g_string_append_printf(terms, ",%s", is_plain ? *term : lower);
         else if (generic_find(*term, &raw) && raw.type == PERF_TYPE_RAW)
-            g_string_append_printf(terms, ",config=%" G_GUINT64_FORMAT, raw.config[0]);
+            g_string_prepend(
+                g_string_prepend(terms, *term + (g_str_has_prefix(*term, "r0x") ? 3 : 1)),
+                ",config=0x");
         else
             name = g_strdup(*term);
     }
@@ -226,7 +231,7 @@ static bool resolve_on(struct resolver *resolver, const GPtrArray *boxes, GStrin
         return true;
     if (problem)
         return fail_from(error, &problem);
-    if (name && strchr(name, '.') && !event->has_shape)
+    if (name && catalog_looks_like_a_vendors(name) && !event->has_shape)
         return catalog_explain(&resolver->catalog, name, NULL, error);
 
     g_autofree char *all = g_strconcat(name ?: "", terms->str, NULL);

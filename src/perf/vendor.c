@@ -15,7 +15,7 @@
 
 #define HURRIED_WAIT SECOND
 #define POLL_DELAY (500 * MILLISECOND)
-#define FRESH_FAILURE (5 * G_TIME_SPAN_SECOND) /* long enough for the next poll to find it */
+#define FRESH_FAILURE (5 * SECOND) /* long enough for the next poll to find it */
 #define FAILURE_DELAY (600 * SECOND)
 
 struct vendor {
@@ -63,9 +63,7 @@ static bool is_available(struct vendor *vendor)
                     "vendors' names are not looked up for a captured machine");
     vendor->perf = g_find_program_in_path(getauxval(AT_SECURE) ? "/usr/bin/perf" : "perf");
     if (!vendor->perf)
-        return fail(&vendor->problem, ERROR_UNSUPPORTED,
-                    "for vendors' names, install perf (the package linux-perf on Debian, perf on "
-                    "Fedora and RHEL, linux-tools-generic on Ubuntu)");
+        return fail(&vendor->problem, ERROR_UNSUPPORTED, INSTALL_PERF);
     vendor->answers = perf_answers_load(vendor->perf, vendor->pmus);
     return true;
 }
@@ -76,6 +74,12 @@ static bool is_settled(const struct perf_answers *answers, const char *name)
     const struct perf_name *known = name ? g_hash_table_lookup(answers->names, name) : NULL;
 
     return answers->is_listed && (!known || known->is_asked);
+}
+
+static bool has_failed_within(const struct perf_answers *answers, uint64_t time)
+{
+    return answers->failure &&
+           (uint64_t)(g_get_real_time() - answers->failed_at) < time / MICROSECOND;
 }
 
 static void ask_here(struct vendor *vendor)
@@ -128,9 +132,7 @@ static bool ask_elsewhere(struct vendor *vendor, const char *name)
         return true;
     /* Another may have ended since the file was read. */
     reload(vendor);
-    if (is_settled(vendor->answers, name) ||
-        (vendor->answers->failure &&
-         llabs(g_get_real_time() - vendor->answers->failed_at) < FRESH_FAILURE))
+    if (is_settled(vendor->answers, name) || has_failed_within(vendor->answers, FRESH_FAILURE))
         return true;
     if (!perf_answers_save(vendor->answers) || !start_asking(vendor))
         return false;
@@ -143,8 +145,10 @@ static bool settle(struct vendor *vendor, const char *name)
 {
     if (!is_available(vendor))
         return false;
+    vendor->has_failed |= vendor->patience == VENDOR_WAIT_UNLESS_FAILING &&
+                          has_failed_within(vendor->answers, FAILURE_DELAY);
     if (!is_settled(vendor->answers, name) && !vendor->is_asking && !vendor->has_failed &&
-        (vendor->patience == VENDOR_WAIT || !ask_elsewhere(vendor, name)))
+        (vendor->patience != VENDOR_HURRY || !ask_elsewhere(vendor, name)))
         ask_here(vendor);
 
     const struct perf_answers *answers = vendor->answers;
@@ -154,7 +158,8 @@ static bool settle(struct vendor *vendor, const char *name)
     if (answers->refusal)
         error_set(&vendor->problem, ERROR_UNSUPPORTED, "%s", answers->refusal);
     else if (!is_known && answers->failure)
-        error_set(&vendor->problem, ERROR_FAILED, "%s", answers->failure);
+        error_set(&vendor->problem, answers->is_missing ? ERROR_UNSUPPORTED : ERROR_FAILED, "%s",
+                  answers->failure);
     return is_known;
 }
 

@@ -4,7 +4,8 @@
 #include "perf/event.h"
 
 enum vendor_patience {
-    VENDOR_WAIT, /* for perf, up to its deadline */
+    VENDOR_WAIT,                /* for perf, up to its deadline */
+    VENDOR_WAIT_UNLESS_FAILING, /* the same, unless it has failed in the last ten minutes */
     /* For a second. perf then goes on in a forked process, and its names are ERROR_PENDING. */
     VENDOR_HURRY,
 };
