@@ -41,7 +41,8 @@ END
         on $processor
         perf_there list --raw-dump pmu | tr ' ' '\n' | grep . | sort -u >"$MACHINE/names"
         xargs -n 200 bash -c ". $NAMES/names.bash && perf_encode \"\$@\"" - <"$MACHINE/names" | sort -u >"$MACHINE/perf"
-        any <"$MACHINE/names" | awk '$2 != "-" { print $1, $3, $4, $5 }' | sort -u >"$MACHINE/ours"
+        split -l 1000 --filter "$THERE encode --any" "$MACHINE/names" |
+            awk '$2 != "-" { print $1, $3, $4, $5 }' | sort -u >"$MACHINE/ours"
         echo "# $processor: $(wc -l <"$MACHINE/ours") of $(wc -l <"$MACHINE/names") names" >&3
         (($(wc -l <"$MACHINE/perf") >= $(wc -l <"$MACHINE/names") * 9 / 10))
         diff "$MACHINE/perf" "$MACHINE/ours"

@@ -96,36 +96,52 @@ static GByteArray *record_of(const struct inquiry *inquiry, const char *events, 
         NULL, inquiry->deadline, error);
 }
 
-/* perf refuses all of them if it refuses one, and then each half is tried by itself. */
-static bool ask_for_codes(struct inquiry *inquiry, char **names, unsigned count,
-                          GError **error) /* NOLINT(misc-no-recursion) */
+/* perf refuses all of them if it refuses one. Returns whether it has answered. */
+static bool try_codes(struct inquiry *inquiry, char *const *names, unsigned count, GError **error)
 {
     g_autoptr(GString) events = g_string_new(NULL);
-    g_autoptr(GError) problem = NULL;
 
     for (unsigned i = 0; i < count; i++)
         g_string_append_printf(events, "%s%s", i ? "," : "", names[i]);
 
-    g_autoptr(GByteArray) record = record_of(inquiry, events->str, &problem);
-    if (problem && problem->code != ERROR_INVALID)
-        return fail_from(error, &problem);
-    if (problem && count > 1)
-        return ask_for_codes(inquiry, names, count / 2, error) &&
-               ask_for_codes(inquiry, names + count / 2, count - count / 2, error);
-    if (record && !perf_output_read_record(record, add_answer, inquiry))
-        return fail(error, ERROR_FAILED, "hwperf does not understand what %s records",
-                    inquiry->perf);
-    /* One that refuses everything is broken, and its word must not be remembered. */
-    if (problem && !inquiry->is_sound) {
-        g_autoptr(GByteArray) control = record_of(inquiry, "page-faults", error);
+    g_autoptr(GByteArray) record = record_of(inquiry, events->str, error);
+    return record &&
+           (perf_output_read_record(record, add_answer, inquiry) ||
+            fail(error, ERROR_FAILED, "hwperf does not understand what %s records", inquiry->perf));
+}
 
-        if (!control)
+/* A refusal is remembered, so it must not come from a perf that fails at everything, or by chance.
+ */
+static bool confirm_refusal(struct inquiry *inquiry, char *const *name, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+
+    if (!inquiry->is_sound && !try_codes(inquiry, (char *[]){ "page-faults" }, 1, error))
+        return false;
+    return try_codes(inquiry, name, 1, &problem) || problem->code == ERROR_INVALID ||
+           fail_from(error, &problem);
+}
+
+/* A batch that is refused is halved until the name at fault is alone, and then grows again. */
+static bool ask_for_codes(struct inquiry *inquiry, char *const *names, unsigned total,
+                          GError **error)
+{
+    for (unsigned done = 0, size = BATCH_LIMIT; done < total;) {
+        const unsigned count = MIN(size, total - done);
+        g_autoptr(GError) problem = NULL;
+
+        if (!try_codes(inquiry, names + done, count, &problem) && problem->code != ERROR_INVALID)
+            return fail_from(error, &problem);
+        size = problem ? MAX(count / 2, 1) : MIN(2 * size, BATCH_LIMIT);
+        if (problem && count > 1)
+            continue;
+        if (problem && !confirm_refusal(inquiry, names + done, error))
             return false;
+        inquiry->is_sound = true;
+        for (const unsigned end = done + count; done < end; done++)
+            ((struct perf_name *)g_hash_table_lookup(inquiry->answers->names, names[done]))
+                ->is_asked = true;
     }
-    inquiry->is_sound = true;
-    for (unsigned i = 0; i < count; i++)
-        ((struct perf_name *)g_hash_table_lookup(inquiry->answers->names, names[i]))->is_asked =
-            true;
     return true;
 }
 
