@@ -90,11 +90,12 @@ static struct nearest nearest_name(struct catalog *catalog, const char *spec)
 
 bool catalog_looks_like_a_vendors(const char *name)
 {
-    g_autofree char *lower = g_ascii_strdown(name, -1);
+    /* Most have a dot. The rest begin with a unit of the processor, or with one of perf's words. */
+    static const char pattern[] =
+        "^(\\w+\\.[\\w.]+|(unc|offcore|upi|qpi|bp|de|ex|fp|ic|l[123]|ls|op|xi|"
+        "all|dram|macro|nps1|remote|sse|uops)_\\w+)$";
 
-    return g_regex_match_simple(
-        "^(unc_\\w+|\\w+\\.[\\w.]+|(bp|de|ex|fp|ic|l2|l3|ls|op|offcore|\\w+_\\w+)_\\w+)$", lower,
-        G_REGEX_RAW, 0);
+    return g_regex_match_simple(pattern, name, G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }
 
 static bool explain_vendors(struct catalog *catalog, const char *spec, const GError *libpfm,
