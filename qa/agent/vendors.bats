@@ -86,6 +86,14 @@ END
     done
 }
 
+@test "a unit mask after a dotted name is not dropped as one of perf's modifiers" {
+    on hswep
+    read -r _ invalid _ < <(perf_encode l2_lines_in.i)
+    export LIBPFM_FORCE_PMU=hsw_ep
+    says L2_LINES_IN.I:S '- invalid: *combination*'
+    says L2_LINES_IN.I:D "* $invalid *"
+}
+
 @test "what is not one event gets a message that says what to write" {
     on skx-all
     while IFS='|' read -r spec message; do

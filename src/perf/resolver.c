@@ -77,8 +77,10 @@ static bool resolve_by_perf(const struct resolver *resolver, const char *spec,
 {
     g_autofree char *name = g_strndup(spec, strcspn(spec, ":"));
     const char *rest = spec + strlen(name);
-    /* After a name with no dot, S and its like are libpfm's unit masks. */
-    const bool may_be_masks = !strchr(name, '.') && strpbrk(rest, "DWSR");
+    /* These are libpfm's unit masks too. S, a cache line's state, can follow a dotted name. */
+    const bool may_be_masks = strchr(name, '.')
+                                  ? g_regex_match_simple(":S(:|$)", rest, G_REGEX_RAW, 0)
+                                  : strpbrk(rest, "DWSR") != NULL;
     g_auto(modifiers_t) trial;
 
     modifiers_init(&trial);
