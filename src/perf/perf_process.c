@@ -1,5 +1,6 @@
 #include "perf/perf_process.h"
 
+#include "util/child.h"
 #include "util/deadline.h"
 #include "util/descriptors.h"
 
@@ -16,7 +17,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#define NOBODY 65534
 #define LOW_HALF (G_BYTE_ORDER == G_BIG_ENDIAN ? sizeof(uint32_t) : 0)
 #define OUTPUT_LIMIT (256U << 20)
 

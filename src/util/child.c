@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NOBODY 65534
 #define CHILD_SOCKET (STDERR_FILENO + 1)
 
 static bool keep_only(int socket)

@@ -5,6 +5,8 @@
 
 #include <sys/types.h>
 
+#define NOBODY 65534 /* the user and group that children of root become */
+
 struct child {
     pid_t pid;  /* 0 if there is none */
     int socket; /* SOCK_SEQPACKET, blocking; it hangs up when the child ends */
