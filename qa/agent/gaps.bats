@@ -71,12 +71,21 @@ all_tools_are_right() {
         replay_is_right "$1" "$2" "$(jq -n "$2 * 0.77")"
 }
 
+# missed_the_gap RUN event|source INSTANCE: its length is known only between two bounds.
+missed_the_gap() {
+    local least most missed
+    read -r least most <"$1.seconds"
+    missed=$(missed_seconds "$@")
+    echo "missed $missed s of a gap of $least to $most s"
+    jq -en "$missed >= 0.8 * $least and $missed <= 1.25 * $most"
+}
+
 @test "a pause between two samples" {
     for run in "$OUT"/pause-{alone,crowded}; do
         all_tools_are_right "$run" $LAB_INTERVAL
         [[ -z $(alerts_of "$run" "$OUT/rules") ]]
-        within 40 "$(<"$run.seconds")" "$(missed_seconds "$run" event cycles)"
-        within 40 "$(<"$run.seconds")" "$(missed_seconds "$run" source bandwidth)"
+        missed_the_gap "$run" event cycles
+        missed_the_gap "$run" source bandwidth
         [[ $(missed_seconds "$run" source regions) == 0 ]]
         recorded "$run" event.state cycles | grep -x 8
         recorded "$run" source.state bandwidth | grep -x 4
@@ -88,7 +97,7 @@ all_tools_are_right() {
         all_tools_are_right "$run" $LAB_INTERVAL
         run ! grep -vE '^(Hardware counter starved|Source of hwperf metrics failing bandwidth)' \
             <(alerts_of "$run" "$OUT/rules")
-        within 20 "$(<"$run.seconds")" "$(missed_seconds "$run" source bandwidth)"
+        missed_the_gap "$run" source bandwidth
         # The other socket has no gap.
         (($(rates_of_pmrep <"$run.pmrep" | grep -c '^bandwidth.read node1 $') == 1))
     done
@@ -167,12 +176,13 @@ migration() {
 }
 
 stop_profiler() {
-    local profiler said
+    local profiler said began=$EPOCHREALTIME
     profiler=$(profiler_pid)
     kill -STOP "$profiler"
     sleep 5
     said=$(pminfo -f hwperf.sample.count hwperf.source.{state,reason})
     kill -CONT "$profiler"
+    echo "5 $(jq -n "$EPOCHREALTIME - $began + $INTERVAL")" >"$RUN.seconds"
     [[ $said == *'No value'*'"sampling"] value 3'*'profiler is stopped'* ]]
 }
 
@@ -187,7 +197,7 @@ stopped_profiler() {
     on_this_host "$1" samples stop_profiler
     live_was_right "$RUN"
     records_are_right "$RUN"
-    within 20 5.4 "$(missed_seconds "$RUN" source sampling)"
+    missed_the_gap "$RUN" source sampling
 }
 
 @test "a stopped profiler" {

@@ -1,6 +1,7 @@
 /*
  * pin CPU COUNT [TYPE...]: holds that many of a CPU's hardware counters, as a watchdog does, until
- * killed. With the types of other PMUs, it holds as many of each of those too.
+ * killed. With the types of other PMUs, it holds as many of each of those too. It closes its
+ * standard output once it has them all.
  */
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -30,5 +31,6 @@ int main(int argc, char **argv)
     pin(cpu, count, PERF_TYPE_HARDWARE);
     for (char **type = argv + 3; *type; type++)
         pin(cpu, count, (__u32)strtoul(*type, NULL, 10));
+    close(STDOUT_FILENO);
     return pause();
 }

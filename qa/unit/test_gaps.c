@@ -149,6 +149,19 @@ TEST(a_short_outage_shows_in_a_long_interval_whatever_the_share)
     }
 }
 
+TEST(all_of_an_outage_is_missed_though_a_read_falls_just_after_its_start)
+{
+    struct subject subject;
+
+    begin(&subject, 1);
+    run(&subject, 5 * SECOND, 5 * SECOND);
+    assert_false(run(&subject, 520 * MILLISECOND, 260 * MILLISECOND));
+    assert_true(run(&subject, SECOND, 0));
+    subject.gaps = (struct gaps){ 0 };
+    assert_true(run(&subject, 4 * SECOND, SECOND));
+    assert_int_equal(subject.gaps.missed, 3 * SECOND);
+}
+
 TEST(groups_that_have_the_hardware_to_themselves_are_left_alone)
 {
     struct subject subject;
@@ -343,6 +356,7 @@ int main(void)
         cmocka_unit_test(an_outage_is_a_gap_however_often_it_is_read),
         cmocka_unit_test(a_rival_costs_one_gap_whether_it_stays_or_comes_in_each_interval),
         cmocka_unit_test(a_short_outage_shows_in_a_long_interval_whatever_the_share),
+        cmocka_unit_test(all_of_an_outage_is_missed_though_a_read_falls_just_after_its_start),
         cmocka_unit_test(groups_that_have_the_hardware_to_themselves_are_left_alone),
         cmocka_unit_test(a_failure_to_open_is_a_gap_also_for_a_counter_that_was_not_open),
         cmocka_unit_test(a_counter_that_stands_still_has_no_value_and_then_is_starved),

@@ -27,6 +27,7 @@ struct share share_of(unsigned groups, uint64_t turn)
         .longest_wait = MAX(WAIT_FLOOR, WAIT_ROTATIONS * turn * groups),
         .starve_after = groups ? MAX(STARVE_FLOOR, STARVE_ROTATIONS * turn * groups) : NEVER,
         .ratio = MAX(groups, 1),
+        .earlier_ratio = MAX(groups, 1),
     };
 }
 
@@ -46,6 +47,7 @@ static void learn(struct share *share, struct interval interval)
 
     /* Several groups may all fit at once. If not, one lucky window says little of the next. */
     const double seen = (double)window->enabled / (double)window->running;
+    share->earlier_ratio = share->ratio;
     share->ratio = ratio_takes_turns(seen) ? MAX(seen, share->groups) : 1;
     *window = (struct interval){ 0 };
 }
@@ -75,6 +77,9 @@ bool share_judge(struct share *share, struct interval interval)
                                : exceeds(share, unexplained, SHORTEST_GAP);
 
     share->idle = interval.running ? 0 : share->idle + interval.enabled;
+    /* The last window may have ended in this outage, and taken its start for multiplexing. */
+    if (holds_gap && !share->window.running)
+        share->ratio = MIN(share->ratio, share->earlier_ratio);
     if (holds_gap)
         share->window = (struct interval){ 0 };
     else

@@ -19,7 +19,8 @@ struct share {
     uint64_t idle;         /* since it last ran */
 
     double ratio;           /* of enabled to running time, in the last window */
-    struct interval window; /* since then */
+    double earlier_ratio;   /* in the one before */
+    struct interval window; /* since the last */
     uint64_t watch_span;    /* for how long it is watched after losing time */
     uint64_t watch_left;
 };
