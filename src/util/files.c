@@ -38,18 +38,21 @@ GPtrArray *directory_names(const char *format, ...)
     return names;
 }
 
-static bool read_all(int fd, const char *path, size_t limit, GString *text, GError **error)
+GString *descriptor_read_bounded(int fd, const char *path, size_t limit, GError **error)
 {
+    g_autoptr(GString) text = g_string_new(NULL);
     char block[4096];
     ssize_t length;
 
     while ((length = read(fd, block, sizeof(block))) > 0) {
         g_string_append_len(text, block, length);
         if (text->len > limit)
-            return fail(error, ERROR_INVALID, "%s: larger than the limit of %zu KiB", path,
-                        limit / 1024);
+            return fail_with(NULL, error, ERROR_INVALID, "%s: larger than the limit of %zu KiB",
+                             path, limit / 1024);
     }
-    return length == 0 || fail(error, ERROR_FAILED, "%s: %s", path, g_strerror(errno));
+    if (length < 0)
+        return fail_with(NULL, error, ERROR_FAILED, "%s: %s", path, g_strerror(errno));
+    return g_steal_pointer(&text);
 }
 
 GString *file_read_bounded(const char *path, size_t limit, struct stat *info, GError **error)
@@ -60,13 +63,9 @@ GString *file_read_bounded(const char *path, size_t limit, struct stat *info, GE
     if (fd < 0)
         return fail_with(NULL, error, cause == ENOENT ? ERROR_UNSUPPORTED : ERROR_FAILED, "%s: %s",
                          path, g_strerror(cause));
-
-    g_autoptr(GString) text = g_string_new(NULL);
-    const bool done = fstat(fd, info) == 0 && S_ISREG(info->st_mode)
-                          ? read_all(fd, path, limit, text, error)
-                          : fail(error, ERROR_INVALID, "%s: not a regular file", path);
-
-    return done ? g_steal_pointer(&text) : NULL;
+    if (fstat(fd, info) != 0 || !S_ISREG(info->st_mode))
+        return fail_with(NULL, error, ERROR_INVALID, "%s: not a regular file", path);
+    return descriptor_read_bounded(fd, path, limit, error);
 }
 
 bool number_parse(const char *text, uint64_t *number)

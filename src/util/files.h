@@ -18,6 +18,9 @@ GPtrArray *directory_names(const char *format, ...) G_GNUC_PRINTF(1, 2);
  */
 GString *file_read_bounded(const char *path, size_t limit, struct stat *info, GError **error);
 
+/* The rest of an open file, if that is at most `limit` bytes. `path` is for the error. */
+GString *descriptor_read_bounded(int fd, const char *path, size_t limit, GError **error);
+
 /* Parses a whole string as a decimal or 0x-prefixed number. */
 bool number_parse(const char *text, uint64_t *number);
 
