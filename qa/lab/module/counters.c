@@ -22,6 +22,10 @@ static bool strict = true;
 module_param(strict, bool, 0644);
 MODULE_PARM_DESC(strict, "refuse a top-down event whose exclusions are not its leader's");
 
+static bool roomy;
+module_param(roomy, bool, 0644);
+MODULE_PARM_DESC(roomy, "let any number of events count at once, so that a witness need not scale");
+
 static void add_demand(struct lab_demand *demand, const struct perf_event *event, int sign)
 {
     if (fixed_counter(event) == NO_FIXED)
@@ -38,6 +42,8 @@ static bool fits(const struct lab_pmu *lab, const struct lab_demand *demand)
     int general = demand->general;
     unsigned int i;
 
+    if (roomy)
+        return true;
     for (i = 0; i < ARRAY_SIZE(demand->needs); i++) {
         if (demand->needs[i] > 1)
             return false;
@@ -122,7 +128,12 @@ int counters_admit(struct perf_event *event, u64 config, int fixed)
     return check_group(lab, event);
 }
 
+bool counters_is_share(const struct perf_event *event)
+{
+    return fixed_counter(event) >= MAX_FIXED;
+}
+
 const struct perf_event_attr *counters_filter(const struct perf_event *event)
 {
-    return fixed_counter(event) >= MAX_FIXED ? &event->group_leader->attr : &event->attr;
+    return counters_is_share(event) ? &event->group_leader->attr : &event->attr;
 }

@@ -4,7 +4,7 @@
 
 #include <linux/slab.h>
 
-static const char *const scopes[] = { "core", "socket", "node", "machine" };
+static const char *const scopes[] = { "core", "socket", "node", "machine", "siblings" };
 
 static ssize_t file_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
@@ -89,6 +89,8 @@ static int apply_to_code(struct lab_code *code, const char *key, const char *val
         return set_error(code, value);
     if (!strcmp(key, "fixed"))
         return parse_up_to(value, MAX_FIXED - 1, (unsigned int *)&code->fixed);
+    if (!strcmp(key, "second"))
+        return kstrtou64(value, 0, &code->second);
     if (!strcmp(key, "rate"))
         code->kind = RATE;
     else if (!strcmp(key, "gauge"))
@@ -126,6 +128,12 @@ static int apply_one_word(struct lab_pmu *lab, const char *key, const char *a)
         return parse_up_to(a, MAX_METRICS, &lab->metrics);
     if (!strcmp(key, "user"))
         return parse_up_to(a, 100, &lab->user_percent);
+    if (!strcmp(key, "parts"))
+        return kstrtou64(a, 0, &lab->parts_mask);
+    if (!strcmp(key, "anythread"))
+        return kstrtou64(a, 0, &lab->any_thread);
+    if (!strcmp(key, "shares"))
+        return parse_up_to(a, 16, &lab->share_bits);
     lab->partial = true;
     return !strcmp(key, "cpus") ? cpulist_parse(a, &lab->reach) : -EINVAL;
 }

@@ -8,12 +8,33 @@
 #define LEAST_HASHED_RATE 1000000
 #define HASHED_RATES (1U << 26)
 
+/* Where an event keeps these. Its first rate is in hw.config. */
+#define second_rate(event) ((event)->hw.last_tag)
+#define slots_before(event) ((event)->hw.extra_reg.config)
+
 static unsigned int place_of(const struct lab_pmu *lab, struct perf_event *event)
 {
-    return lab->scope == CORE     ? smp_processor_id()
-           : lab->scope == SOCKET ? topology_physical_package_id(event->cpu)
-           : lab->scope == NODE   ? cpu_to_node(event->cpu)
-                                  : 0;
+    return lab->scope == CORE       ? smp_processor_id()
+           : lab->scope == SOCKET   ? topology_physical_package_id(event->cpu)
+           : lab->scope == NODE     ? cpu_to_node(event->cpu)
+           : lab->scope == SIBLINGS ? event->cpu
+                                    : 0;
+}
+
+static bool counts_whole_core(const struct perf_event *event)
+{
+    return event->attr.config & to_lab(event->pmu)->any_thread;
+}
+
+/* An any-thread event counts what its core's online threads do, which never run at one instant. */
+static u64 for_all_threads(const struct perf_event *event, u64 count)
+{
+    unsigned int cpu, sum = 0;
+
+    if (!counts_whole_core(event))
+        return count;
+    for_each_cpu(cpu, topology_sibling_cpumask(smp_processor_id())) sum += cpu + 1;
+    return count * sum;
 }
 
 /*
@@ -24,15 +45,30 @@ static unsigned int place_of(const struct lab_pmu *lab, struct perf_event *event
 static u64 counter_now(struct perf_event *event)
 {
     struct lab_pmu *lab = to_lab(event->pmu);
+    const unsigned int times = counts_whole_core(event) ? 1 : place_of(lab, event) + 1;
+    const u64 now = READ_ONCE(event->ctx->timestamp);
     unsigned int cpu;
     u64 busy = 0;
 
     if (cpumask_empty(&lab->follows))
-        return mul_u64_u64_shr(work_clock(READ_ONCE(event->ctx->timestamp)),
-                               event->hw.config * (place_of(lab, event) + 1), 32);
+        return mul_u64_u64_shr(work_clock(FIRST_LOAD, now), event->hw.config * times, 32) +
+               mul_u64_u64_shr(work_clock(SECOND_LOAD, now), second_rate(event) * times, 32);
     for_each_cpu_and(cpu, &lab->follows, domain_of(lab, event->cpu))
         busy += kcpustat_cpu(cpu).cpustat[CPUTIME_USER];
     return mul_u64_u64_shr(busy, event->hw.config, 32);
+}
+
+/* Intel gives a share as a fraction, of few bits, of the slots since the last read. */
+static u64 rounded_share(struct perf_event *event, u64 count)
+{
+    const u64 whole = BIT(to_lab(event->pmu)->share_bits) - 1;
+    u64 slots;
+
+    if (!whole || !counters_is_share(event))
+        return count;
+    slots = counter_now(event->group_leader) - slots_before(event);
+    slots_before(event) += slots;
+    return slots ? div64_u64(slots * DIV64_U64_ROUND_CLOSEST(count * whole, slots), whole) : 0;
 }
 
 static void lab_read(struct perf_event *event)
@@ -51,12 +87,14 @@ static void lab_read(struct perf_event *event)
         if (now <= before)
             return;
     } while (local64_cmpxchg(&event->hw.prev_count, before, now) != before);
-    local64_add(now - before, &event->count);
+    local64_add(rounded_share(event, for_all_threads(event, now - before)), &event->count);
 }
 
 static void lab_start(struct perf_event *event, int flags)
 {
     local64_set(&event->hw.prev_count, counter_now(event));
+    if (counters_is_share(event))
+        slots_before(event) = counter_now(event->group_leader);
     event->hw.state = 0;
 }
 
@@ -90,6 +128,24 @@ static u64 unlisted_rate(const struct lab_pmu *lab, u64 config, const struct per
                        : lab->default_rate;
 }
 
+static u64 rate_of(struct lab_pmu *lab, u64 config, const struct perf_event_attr *attr)
+{
+    const struct lab_code *code = description_find(lab, PERF_TYPE_RAW, config);
+
+    return code && code->kind != NO_RATE ? code->value : unlisted_rate(lab, config, attr);
+}
+
+static u64 rate_of_parts(struct lab_pmu *lab, u64 config, const struct perf_event_attr *attr)
+{
+    const unsigned long parts = config & lab->parts_mask;
+    unsigned int bit;
+    u64 sum = 0;
+
+    for_each_set_bit(bit, &parts, BITS_PER_LONG) sum +=
+        rate_of(lab, (config & ~parts) | BIT_ULL(bit), attr);
+    return parts ? sum : rate_of(lab, config, attr);
+}
+
 static unsigned int counted_percent(const struct lab_pmu *lab, const struct perf_event_attr *attr)
 {
     if (!lab->user_percent)
@@ -98,17 +154,23 @@ static unsigned int counted_percent(const struct lab_pmu *lab, const struct perf
            (attr->exclude_kernel ? 0 : 100 - lab->user_percent);
 }
 
+/* Counts per nanosecond, in 32.32 fixed point, rounded to nearest. */
+static u64 per_nanosecond(const struct perf_event *event, u64 rate)
+{
+    rate = mul_u64_u32_div(rate, counted_percent(to_lab(event->pmu), counters_filter(event)), 100);
+    return (div_u64(rate, NSEC_PER_SEC) << 32) +
+           DIV_ROUND_CLOSEST_ULL((rate % NSEC_PER_SEC) << 32, NSEC_PER_SEC);
+}
+
 static void set_rate(struct perf_event *event, const struct lab_code *code, u64 config)
 {
-    const struct lab_pmu *lab = to_lab(event->pmu);
-    u64 rate =
-        code && code->kind != NO_RATE ? code->value : unlisted_rate(lab, config, &event->attr);
+    const u64 rate = code && code->kind != NO_RATE
+                         ? code->value
+                         : rate_of_parts(to_lab(event->pmu), config, &event->attr);
 
     event->hw.event_base = code && code->kind == GAUGE ? rate : 0;
-    rate = mul_u64_u32_div(rate, counted_percent(lab, counters_filter(event)), 100);
-    /* counts per nanosecond, 32.32 fixed point, rounded to nearest */
-    event->hw.config = (div_u64(rate, NSEC_PER_SEC) << 32) +
-                       DIV_ROUND_CLOSEST_ULL((rate % NSEC_PER_SEC) << 32, NSEC_PER_SEC);
+    event->hw.config = per_nanosecond(event, rate);
+    second_rate(event) = per_nanosecond(event, code ? code->second : 0);
 }
 
 static int move_to_owner(const struct lab_pmu *lab, struct perf_event *event)
@@ -131,7 +193,7 @@ static int lab_event_init(struct perf_event *event)
 {
     struct lab_pmu *lab = to_lab(event->pmu);
     u32 type = event->attr.type;
-    u64 config = event->attr.config;
+    u64 config = event->attr.config & ~lab->any_thread;
     const struct lab_code *code;
     int err;
 

@@ -23,9 +23,10 @@ struct lab_code {
     u32 type; /* HARDWARE, HW_CACHE, or RAW for the PMU's own codes */
     u64 config;
     enum { NO_RATE, RATE, GAUGE, GENERIC } kind;
-    u64 value; /* counts a second, what a gauge holds, or the raw code behind a generic event */
-    int error; /* opening it gives this, unless 0 */
-    int fixed; /* the fixed counter that can count it, or NO_FIXED */
+    u64 value;  /* counts a second, what a gauge holds, or the raw code behind a generic event */
+    u64 second; /* counts a second that the second load adds */
+    int error;  /* opening it gives this, unless 0 */
+    int fixed;  /* the fixed counter that can count it, or NO_FIXED */
 };
 
 /* What some events ask of one CPU's counters. Each top-down metric is like a fixed counter. */
@@ -35,7 +36,8 @@ struct lab_demand {
     int prefers[MAX_FIXED + MAX_METRICS]; /* these can make do with a general counter */
 };
 
-enum lab_scope { CORE, SOCKET, NODE, MACHINE };
+enum lab_scope { CORE, SOCKET, NODE, MACHINE, SIBLINGS };
+enum lab_load { FIRST_LOAD, SECOND_LOAD };
 
 struct lab_dir {
     struct attribute_group group;
@@ -56,8 +58,11 @@ struct lab_pmu {
     struct cpumask follows;    /* if any, it counts only these CPUs' time in user mode */
     unsigned int counters;     /* general ones */
     unsigned int metrics;      /* Intel's top-down events */
+    unsigned int share_bits;   /* their precision; 0 if they are exact */
     unsigned int user_percent; /* of each count; 0 if privilege levels make no difference */
     u64 pair_mask, pair_code;  /* the events that take two counters */
+    u64 parts_mask;            /* each of these bits selects a part, and the parts add up */
+    u64 any_thread;            /* the bit that makes an event count for its whole core */
     bool hashed;               /* each unlisted raw code has its own rate, not the default */
     u64 default_rate;
     unsigned int ncodes;
@@ -74,9 +79,10 @@ static inline struct lab_pmu *to_lab(struct pmu *pmu)
 
 static inline const struct cpumask *domain_of(const struct lab_pmu *lab, unsigned int cpu)
 {
-    return lab->scope == SOCKET ? topology_core_cpumask(cpu)
-           : lab->scope == NODE ? cpumask_of_node(cpu_to_node(cpu))
-                                : cpu_online_mask;
+    return lab->scope == SOCKET     ? topology_core_cpumask(cpu)
+           : lab->scope == SIBLINGS ? topology_sibling_cpumask(cpu)
+           : lab->scope == NODE     ? cpumask_of_node(cpu_to_node(cpu))
+                                    : cpu_online_mask;
 }
 
 /* description.c: adds the PMUs of `text` to `pmus`, even on failure. They point into `text`. */
@@ -97,9 +103,12 @@ int counters_admit(struct perf_event *event, u64 config, int fixed);
 /* Whose privilege levels an admitted event is counted at. */
 const struct perf_event_attr *counters_filter(const struct perf_event *event);
 
+/* Whether an admitted event is one of Intel's shares, whose leader counts the slots. */
+bool counters_is_share(const struct perf_event *event);
+
 /* On this CPU. False if there is no room. */
 bool counters_take(struct perf_event *event);
 void counters_release(struct perf_event *event);
 
-/* clock.c: the time that counters follow, which runs at "load" percent of perf's own clock. */
-u64 work_clock(u64 now);
+/* clock.c: the time that counters follow, which runs at that load's percent of perf's own. */
+u64 work_clock(enum lab_load which, u64 now);
