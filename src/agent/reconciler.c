@@ -33,8 +33,12 @@ static void report(struct reconciler *reconciler)
 
         if (source != &status_source && !source->part.plan)
             continue;
-        g_string_append_printf(text, "%s%s: ", text->len ? "\n" : "", source->name);
-        source->state(set->selves[id], text);
+
+        g_autoptr(GString) reason = g_string_new(NULL);
+        /* That a mere preset is off is no news. */
+        if (source->state(set->selves[id], reason) != SOURCE_OFF || source->part.section)
+            g_string_append_printf(text, "%s%s: %s", text->len ? "\n" : "", source->name,
+                                   reason->str);
     }
     reconciler->unreported = false;
     if (g_strcmp0(text->str, reconciler->reported) == 0)

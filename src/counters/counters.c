@@ -30,15 +30,6 @@ struct lane_site {
     struct lane *lane; /* NULL if it must be spared */
 };
 
-static void series_free(void *data)
-{
-    struct series *series = data;
-
-    g_ptr_array_unref(series->counters);
-    g_clear_pointer(&series->sums, g_hash_table_unref);
-    g_free(series);
-}
-
 struct counters *counters_new(struct group_opener opener, size_t descriptor_limit,
                               struct gaps *gaps)
 {
@@ -51,7 +42,7 @@ struct counters *counters_new(struct group_opener opener, size_t descriptor_limi
     counters->round.number = 1;
     places_init(&counters->places);
     counters->series_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    counters->series = g_ptr_array_new_with_free_func(series_free);
+    counters->series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free);
     counters->lanes_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     counters->lanes = g_ptr_array_new_with_free_func((GDestroyNotify)lane_free);
     counters->outdated = g_ptr_array_new();
@@ -78,9 +69,9 @@ struct series *counters_series(struct counters *counters, const char *name)
     struct series *series = g_hash_table_lookup(counters->series_by_name, name);
 
     if (!series) {
-        series = g_new0(struct series, 1);
+        series = series_new();
         series->why_paused = counters->why_paused;
-        series->counters = g_ptr_array_new_with_free_func(g_free);
+
         g_ptr_array_add(counters->series, series);
         g_hash_table_insert(counters->series_by_name, g_strdup(name), series);
     }
@@ -138,27 +129,23 @@ static const GArray *sites_of(struct counters *counters, GHashTable *known,
 
 static bool counts_the_same(struct encoding old, const struct encoding *new)
 {
-    old.pmu = new->pmu;                         /* only an index, which differs from plan to plan */
+    /* Only indexes, which differ from plan to plan. */
+    old.pmu = new->pmu;
+    old.bundle = new->bundle;
     return memcmp(&old, new, sizeof(old)) == 0; /* NOLINT(*-memory-comparison,cert-*): no padding */
 }
 
 static void want(struct counters *counters, struct series *series, const struct lane_site *site,
                  const struct encoding *encoding, struct encoding_id id)
 {
-    const unsigned index = site->place->index;
+    struct counter *counter = series_make_counter(series, site->place);
 
-    if (index >= series->counters->len)
-        g_ptr_array_set_size(series->counters, (int)index + 1);
-    if (!series->counters->pdata[index])
-        series->counters->pdata[index] = g_new0(struct counter, 1);
-
-    struct counter *counter = series->counters->pdata[index];
     counter->gaps = &series->gaps;
     counter_join(counter);
     if (counter->status == COUNTER_DEPARTED || counter->status == COUNTER_SPARED ||
         !counts_the_same(counter->encoding, encoding))
         group_release(counter, COUNTER_STARTING);
-    counter->place = site->place;
+
     counter->encoding = *encoding;
     counter->scale = fixed_point_from(encoding->scale);
     counter->id = id;

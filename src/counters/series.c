@@ -5,6 +5,33 @@
 
 #include <errno.h>
 
+struct series *series_new(void)
+{
+    struct series *series = g_new0(struct series, 1);
+
+    series->counters = g_ptr_array_new_with_free_func(g_free);
+    return series;
+}
+
+void series_free(struct series *series)
+{
+    g_ptr_array_unref(series->counters);
+    g_clear_pointer(&series->sums, g_hash_table_unref);
+    g_free(series);
+}
+
+struct counter *series_make_counter(struct series *series, const struct place *place)
+{
+    GPtrArray *counters = series->counters;
+
+    if (place->index >= counters->len)
+        g_ptr_array_set_size(counters, (int)place->index + 1);
+    if (!counters->pdata[place->index])
+        counters->pdata[place->index] =
+            g_memdup2(&(struct counter){ .place = place }, sizeof(struct counter));
+    return counters->pdata[place->index];
+}
+
 /* Whether it has a value. A gauge's is added to `amount`. */
 static bool take_level(const struct series *series, const struct counter *counter,
                        struct amount *amount)

@@ -25,6 +25,12 @@ struct amount {
     double level; /* for a gauge */
 };
 
+struct series *series_new(void);
+void series_free(struct series *series);
+
+/* The counter at `place`, as it was last read. A new one is COUNTER_DEPARTED. */
+struct counter *series_make_counter(struct series *series, const struct place *place);
+
 /* The counter at `place`, up to date, or NULL. */
 static inline const struct counter *series_counter(const struct series *series,
                                                    const struct place *place)

@@ -46,6 +46,12 @@ void tally_carry(struct tally *tally, struct interval interval);
 /* Gives up the carried time, keeping what was really counted in it. For outages. */
 void tally_forget_carried(struct tally *tally, fixed_point scale);
 
+/* For a counter that is worked out from others, which are corrected already. */
+static inline void tally_add_whole(struct tally *tally, uint64_t count)
+{
+    tally->total += (fixed_point)count << 64;
+}
+
 /* Wraps at 2^64, as every PCP counter does. */
 static inline uint64_t tally_total(const struct tally *tally)
 {

@@ -71,7 +71,7 @@ static bool has_leader(const GArray *encodings, const struct encoding *member)
 {
     for_each_item(const struct encoding, encoding, encodings)
         if (encoding->grouping == GROUPING_SLOTS && encoding->pmu == member->pmu &&
-            encoding->exclude == member->exclude)
+            encoding->exclude == member->exclude && encoding->bundle == member->bundle)
             return true;
     return false;
 }

@@ -1,6 +1,7 @@
 #include "perf/headroom.h"
 
 #include "perf/generic.h"
+#include "perf/group_planner.h"
 #include "perf/open.h"
 #include "util/descriptors.h"
 #include "util/each.h"
@@ -15,12 +16,16 @@
 struct trial {
     int fds[TRIAL_LIMIT];
     unsigned size;
+    const GArray *cpus; /* that an uncore PMU is opened on; NULL for a core PMU */
 };
 
 enum outcome { FITS, DOES_NOT_FIT, IS_LACKING };
 
-static int open_idle(struct encoding encoding, int leader)
+static int open_idle(const struct trial *trial, struct encoding encoding, int leader)
 {
+    if (trial->cpus)
+        return open_counter(&encoding, g_array_index(trial->cpus, unsigned, 0), leader);
+
     /* Arm's driver overlooks a disabled leader, unless an exec would enable it. */
     const struct perf_event_attr how = { .disabled = leader == NO_LEADER,
                                          .enable_on_exec = leader == NO_LEADER };
@@ -36,13 +41,13 @@ static enum outcome try_adding(struct trial *trial, const struct encoding *encod
     if (trial->size == TRIAL_LIMIT)
         return DOES_NOT_FIT;
 
-    const int fd = open_idle(*encoding, trial->size ? trial->fds[0] : NO_LEADER);
+    const int fd = open_idle(trial, *encoding, trial->size ? trial->fds[0] : NO_LEADER);
     if (fd >= 0) {
         trial->fds[trial->size++] = fd;
         return FITS;
     }
 
-    autoclose const int alone = open_idle(*encoding, NO_LEADER);
+    autoclose const int alone = open_idle(trial, *encoding, NO_LEADER);
     return alone < 0 ? IS_LACKING : DOES_NOT_FIT;
 }
 
@@ -82,17 +87,30 @@ static int fill(struct trial *trial, const struct pmus *pmus, unsigned pmu)
     return has_filler && trial->size < TRIAL_LIMIT ? (int)(trial->size - before) : HEADROOM_UNKNOWN;
 }
 
+static struct trial trial_begin(const struct pmus *pmus, unsigned index)
+{
+    const struct pmu *pmu = pmus->all->pdata[index];
+    g_autofree char *watchdog = file_text("/proc/sys/kernel/nmi_watchdog");
+    struct trial trial = { .cpus = pmu->kind == PMU_UNCORE ? pmu->cpus : NULL };
+
+    if (pmu->kind == PMU_CORE && g_strcmp0(watchdog, "1") == 0)
+        try_generic(&trial, pmus, index, PERF_COUNT_HW_CPU_CYCLES);
+    return trial;
+}
+
+static bool needs_counter_of(unsigned pmu, const struct encoding *encoding)
+{
+    return encoding->pmu == pmu && encoding->grouping != GROUPING_SLOTS &&
+           encoding->grouping != GROUPING_TOPDOWN;
+}
+
 static int headroom_on(const struct pmus *pmus, unsigned pmu, const GArray *encodings)
 {
-    g_autofree char *watchdog = file_text("/proc/sys/kernel/nmi_watchdog");
-    struct trial trial = { 0 };
+    struct trial trial = trial_begin(pmus, pmu);
     bool fits = true;
 
-    if (g_strcmp0(watchdog, "1") == 0)
-        try_generic(&trial, pmus, pmu, PERF_COUNT_HW_CPU_CYCLES);
     for_each_item(const struct encoding, encoding, encodings)
-        if (fits && encoding->pmu == pmu && encoding->grouping != GROUPING_SLOTS &&
-            encoding->grouping != GROUPING_TOPDOWN)
+        if (fits && needs_counter_of(pmu, encoding))
             fits = try_adding(&trial, encoding) != DOES_NOT_FIT;
 
     const int headroom = fits ? fill(&trial, pmus, pmu) : 0;
@@ -112,4 +130,39 @@ int headroom_beside(const struct pmus *pmus, const GArray *encodings)
             fewest = fewest == HEADROOM_UNKNOWN ? headroom : MIN(fewest, headroom);
     }
     return fewest;
+}
+
+static int compare_encodings(const void *left, const void *right)
+{
+    return group_compare(left, right);
+}
+
+unsigned headroom_turns(const struct pmus *pmus, unsigned pmu, const GArray *encodings)
+{
+    const GArray *cpus = ((const struct pmu *)pmus->all->pdata[pmu])->cpus;
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(struct encoding));
+
+    if (*pmus->root || (cpus && !cpus->len))
+        return 0;
+    for_each_item(const struct encoding, encoding, encodings)
+        if (needs_counter_of(pmu, encoding))
+            g_array_append_vals(own, encoding, 1);
+    g_array_sort(own, compare_encodings);
+
+    const struct encoding *members = &g_array_index(own, struct encoding, 0);
+    unsigned turns = 0;
+    for (unsigned first = 0, next = 0; first < own->len; first = next, turns++) {
+        struct trial trial = trial_begin(pmus, pmu);
+        enum outcome outcome = FITS;
+
+        while (next < own->len && (outcome = try_adding(&trial, &members[next])) == FITS)
+            next++;
+        close_all(trial.fds, trial.size);
+        while (next > first && next < own->len &&
+               group_are_bundled(&members[next - 1], &members[next]))
+            next--;
+        if (outcome == IS_LACKING || next == first)
+            return 0;
+    }
+    return turns;
 }

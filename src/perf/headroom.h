@@ -10,3 +10,9 @@
  * which alone knows what goes on a fixed counter, and takes no counter to do so.
  */
 int headroom_beside(const struct pmus *pmus, const GArray *encodings);
+
+/*
+ * How many groups `encodings` need on that PMU, keeping their bundles whole; more than one take
+ * turns. 0 if the driver cannot be asked, which for an uncore PMU takes the privilege to count.
+ */
+unsigned headroom_turns(const struct pmus *pmus, unsigned pmu, const GArray *encodings);

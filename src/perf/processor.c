@@ -102,6 +102,7 @@ static const struct model {
 
     { ARM("0x41 0xd0c"), "neoverse-n1" },
     { ARM("0x41 0xd49|0x6d 0xd49"), "neoverse-n2" },
+    { ARM("0x41 0xd49|0x6d 0xd49") "stepping [012]$", .quirks.stall_slots_hold_cycles = true },
     { ARM("0x41 0xd8e"), "neoverse-n3" },
     { ARM("0x41 0xd40"), "neoverse-v1" },
     { ARM("0x41 0xd4f"), "neoverse-v2" },
@@ -136,6 +137,7 @@ static void look_up(struct processor *processor, const char *identity)
         quirks->fabrics = quirks->fabrics ?: model->quirks.fabrics;
         quirks->channels = quirks->channels ?: model->quirks.channels;
         quirks->controller_is_channel |= model->quirks.controller_is_channel;
+        quirks->stall_slots_hold_cycles |= model->quirks.stall_slots_hold_cycles;
     }
     if (processor->has_several_fabrics && quirks->fabrics == FABRIC_IN_ONE_IO_DIE)
         quirks->fabrics = FABRICS_UNKNOWN;
@@ -165,12 +167,16 @@ struct processor processor_read(const char *root)
             family = (unsigned)g_ascii_strtoull(parts[1], NULL, 10);
         else if (g_str_equal(key, "model"))
             model = (unsigned)g_ascii_strtoull(parts[1], NULL, 10);
-        else if (g_str_equal(key, "stepping"))
-            stepping = (unsigned)g_ascii_strtoull(parts[1], NULL, 10);
+        else if (g_str_equal(key, "stepping") || g_str_equal(key, "CPU revision"))
+            stepping |= (unsigned)g_ascii_strtoull(parts[1], NULL, 10);
+        else if (g_str_equal(key, "CPU variant")) /* r1p2 is stepping 12 */
+            stepping |= (unsigned)g_ascii_strtoull(parts[1], NULL, 16) << 4;
         else if (g_strv_contains(brands, key))
             add_word(processor.brand, sizeof(processor.brand), g_strstrip(parts[1]));
-        else if (g_str_equal(key, "flags"))
+        if (g_str_equal(key, "flags")) {
             processor.has_several_fabrics = strstr(parts[1], " amd_dcm") != NULL;
+            processor.is_guest = strstr(parts[1], " hypervisor") != NULL;
+        }
     }
     if (file)
         fclose(file);

@@ -20,8 +20,9 @@ enum fabric_design {
 
 struct processor_quirks {
     enum fabric_design fabrics;
-    unsigned channels;          /* of memory, in each package; 0 if not known */
-    bool controller_is_channel; /* each amd_umc PMU drives one whole channel */
+    unsigned channels;            /* of memory, in each package; 0 if not known */
+    bool controller_is_channel;   /* each amd_umc PMU drives one whole channel */
+    bool stall_slots_hold_cycles; /* its counts of stalled slots are one too many in each cycle */
 };
 
 /* How closely a name describes a processor. */
@@ -39,6 +40,7 @@ struct processor {
     char id[32];              /* VENDOR-FAMILY-MODEL in hexadecimal; "-0-0" unless x86 */
     char names[64];           /* from the table in processor.c, by rank: "intel spr" */
     bool has_several_fabrics; /* AMD's flag amd_dcm: a package has several dies with memory */
+    bool is_guest;            /* known only on x86 */
     struct processor_quirks quirks;
 };
 

@@ -58,6 +58,15 @@ void topology_remember(struct topology *topology, const struct topology *earlier
     topology->knows_nodes |= earlier->knows_nodes;
 }
 
+bool topology_has_smt(const struct topology *topology)
+{
+    for_each_item(const struct cpu, one, topology->cpus)
+        for_each_item(const struct cpu, other, topology->cpus)
+            if (cpus_share_core(one, other))
+                return true;
+    return false;
+}
+
 bool topology_has_node(const struct topology *topology, int node)
 {
     for_each_item(const int, own, topology->nodes)

@@ -14,9 +14,10 @@ enum presence { EVEN_OFFLINE, ONLY_ONLINE };
 
 struct cpu {
     unsigned id;
-    int node; /* these three may be NOWHERE */
+    int node; /* these four may be NOWHERE */
     int package;
     int die;
+    int core; /* within its die */
     bool online;
 };
 
@@ -33,6 +34,16 @@ void topology_free(struct topology *topology);
 
 /* NULL if the machine has no such CPU. */
 const struct cpu *topology_cpu(const struct topology *topology, unsigned id);
+
+/* Whether two CPUs are threads of one core. */
+static inline bool cpus_share_core(const struct cpu *one, const struct cpu *other)
+{
+    return one != other && one->core != NOWHERE && one->core == other->core &&
+           one->die == other->die && one->package == other->package;
+}
+
+/* Whether any two are, online or not. */
+bool topology_has_smt(const struct topology *topology);
 
 bool topology_has_node(const struct topology *topology, int node);
 

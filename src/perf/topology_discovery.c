@@ -147,6 +147,7 @@ static struct topology *copy_out(hwloc_topology_t hwloc, const char *root)
             .node = node_of(hwloc, (unsigned)id),
             .package = kernel_number(root, (unsigned)id, "physical_package_id"),
             .die = kernel_number(root, (unsigned)id, "die_id"),
+            .core = kernel_number(root, (unsigned)id, "core_id"),
             .online = true,
         };
 

@@ -7,7 +7,8 @@
 
 const struct builtin_event builtin_events[] = {
     { 0, "core", "cycles", "cycles", PER_CPU, "Unhalted core clock cycles" },
-    { 1, "core", "instructions", "instructions", PER_CPU, "Instructions retired" },
+    { 1, "core", "instructions", "instructions", PER_CPU, "Instructions retired",
+      .also_for = "cache analysis" },
     { 2, "core", "cache_misses", "cache-misses", PER_CPU,
       "Cache misses (last-level on Intel, L2 on AMD, L1 data on Arm and POWER)", true },
     { 3, "core", "branch_misses", "branch-misses", PER_CPU, "Mispredicted branches", true },

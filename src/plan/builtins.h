@@ -13,6 +13,7 @@ struct builtin_event {
     struct shape shape;
     const char *summary;
     bool is_optional; /* as in struct planned_event, unless the configuration names its preset */
+    const char *also_for; /* other presets, whose ratios need it */
 };
 
 /* Ends with a row that has no name. */

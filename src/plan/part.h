@@ -5,7 +5,7 @@
 #include "plan/section.h"
 #include "util/status.h"
 
-#define SOURCE_LIMIT 16
+#define SOURCE_LIMIT 32
 
 /* The descriptors that a helper starts with. Its one argument is HWPERF_VERSION. */
 #define HELPER_CHANNEL 3 /* SOCK_SEQPACKET, to its source in the serving process */

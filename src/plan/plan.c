@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "perf/group_planner.h"
+#include "plan/recipes.h"
 #include "util/cpulist.h"
 #include "util/each.h"
 #include "util/words.h"
@@ -26,6 +27,7 @@ struct plan *plan_placeholder(void)
     plan->topology = topology_new();
     plan->pmus = pmus_new("");
     plan->events = g_ptr_array_new_with_free_func(planned_event_free);
+    plan->recipes = g_array_new(FALSE, FALSE, sizeof(struct planned_recipe));
     plan->pinned = g_array_new(FALSE, FALSE, sizeof(struct encoding));
     plan->problems = g_ptr_array_new_with_free_func(g_free);
     for (unsigned id = 0; id < SOURCE_LIMIT; id++)
@@ -50,6 +52,7 @@ void plan_free(struct plan *plan)
     g_ptr_array_unref(plan->events);
     g_clear_pointer(&plan->cpus, g_array_unref);
     g_clear_pointer(&plan->spared_cpus, g_array_unref);
+    g_array_unref(plan->recipes);
     g_array_unref(plan->pinned);
     g_free(plan->config_path);
     g_ptr_array_unref(plan->problems);

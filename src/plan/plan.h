@@ -32,6 +32,7 @@ struct plan {
     struct pmu_verdict verdict; /* on the core PMU; it passes from plan to plan */
     GPtrArray *events;          /* struct planned_event */
     uint16_t bundles;           /* how many there are */
+    GArray *recipes;            /* struct planned_recipe, of recipes.h */
     char *presets;              /* see plan_has_preset */
     GArray *cpus;               /* a cpulist; NULL for all */
     GArray *spared_cpus;        /* a cpulist of those that must not be interrupted, or NULL */

@@ -130,6 +130,7 @@ static void move_plan(struct wire *wire, struct plan *plan)
     move(wire, plan->verdict);
     move_events(wire, plan);
     move(wire, plan->bundles);
+    move_array(wire, &plan->recipes);
     move_string(wire, &plan->presets);
     move_array(wire, &plan->cpus);
     move_array(wire, &plan->spared_cpus);

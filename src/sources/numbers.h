@@ -9,6 +9,14 @@ enum source_number {
     SOURCE_PSEUDO = 4,
     SOURCE_SAMPLING = 5,
     SOURCE_REGIONS = 6,
+    SOURCE_TOPDOWN = 7,
+    SOURCE_FLOPS = 8,
+    SOURCE_CACHE = 9,
+    SOURCE_NUMA = 10,
+    SOURCE_LATENCY = 11,
+    SOURCE_LINKS = 12,
+    SOURCE_IO = 13,
+    SOURCE_IDLE = 14,
 };
 
 /* Those that are missing here are the machine's, in pmda/domains.h. */

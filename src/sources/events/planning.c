@@ -168,7 +168,8 @@ void events_plan(struct plan *plan, const void *settings, struct resolver *resol
 
     g_autoptr(GHashTable) names = fitting_lines(plan, configured, details->headings);
     for (const struct builtin_event *builtin = builtin_events; builtin->name; builtin++)
-        if (plan_has_preset(plan, builtin->preset) && !g_hash_table_contains(names, builtin->name))
+        if ((plan_has_preset(plan, builtin->preset) || plan_has_preset(plan, builtin->also_for)) &&
+            !g_hash_table_contains(names, builtin->name))
             add_event(plan, resolver, builtin->name, builtin->spec, 0)->is_optional =
                 builtin->is_optional && !plan->presets_are_named;
     for_each_item(const struct configured_event, event, configured)

@@ -1,0 +1,57 @@
+#include "perf/tsc.h"
+
+#include "perf/processor.h"
+#include "util/clock.h"
+
+#if IS_X86
+#include <time.h>
+#include <x86intrin.h>
+
+#define ATTEMPTS 32
+
+struct moment {
+    uint64_t ticks, ns;
+};
+
+/* Of several attempts, the one that was least disturbed. */
+static struct moment read_both(void)
+{
+    struct moment best = { 0 };
+    uint64_t shortest = UINT64_MAX;
+
+    for (unsigned i = 0; i < ATTEMPTS; i++) {
+        const uint64_t before = __rdtsc();
+        struct timespec now;
+
+        clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+
+        const uint64_t taken = __rdtsc() - before;
+        if (taken < shortest) {
+            shortest = taken;
+            best.ticks = before + taken / 2;
+            best.ns = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+        }
+    }
+    return best;
+}
+
+double tsc_period(void)
+{
+    static double period;
+
+    if (period <= 0) {
+        const struct moment first = read_both();
+
+        g_usleep(10 * MILLISECOND / MICROSECOND);
+
+        const struct moment last = read_both();
+        period = (double)(last.ns - first.ns) / (double)(last.ticks - first.ticks);
+    }
+    return period;
+}
+#else
+double tsc_period(void)
+{
+    return 0;
+}
+#endif
