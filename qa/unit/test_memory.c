@@ -205,6 +205,61 @@ TEST(the_configuration_comes_before_pcps_file_and_that_before_firmware)
     machine_remove(&machine);
 }
 
+static void assert_reason(const struct machine *machine, const char *configuration,
+                          enum level level, int number, const char *expected)
+{
+    struct plan *plan = machine_plan(machine, configuration);
+    const char *reason = peaks_why_missing(plan, level, number);
+
+    assert_int_equal(peaks_find(plan, level, number) == NULL, *expected != '\0');
+    assert_int_equal(*reason != '\0', *expected != '\0');
+    assert_contains(reason, expected);
+    plan_free(plan);
+}
+
+TEST(a_missing_peak_has_its_cause_and_a_fix_that_works)
+{
+    static const struct {
+        const char *vendor, *slots;
+        unsigned speed;
+        const char *cause;
+    } rows[] = {
+        { "HP", "-PROC 1 DIMM 1", 2400, "describes no DIMMs" },
+        { "HP", "-PROC 1 DIMM 1,PROC 1 DIMM 4", 2400,
+          "'PROC 1 DIMM 4', or from EDAC, which needs the module sb_edac" },
+        { "HP", "\033[2J\xff\n4", 2400, "such as '?[2J??4'" },
+        { "Dell Inc.", "A1,B1,-B2,B5", 2400, "not filled in order" },
+        { "Supermicro", "P1-DIMMA1,P2-DIMME1", 1600, "MHz or MT/s, for the DIMM 'P1-DIMMA1'" },
+        { "Supermicro", "P1-DIMMA1,P2-DIMME1", 0, "no configured speed" },
+        { "Supermicro", "P1-DIMMA1", 2400, "1 socket with memory, but the kernel has 2" },
+    };
+    struct machine machine = machine_new(2, 1, 0x4f, "Intel(R) Xeon(R) CPU E5-2680 v4");
+
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        machine_put_smbios(&machine, rows[i].vendor, rows[i].speed, rows[i].slots);
+        for (enum level level = LEVEL_NODE; level <= LEVEL_MACHINE; level++)
+            assert_reason(&machine, "", level, 1, rows[i].cause);
+    }
+    for (enum level level = LEVEL_NODE; level <= LEVEL_MACHINE; level++) {
+        assert_reason(&machine, "[bandwidth]\nnode0.max=1 GB/s", level, 1, "set nodeN.max");
+        assert_reason(&machine, "[bandwidth]\nnode0.max=1 GB/s\nnode1.max=1 GB/s", level, 1, "");
+        assert_reason(&machine, "[agent]\npresets=software", level, 1, "not among the presets");
+    }
+    machine_remove(&machine);
+}
+
+TEST(a_node_without_its_packages_peak_is_told_why)
+{
+    struct machine machine = machine_new(1, 2, SKYLAKE, "");
+
+    machine_put_smbios(&machine, "Supermicro", 2400, "P1-DIMMA1,P1-DIMMD1");
+    assert_reason(&machine, "", LEVEL_PACKAGE, 0, "");
+    assert_reason(&machine, "", LEVEL_NODE, 0, "divided among several nodes; set nodeN.max");
+    machine_take_last_node_offline(&machine, 1, "11 10");
+    assert_reason(&machine, "", LEVEL_NODE, 0, "a node whose CPUs are all offline");
+    machine_remove(&machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -216,6 +271,8 @@ int main(void)
         cmocka_unit_test(edac_counts_two_dimms_on_a_channel_once_and_clusters_get_no_share),
         cmocka_unit_test(a_cluster_gets_nothing_of_a_neighbour_whose_cpus_are_offline),
         cmocka_unit_test(the_configuration_comes_before_pcps_file_and_that_before_firmware),
+        cmocka_unit_test(a_missing_peak_has_its_cause_and_a_fix_that_works),
+        cmocka_unit_test(a_node_without_its_packages_peak_is_told_why),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,6 +47,13 @@ static int fetch_origin(void *self, unsigned level, unsigned instance, struct va
     return peak != NULL;
 }
 
+static int fetch_reason(void *self, unsigned level, unsigned instance, struct value *value)
+{
+    value->atom.cp = (char *)peaks_why_missing(((struct bandwidth_metrics *)self)->context->plan,
+                                               level, (int)instance);
+    return value->atom.cp != NULL;
+}
+
 #define AT_THE_CONTROLLERS                                                                         \
     "Counted at the memory controllers, so it belongs to where the memory is, whichever CPU\n"     \
     "or device asked. If there is no value, hwperf.source.reason says why. After a gap it\n"       \
@@ -70,10 +77,13 @@ static int fetch_origin(void *self, unsigned level, unsigned instance, struct va
       { PM_TYPE_U64, PM_SEM_DISCRETE, PMDA_PMUNITS(1, -1, 0, PM_SPACE_BYTE, PM_TIME_SEC, 0) }, \
       domain, fetch_peak, level, "Peak bytes per second of " where, \
       "Reads and writes share it. It has no value unless it is configured, or the firmware\n" \
-      "leaves no doubt; 'hwperf calibrate' measures one." }, \
+      "leaves no doubt; max_reason says what is missing." }, \
     { (first) + 5, prefix "max_source", { PM_TYPE_STRING, PM_SEM_DISCRETE, UNITS_NONE }, domain, \
       fetch_origin, level, "What gave the peak of " where, \
-      "The file or firmware table that the peak comes from, and how it was worked out." }
+      "The file or firmware table that the peak comes from, and how it was worked out." }, \
+    { (first) + 6, prefix "max_reason", KIND_TEXT, domain, fetch_reason, level, \
+      "Why there is no peak of " where, \
+      "What leaves the peak in doubt, and what would give it a value. Empty if it has one." }
 /* clang-format on */
 
 static const struct metric metrics[] = {

@@ -28,10 +28,17 @@ struct peak {
     char origin[96]; /* for users */
 };
 
+struct missing_peak {
+    enum level level;
+    int number;
+    char reason[320]; /* for users: the cause, and the fix if there is one */
+};
+
 struct memory_plan {
-    GArray *events;      /* struct traffic_event */
-    GArray *assignments; /* struct assignment */
-    GArray *peaks;       /* struct peak */
+    GArray *events;        /* struct traffic_event */
+    GArray *assignments;   /* struct assignment */
+    GArray *peaks;         /* struct peak */
+    GArray *missing_peaks; /* struct missing_peak, for each node, package and machine without one */
 };
 
 /* NULL in a placeholder. */

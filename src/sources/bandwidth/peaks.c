@@ -1,5 +1,6 @@
 #include "sources/bandwidth/peaks.h"
 
+#include "sources/bandwidth/missing_peaks.h"
 #include "sources/bandwidth/population.h"
 #include "util/each.h"
 #include "util/files.h"
@@ -21,6 +22,19 @@ const struct peak *peaks_find(const struct plan *plan, enum level level, int num
         if (peak->level == level && (level == LEVEL_MACHINE || peak->number == number))
             return peak;
     return NULL;
+}
+
+const char *peaks_why_missing(const struct plan *plan, enum level level, int number)
+{
+    if (!memory_of(plan))
+        return NULL;
+    if (peaks_find(plan, level, number))
+        return "";
+    for_each_item(const struct missing_peak, missing, memory_of(plan)->missing_peaks)
+        if (missing->level == level && (level == LEVEL_MACHINE || missing->number == number))
+            return missing->reason;
+    /* Nothing was planned, since the preset is off. */
+    return plan->parts[SOURCE_BANDWIDTH].reason;
 }
 
 /* The first offer stands. */
@@ -100,14 +114,14 @@ static void sum_packages(struct plan *plan, const GArray *packages)
     }
 }
 
-static void from_dimms(struct plan *plan, const GArray *packages)
+static void from_dimms(struct plan *plan, const GArray *packages, GError **doubt)
 {
     struct population found;
     struct smbios smbios;
 
     smbios_read(&smbios, plan->pmus->root);
 
-    const bool known = population_find(plan, &smbios, &found);
+    const bool known = population_find(plan, &smbios, &found, doubt);
     for (unsigned i = 0; known && i < packages->len; i++) {
         const int package = g_array_index(packages, int, i);
         const unsigned channels = g_array_index(found.channels, unsigned, i);
@@ -144,6 +158,7 @@ static uint64_t sum_of(const struct plan *plan, enum level level, const GArray *
 void peaks_plan(struct plan *plan, const struct bandwidth_settings *settings)
 {
     g_autoptr(GArray) packages = topology_packages(plan->topology, EVEN_OFFLINE);
+    g_autoptr(GError) doubt = NULL;
 
     for_each_item(const struct configured_node, node, settings->nodes)
         offer(plan, LEVEL_NODE, node->number, node->peak, "hwperf.conf");
@@ -152,7 +167,7 @@ void peaks_plan(struct plan *plan, const struct bandwidth_settings *settings)
     from_pcp(plan, "PCP_SYSCONF_DIR");
     from_device_tree(plan, settings);
     sum_packages(plan, packages);
-    from_dimms(plan, packages);
+    from_dimms(plan, packages, &doubt);
     for (unsigned i = 0; i < plan->topology->claimed_peaks->len; i++)
         offer(plan, LEVEL_NODE, g_array_index(plan->topology->nodes, int, i),
               g_array_index(plan->topology->claimed_peaks, uint64_t, i), "the firmware's HMAT");
@@ -168,4 +183,5 @@ void peaks_plan(struct plan *plan, const struct bandwidth_settings *settings)
               "the sum of its packages");
         offer(plan, LEVEL_MACHINE, 0, sum_of(plan, LEVEL_NODE, plan->topology->nodes), "its node");
     }
+    missing_peaks_explain(plan, doubt);
 }

@@ -132,12 +132,13 @@ void bandwidth_plan(struct plan *plan, const void *data, struct resolver *resolv
     const struct configured_direction *directions = settings->directions;
     const bool described = directions[DIRECTION_READ].specs || directions[DIRECTION_WRITE].specs ||
                            directions[DIRECTION_BOTH].specs;
-    struct memory_plan *memory = plan_make_details(plan, SOURCE_BANDWIDTH, sizeof(*memory), 3);
+    struct memory_plan *memory = plan_make_details(plan, SOURCE_BANDWIDTH, sizeof(*memory), 4);
     g_autoptr(GError) error = NULL;
 
     memory->events = g_array_new(FALSE, FALSE, sizeof(struct traffic_event));
     memory->assignments = g_array_new(FALSE, FALSE, sizeof(struct assignment));
     memory->peaks = g_array_new(FALSE, FALSE, sizeof(struct peak));
+    memory->missing_peaks = g_array_new(FALSE, FALSE, sizeof(struct missing_peak));
     if (!plan_has_preset(plan, "bandwidth")) {
         plan_conclude(plan, SOURCE_BANDWIDTH, SOURCE_OFF, "'bandwidth' is not among the presets");
         return;

@@ -10,6 +10,8 @@
 #define EDAC_LABEL "^CPU_SrcID#(?<socket>\\d+)_(?:MC|Ha)#(\\d+)_Chan#(\\d+)_DIMM#"
 #define DELL_LOCATOR "^(?:DIMM[ _])?(?<socket>[A-H])(\\d+)\\b"
 
+#define LABEL "'%.40s'"
+
 static const char *const locators[] = {
     "(?i)\\bP(?<socket>\\d)_Node(\\d+)_Channel(\\d+)_Dimm\\d",
     "(?i)\\b(?:P|CPU|NODE) ?(?<socket>\\d)[ _-]+CHANNEL ?([A-L]|\\d+)(?![a-z])",
@@ -145,13 +147,18 @@ static bool is_filled_in_order(const struct smbios *smbios)
     return filled == spanned;
 }
 
+static bool is_dell(const struct smbios *smbios)
+{
+    return g_str_has_prefix(smbios->vendor ?: "", "Dell");
+}
+
 /* Dell's letter is the socket, and its numbers go round all the channels before doubling up. */
 static GArray *from_dell_locators(const struct plan *plan, const struct smbios *smbios)
 {
     const unsigned channels = plan->topology->processor.quirks.channels;
     g_autoptr(GPtrArray) labels = filled_labels(smbios);
 
-    if (!channels || !g_str_has_prefix(smbios->vendor ?: "", "Dell") || !is_filled_in_order(smbios))
+    if (!channels || !is_dell(smbios) || !is_filled_in_order(smbios))
         return NULL;
 
     GArray *counts = count_channels(labels, DELL_LOCATOR);
@@ -161,22 +168,47 @@ static GArray *from_dell_locators(const struct plan *plan, const struct smbios *
     return counts;
 }
 
-static uint32_t common_rate(const struct smbios *smbios)
+/* A DIMM whose rate all the others share. */
+static const struct slot *typical_slot(const struct smbios *smbios, GError **error)
 {
-    uint32_t rate = 0;
+    const struct slot *first = NULL;
 
+    if (smbios->is_denied)
+        return fail_with(NULL, error, ERROR_PENDING,
+                         "only root may read the firmware's SMBIOS table, as the agent does");
     for_each_item(const struct slot, slot, smbios->slots) {
         if (!slot->filled)
             continue;
-        if (!slot->rate || (rate && rate != slot->rate))
-            return 0;
-        rate = slot->rate;
+        if (slot->doubt)
+            return fail_with(NULL, error, ERROR_UNSUPPORTED, "SMBIOS %s for the DIMM " LABEL,
+                             slot->doubt, slot->label);
+        first = first ?: slot;
+        if (slot->rate != first->rate)
+            return fail_with(NULL, error, ERROR_UNSUPPORTED,
+                             "SMBIOS gives DIMMs different speeds, %u and %u MT/s", first->rate,
+                             slot->rate);
     }
-    return rate;
+    if (!first)
+        error_set(error, ERROR_UNSUPPORTED, "the firmware describes no DIMMs in an SMBIOS table");
+    return first;
+}
+
+/* What else than the slots' names could have told the channels. */
+static const char *missing_witness(const struct processor *processor)
+{
+    if (processor_is(processor, "snbep ivbep hswep bdx"))
+        return ", or from EDAC, which needs the module sb_edac";
+    if (processor_is(processor, "skx"))
+        return ", or from EDAC, which needs the module skx_edac";
+    if (processor_is(processor, "icx snr spr emr gnr srf cwf grr"))
+        return ", or from EDAC, which needs the module i10nm_edac";
+    if (processor_is(processor, "genoa turin"))
+        return ", or from the amd_umc PMUs, which need amd_uncore of Linux 6.7 or later";
+    return "";
 }
 
 bool population_find(const struct plan *plan, const struct smbios *smbios,
-                     struct population *population)
+                     struct population *population, GError **error)
 {
     static const struct {
         const char *origin;
@@ -188,15 +220,31 @@ bool population_find(const struct plan *plan, const struct smbios *smbios,
         { "SMBIOS", from_dell_locators },
     };
     g_autoptr(GArray) packages = topology_packages(plan->topology, EVEN_OFFLINE);
-    const uint32_t rate = common_rate(smbios);
+    const struct slot *slot = typical_slot(smbios, error);
+    unsigned described = 0;
 
-    for (size_t i = 0; rate && i < G_N_ELEMENTS(ways); i++) {
+    if (!slot)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
         g_autoptr(GArray) counts = ways[i].count(plan, smbios);
 
-        if (counts && counts->len == packages->len) {
-            *population = (struct population){ rate, g_steal_pointer(&counts), ways[i].origin };
+        if (counts && counts->len && counts->len == packages->len) {
+            *population =
+                (struct population){ slot->rate, g_steal_pointer(&counts), ways[i].origin };
             return true;
         }
+        described = described ?: counts ? counts->len : 0;
     }
-    return false;
+    if (described)
+        return fail(error, ERROR_UNSUPPORTED,
+                    "the DIMMs' names tell of %u socket%s with memory, but the kernel has %u",
+                    described, described == 1 ? "" : "s", packages->len);
+    if (is_dell(smbios) && !is_filled_in_order(smbios))
+        return fail(
+            error, ERROR_UNSUPPORTED,
+            "hwperf cannot tell the channels from Dell's slots, which are not filled in order%s",
+            missing_witness(&plan->topology->processor));
+    return fail(error, ERROR_UNSUPPORTED,
+                "hwperf cannot tell the channels from SMBIOS's slot names, such as " LABEL "%s",
+                slot->label, missing_witness(&plan->topology->processor));
 }

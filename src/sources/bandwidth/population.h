@@ -10,6 +10,9 @@ struct population {
     const char *origin; /* what told the channels */
 };
 
-/* False unless the rate and every package's channels are certain. The caller frees `channels`. */
+/*
+ * Fails, saying what is in doubt, unless the rate and every package's channels are certain. The
+ * caller frees `channels`.
+ */
 bool population_find(const struct plan *plan, const struct smbios *smbios,
-                     struct population *population);
+                     struct population *population, GError **error);

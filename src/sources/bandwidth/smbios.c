@@ -3,7 +3,9 @@
 #include "util/each.h"
 #include "util/files.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { TYPE_SYSTEM = 1, TYPE_MEMORY_DEVICE = 17, HEADER_SIZE = 4, SYSTEM_VENDOR = 0x04 };
 
@@ -49,33 +51,43 @@ static const char *string_at(const struct record *record, size_t offset)
     return index == 1 && string < record->end ? string : "";
 }
 
-static uint32_t rate_of(const struct record *record)
+/* Sets *rate, or returns what leaves it in doubt. */
+static const char *find_rate(const struct record *record, uint32_t *rate)
 {
     const uint32_t type = number_at(record, MEMORY_TYPE, 1);
     const uint32_t width = number_at(record, DATA_WIDTH, 2);
-    const uint32_t rate = number_at(record, CONFIGURED_SPEED, 2);
+    const uint32_t field = number_at(record, CONFIGURED_SPEED, 2);
+    const uint32_t configured =
+        field == SEE_EXTENDED ? number_at(record, EXTENDED_CONFIGURED_SPEED, 4) : field;
 
+    if (type != DDR2 && type != DDR3 && type != DDR4 && type != DDR5)
+        return "gives a type other than plain DDR2 to DDR5";
     /* Some firmware counts the ECC bits as data. */
-    if ((type != DDR2 && type != DDR3 && type != DDR4 && type != DDR5) ||
-        (width != 64 && width != 72 && width != 80))
-        return 0;
-    if (rate == SEE_EXTENDED)
-        return number_at(record, EXTENDED_CONFIGURED_SPEED, 4);
+    if (width != 64 && width != 72 && width != 80)
+        return "gives a width other than 64 bits";
+    if (!configured)
+        return "gives no configured speed";
     /* Before SMBIOS 3.1 the field was in MHz, and some firmware gave the clock: half the rate. */
-    return rate * 2 <= number_at(record, RATED_SPEED, 2) + 1 ? 0 : rate;
+    if (field * 2 <= number_at(record, RATED_SPEED, 2) + 1)
+        return "gives half the rated speed or less, which may be MHz or MT/s,";
+    *rate = configured;
+    return NULL;
 }
 
 static void add_slot(struct smbios *smbios, const struct record *record)
 {
     const uint32_t type = number_at(record, MEMORY_TYPE, 1);
-    const struct slot slot = {
+    struct slot slot = {
         .label = g_strstrip(
             g_strjoin(" ", string_at(record, LOCATOR), string_at(record, BANK_LOCATOR), NULL)),
         .filled = number_at(record, SIZE, 2) && type != FLASH && type != NON_VOLATILE &&
                   number_at(record, TECHNOLOGY, 1) != OPTANE,
-        .rate = rate_of(record),
     };
 
+    for (char *at = slot.label; *at; at++)
+        if (!g_ascii_isprint(*at))
+            *at = '?';
+    slot.doubt = find_rate(record, &slot.rate);
     g_array_append_val(smbios->slots, slot);
 }
 
@@ -120,6 +132,7 @@ void smbios_read(struct smbios *smbios, const char *root)
 {
     g_autofree char *directory = g_strconcat(root, "/sys/firmware/dmi", NULL);
     g_autofree char *entries = g_strconcat(directory, "/entries", NULL);
+    g_autofree char *whole = g_strconcat(directory, "/tables/DMI", NULL);
     g_autoptr(GByteArray) table = g_byte_array_new();
 
     /* hwloc's captures hold only the memory devices' records. */
@@ -130,6 +143,7 @@ void smbios_read(struct smbios *smbios, const char *root)
             append_file(table, entries, name, "raw");
     }
     smbios_parse(smbios, table->data, table->len);
+    smbios->is_denied = !table->len && access(whole, R_OK) != 0 && errno == EACCES;
     if (!smbios->vendor)
         smbios->vendor = file_text("%s/sys/class/dmi/id/sys_vendor", root);
 }

@@ -6,14 +6,16 @@
 #include <stdint.h>
 
 struct slot {
-    char *label;   /* its locator and bank locator, as the vendor wrote them */
-    bool filled;   /* with DRAM */
-    uint32_t rate; /* configured megatransfers a second on a 64-bit channel; 0 if in doubt */
+    char *label;       /* its locator and bank locator, in printable ASCII */
+    bool filled;       /* with DRAM */
+    uint32_t rate;     /* configured megatransfers a second on a 64-bit channel; 0 if in doubt */
+    const char *doubt; /* then what SMBIOS does wrong: "gives no configured speed" */
 };
 
 struct smbios {
-    char *vendor;  /* of the system, or NULL */
-    GArray *slots; /* struct slot */
+    char *vendor;   /* of the system, or NULL */
+    GArray *slots;  /* struct slot */
+    bool is_denied; /* there is a table, which this user may not read */
 };
 
 /* Neither fails: a table that is missing or damaged just has fewer slots. */
