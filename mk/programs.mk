@@ -38,7 +38,10 @@ $(BUILD)/hwperf: $(call objects,$(wildcard src/cli/*.c)) $(CORE)
 	$(LINK)
 
 DESCRIBED := pmns help docs/metrics.md
+RATIOS := pcp/derived/analysis.ratios
+EXPANDED_RATIOS := pcp/derived/hwperf-analysis.conf
 
 .PHONY: describe
 describe: $(BUILD)/tools/describe
 	for file in $(DESCRIBED); do $< $$file >$$file || exit; done
+	mk/expand-ratios $(RATIOS) >$(EXPANDED_RATIOS)

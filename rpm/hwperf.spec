@@ -99,7 +99,7 @@ semodule -s targeted -X 200 -i %{selinux_dir}/hwperf.pp || :
 %config(noreplace) %{pcp_etc}/*/hwperf.conf
 %config(noreplace) %{pcp_etc}/pm*conf/hwperf/*
 %config(noreplace) %{pcp_etc}/htop/meters/hwperf
-%{pcp_var}/config/derived/hwperf.conf
+%{pcp_var}/config/derived/hwperf*.conf
 %{pcp_var}/config/pm*conf/hwperf
 %{pcp_var}/pmdas/hwperf
 

@@ -144,7 +144,7 @@ shows() {
     series --load "$OUT/busy.0"
     while read -r query; do
         eventually 30 stored_values "$query"
-    done < <(queries fleet '^hwperf.[^v]')
+    done < <(queries fleet '^hwperf.(bandwidth|all|event|source)')
 }
 
 @test "so have the overview's, where pmproxy cannot have them live" {

@@ -60,8 +60,8 @@ code_up() {
 @test "with the agent every definition is sound, and fetching those without values is safe" {
     pcp_up
     add_stock_agents
-    diff <(pminfo hwperf.derived | sort) <(sed -n 's/^\(hwperf[^ (]*\) =.*/\1/p' "$PROJECT/pcp/derived/hwperf.conf" | sort)
-    for view in hwperf.derived :hwperf-{cpu,percpu,memory,vmware,regions}; do
+    diff <(pminfo hwperf.derived | sort) <(sed -n 's/^\(hwperf[^ (]*\) =.*/\1/p' "$PROJECT"/pcp/derived/*.conf | sort)
+    for view in hwperf.derived :hwperf-{cpu,percpu,memory,vmware,regions,topdown,flops,cache,uncore,idle}; do
         run -0 --separate-stderr pmrep -t 0.05 -s 3 "$view"
         [[ -z $stderr ]]
     done

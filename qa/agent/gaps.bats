@@ -130,13 +130,13 @@ missed_the_gap() {
     run -0 awk '
         /^[^#].*= .*(delta|rate)\(/ && !/counted_percent/ {
             ratios++
-            for (rest = $0; match(rest, /(delta|rate)\([a-z_.]*\)/); rest = substr(rest, RSTART + RLENGTH)) {
+            for (rest = $0; match(rest, /(delta|rate)\([a-z0-9_.]*\)/); rest = substr(rest, RSTART + RLENGTH)) {
                 input = substr(rest, RSTART, RLENGTH)
                 sub(/^rate/, "delta", input)
                 if (!index($0, input " >= 0")) print $1, input
             }
         }
-        END { exit ratios < 20 }' "$PROJECT/pcp/derived/hwperf.conf"
+        END { exit ratios < 20 }' "$PROJECT"/pcp/derived/hwperf{,-analysis}.conf
     [[ -z $output ]]
 }
 

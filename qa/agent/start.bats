@@ -49,6 +49,7 @@ load common
     for file in pmns help docs/metrics.md; do
         describe $file | diff -u "$PROJECT/$file" -
     done
+    (cd "$PROJECT" && mk/expand-ratios pcp/derived/analysis.ratios | diff -u pcp/derived/hwperf-analysis.conf -)
 }
 
 @test "every metric has its own PMID, a descriptor and help, and fetches without an error" {
