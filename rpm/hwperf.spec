@@ -96,7 +96,7 @@ semodule -s targeted -X 200 -i %{selinux_dir}/hwperf.pp || :
 %{_mandir}/man[15]/*
 %dir %{pcp_etc}/hwperf
 %dir %{pcp_etc}/pm*conf/hwperf
-%config(noreplace) %{pcp_etc}/*/hwperf.conf
+%config(noreplace) %{pcp_etc}/*/hwperf*.conf
 %config(noreplace) %{pcp_etc}/pm*conf/hwperf/*
 %config(noreplace) %{pcp_etc}/htop/meters/hwperf
 %{pcp_var}/config/derived/hwperf*.conf

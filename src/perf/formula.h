@@ -11,7 +11,7 @@
 #define FORMULA_INPUTS 32
 #define FORMULA_LIMIT 8
 #define FORMULA_TERMS 32
-#define FORMULA_NAME 16
+#define FORMULA_NAME 24
 
 /* A product of two rates depends on how long an interval is, so none should be longer than this. */
 #define FORMULA_PERIOD (2 * SECOND)
