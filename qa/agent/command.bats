@@ -66,6 +66,13 @@ setup() {
     [[ $output == *"--time must be"* ]]
 }
 
+@test "help and errors are plain ASCII in the C locale" {
+    LC_ALL=C run -0 "$hwperf" check --help
+    [[ $output == *'hwperf check [OPTION...] [FILE]'* ]]
+    LC_ALL=C run -2 "$hwperf" calibrate -t soon
+    [[ $output == *'"soon"'* ]]
+}
+
 @test "pause passes the command's status, arguments and streams through" {
     pcp_up
     run -7 "$hwperf" pause -- sh -c 'exit 7'

@@ -52,6 +52,12 @@ load common
     (cd "$PROJECT" && mk/expand-ratios pcp/derived/analysis.ratios | diff -u pcp/derived/hwperf-analysis.conf -)
 }
 
+@test "newhelp, which Install runs, has nothing to say about the help" {
+    cp "$PROJECT"/{pmns,help,share/root,src/agent/domain.h} "$PRIVATE"
+    run -0 env -C "$PRIVATE" "$BINADM/newhelp" -n root help
+    [[ -z $output ]]
+}
+
 @test "every metric has its own PMID, a descriptor and help, and fetches without an error" {
     pcp_up
     run --separate-stderr pminfo -mdfTtl hwperf

@@ -45,6 +45,19 @@ int command_fail(const char *format, ...)
     return EXIT_FAILURE;
 }
 
+/* GLib's own texts have an ellipsis and curly quotes, which an ASCII locale would show as "?". */
+static char *for_locale(const char *text)
+{
+    return g_get_charset(NULL) ? g_strdup(text) : g_str_to_ascii(text, "C");
+}
+
+static void print_help(const char *text)
+{
+    g_autofree char *shown = for_locale(text);
+
+    (void)fputs(shown, stdout);
+}
+
 bool command_parse(int *argc, char ***argv, const GOptionEntry *options, int most)
 {
     const struct command *command = find_command(**argv);
@@ -53,12 +66,16 @@ bool command_parse(int *argc, char ***argv, const GOptionEntry *options, int mos
     g_autoptr(GError) error = NULL;
 
     g_set_prgname(program);
+    g_set_print_handler(print_help);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_strict_posix(context, most == INT_MAX);
     if (options)
         g_option_context_add_main_entries(context, options, NULL);
     if (!g_option_context_parse(context, argc, argv, &error)) {
-        command_fail("%s; try '%s --help'", error->message, program);
+        g_autofree char *valid = g_utf8_make_valid(error->message, -1);
+        g_autofree char *message = for_locale(valid);
+
+        command_fail("%s; try '%s --help'", message, program);
         return false;
     }
     if (*argc > 1 && g_str_equal((*argv)[1], "--"))

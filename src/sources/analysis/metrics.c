@@ -101,7 +101,7 @@ static const struct metric latency_metrics[] = {
 };
 
 static const struct metric links_metrics[] = {
-    SUMS("link", 0, "sent", BYTES, "Data sent to other packages",
+    SUMS("link", 0, "sent", BYTES, "Bytes sent over the links between packages",
         "Over QPI, UPI or xGMI, without the protocol's own traffic.")
     { 0 },
 };

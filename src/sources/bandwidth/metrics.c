@@ -79,10 +79,10 @@ static int fetch_reason(void *self, unsigned level, unsigned instance, struct va
       "Reads and writes share it. It has no value unless it is configured, or the firmware\n" \
       "leaves no doubt; max_reason says what is missing." }, \
     { (first) + 5, prefix "max_source", { PM_TYPE_STRING, PM_SEM_DISCRETE, UNITS_NONE }, domain, \
-      fetch_origin, level, "What gave the peak of " where, \
+      fetch_origin, level, "Where the peak comes from, for " where, \
       "The file or firmware table that the peak comes from, and how it was worked out." }, \
     { (first) + 6, prefix "max_reason", KIND_TEXT, domain, fetch_reason, level, \
-      "Why there is no peak of " where, \
+      "Why a peak is missing, for " where, \
       "What leaves the peak in doubt, and what would give it a value. Empty if it has one." }
 /* clang-format on */
 

@@ -176,7 +176,7 @@ static int fetch_nothing(void *data, unsigned argument, unsigned instance, struc
       help "\nEach sample weighs its period. [other] takes what finds no room. With\n" \
       "hwperf.sample.evicted." name ", the instances add up to hwperf.sample.total." }, \
     { (item) + 1, "sample.evicted." name, KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_evicted, \
-      by, "Sampled events of each " name " that has been evicted, summed", \
+      by, "Sampled events of all evicted " name "s together", \
       "An idle instance of hwperf.sample." name " gives way when a new one needs room." }
 #define FIELD(field, name, type, units, summary) \
     { field, "sample.record." name, { type, PM_SEM_INSTANT, units }, DOMAIN_NONE, fetch_nothing, \

@@ -46,7 +46,8 @@ static void take_sample(void *answer)
     for (enum pseudo_counter counter = 0; counter < PSEUDO_COUNT; counter++)
         sample->values[counter] = x86_read_counter(FIRST_SELECTOR + counter);
     sample->taken = clock_now();
-    outcome_set(&sample->outcome, SOURCE_WORKING, "the host's TSC, real time and apparent time");
+    outcome_set(&sample->outcome, SOURCE_WORKING,
+                "VMware's pseudo-counters: the host's TSC, real time and apparent time");
 }
 
 const struct job pseudo_job = {
