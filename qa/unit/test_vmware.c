@@ -1,5 +1,5 @@
 #include "sources/vmware/pseudo.h"
-#include "sources/vmware/splice.h"
+#include "util/splice.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -65,6 +65,7 @@ static int on_instance(pmInDom indom, int number, char *name, pmInResult **resul
 
     if (!domain)
         return PM_ERR_INDOM;
+    served->context.deadline = clock_now() + FETCH_PATIENCE;
     /* A number came from a fetch, so it is known. */
     if (domain->grows_unannounced && number == (int)PM_IN_NULL)
         refresh(1U << owner);

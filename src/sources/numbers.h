@@ -17,6 +17,7 @@ enum source_number {
     SOURCE_LINKS = 12,
     SOURCE_IO = 13,
     SOURCE_IDLE = 14,
+    SOURCE_RESCTRL = 15,
 };
 
 /* Those that are missing here are the machine's, in pmda/domains.h. */
@@ -29,4 +30,5 @@ enum domain_number {
     DOMAIN_STACK = 10,
     DOMAIN_REGION = 11,
     DOMAIN_REGION_EVENT = 12,
+    DOMAIN_RESCTRL = 15,
 };

@@ -5,8 +5,8 @@
 #include "pmda/source.h"
 #include "sources/vmware/guestlib.h"
 #include "sources/vmware/pseudo.h"
-#include "sources/vmware/splice.h"
 #include "sources/vmware/x86.h"
+#include "util/splice.h"
 
 /* The `self` of both sources. */
 struct guest {

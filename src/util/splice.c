@@ -1,4 +1,4 @@
-#include "sources/vmware/splice.h"
+#include "util/splice.h"
 
 uint64_t splice_add(struct splice *splice, uint64_t epoch, uint64_t reading, uint64_t now,
                     struct gaps *gaps)
