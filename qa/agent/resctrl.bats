@@ -18,7 +18,7 @@ becomes() {
 }
 
 groups_are() {
-    [[ $(pminfo -f hwperf.resctrl.occupancy | sed -n 's/.* or "\(.*\)"\] value.*/\1/p' | LC_ALL=C sort | paste -sd ' ') == "$*" ]]
+    [[ $(pminfo -f hwperf.resctrl.occupancy | sed -n 's/.* or "\(.*\)"\] value.*/\1/p' | LC_ALL=C sort | paste -sd ' ') == "$1" ]]
 }
 
 # labels_are GROUP JSON: those that the agent gives to that instance.
@@ -37,7 +37,7 @@ labels_are() {
     value_is hwperf.source.reason resctrl 'not mounted: mount -t resctrl *'
     mkdir "$RESCTRL/info"
     value_is hwperf.source.reason resctrl '*does not monitor'
-    groups_are
+    groups_are ''
 
     resctrl_set / 0 100 60 7
     value_is hwperf.source.state resctrl 0
@@ -50,7 +50,7 @@ labels_are() {
 
     printf '[agent]\npresets = software\n' | configure
     eventually 30 value_is hwperf.source.state resctrl 2
-    groups_are
+    groups_are ''
 }
 
 @test "each group has the sum of its caches, and nothing is written" {
@@ -64,7 +64,7 @@ labels_are() {
     before=$(find "$RESCTRL" -printf '%p %T@\n')
     resctrl_up
 
-    eventually 30 groups_are / /gold /gold/mon_groups/a%20b
+    eventually 30 groups_are '/ /gold /gold/mon_groups/a%20b'
     becomes total_bytes / 20000001000
     becomes local_bytes / 900
     becomes occupancy / 150
