@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # resctrl, on trees that are made up after the kernel's resctrl.rst.
 load common
+load ../lib/clients
 load ../lib/resctrl
 load ../lib/series
 load ../lib/stalls
@@ -192,4 +193,34 @@ labels_are() {
     : >"$PRIVATE/stuck/mon_data/mon_L3_00/llc_occupancy"
     becomes occupancy / 16
     never_stalled 1000
+}
+
+@test "the default archive has the groups, and their view shows no rate across a reset" {
+    logged() { pmdumplog "$PRIVATE/archive" hwperf.resctrl.local_bytes | grep -c "value $1$" | grep -qvx '[01]'; }
+    # change TOTAL LOCAL: between two records.
+    change() {
+        kill -STOP "$logger"
+        becomes occupancy / 2048
+        resctrl_set / 0 "$@"
+        becomes local_bytes / '?*'
+        kill -CONT "$logger"
+    }
+    clients_prepare
+    resctrl_set / 0 1000000 1000000 2048
+    resctrl_up
+    logger_config "$PRIVATE/config"
+    pcp_spawn pmlogger -t 0.2 -c "$PRIVATE/config" -l "$PRIVATE/logger.log" "$PRIVATE/archive"
+    logger=$!
+    eventually 30 logged 1000000
+    change 5000000 4000000
+    eventually 30 logged 4000000
+    change 900 100
+    eventually 30 logged 0
+    pcp_stop "$logger"
+
+    run -0 --separate-stderr pmrep -a "$PRIVATE/archive" -t 0.1 :hwperf-resctrl
+    [[ -z $stderr && $output == *NaN* ]]
+    # Across the reset there is no column for the traffic.
+    awk '$2 == "/" && NF == 6 && $4 != "0.0" { rows++; wrong += $4 < 24 || $4 > 26 || $5 != 2 }
+        END { exit wrong || !rows }' <<<"$output"
 }
