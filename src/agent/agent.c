@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include "agent/borrowers.h"
 #include "agent/changes.h"
 #include "agent/pauses.h"
 #include "pmda/log.h"
@@ -71,6 +72,9 @@ int agent_run(pmdaInterface *pmda, struct opener *opener, size_t descriptor_limi
     struct pauses *pauses = pauses_new(&agent.set, server, opener->closer);
     struct changes *changes =
         changes_new(&agent.set, opener->inotify, reconciler, &agent.is_ending);
+    struct borrowers borrowers;
+
+    borrowers_init(&borrowers, &agent.set, opener, server);
     reconciler_start(reconciler);
 
     const int status = serve(&agent, opener, reconciler);

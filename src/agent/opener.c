@@ -72,7 +72,8 @@ void opener_stop(struct opener *opener)
 
 void opener_ask(struct opener *opener, enum request_kind kind, uint32_t argument)
 {
-    const struct opener_request request = { kind, argument, opener->plan, opener->request };
+    const struct opener_request request = { kind, argument, opener->plan, opener->request,
+                                            opener->borrowed };
 
     opener->asked = kind;
     opener->argument = argument;

@@ -11,6 +11,7 @@ struct opener {
     int inotify;         /* readable when a watched file may have changed; or a negative errno */
     uint64_t plan;       /* the number of the last one received */
     char *watch_problem; /* why changes to the files go unheard, or NULL */
+    uint32_t borrowed;   /* for the next plan; see struct config */
     bool lost;
 
     enum request_kind asked; /* while its answer is outstanding */

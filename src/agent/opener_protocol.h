@@ -24,6 +24,8 @@ struct opener_request {
     uint32_t argument;
     uint64_t plan; /* the number of the one that the serving process holds; 0 for none */
     struct open_request open;
+    uint32_t
+        borrowed; /* for a plan, as in struct config; only sources that lend a preset heed it */
 };
 
 /* The reply to REQUEST_OPEN is a struct open_result, with its descriptors attached in order. */

@@ -144,7 +144,7 @@ static bool answer_helper(struct service *service, const struct plan *plan,
     return send_reply(service, &reply, socket);
 }
 
-static bool answer_plan(struct service *service, uint32_t flags)
+static bool answer_plan(struct service *service, uint32_t flags, uint32_t borrowed)
 {
     struct opener_reply reply = { 0 };
     bool changed = false;
@@ -155,6 +155,8 @@ static bool answer_plan(struct service *service, uint32_t flags)
     }
     if (!changed && !(flags & PLAN_ALWAYS))
         return send_reply(service, &reply, -1);
+
+    service->config->borrowed = borrowed;
 
     /* The file is read before the other process gets it, so that process cannot alter our copy. */
     const int file = memfd_create("hwperf-plan", MFD_CLOEXEC);
@@ -184,7 +186,7 @@ static bool answer(struct service *service, const struct opener_request *request
     const struct plan *plan = plan_numbered(service, request->plan);
 
     if (request->kind == REQUEST_PLAN)
-        return answer_plan(service, request->argument);
+        return answer_plan(service, request->argument, request->borrowed);
     if (request->kind == REQUEST_HELPER)
         return answer_helper(service, plan, request);
     return request->kind == REQUEST_OPEN && answer_open(service, plan, &request->open);

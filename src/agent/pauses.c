@@ -1,9 +1,8 @@
 #include "agent/pauses.h"
 
+#include "agent/privilege.h"
 #include "formats/holds.h"
 #include "pmda/log.h"
-
-#include <limits.h>
 
 #define HOLD_LIMIT 1024
 #define NAMED_HOLD_LIMIT 8
@@ -22,19 +21,6 @@ struct loan {
     enum pause_scope scope; /* PAUSE_NONE unless it ends with the connection */
     uint64_t deadline;      /* for the verdict */
 };
-
-static bool is_in_group(const struct peer *peer, gid_t group)
-{
-    g_autofree gid_t *groups = g_new(gid_t, NGROUPS_MAX);
-    socklen_t size = NGROUPS_MAX * sizeof(gid_t);
-
-    if (getsockopt(peer->socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size) != 0)
-        size = 0;
-    for (size_t i = 0; i < size / sizeof(gid_t); i++)
-        if (groups[i] == group)
-            return true;
-    return peer->credentials.gid == group;
-}
 
 static enum pause_scope widest_scope(const struct pauses *pauses)
 {
@@ -95,17 +81,6 @@ static bool change_hold(struct pauses *pauses, const char *name, enum pause_scop
     return true;
 }
 
-static bool may_pause(const struct plan *plan, const struct peer *peer, GError **error)
-{
-    if (peer->credentials.uid == 0 ||
-        (plan->pause_group != NO_GROUP && is_in_group(peer, plan->pause_group)))
-        return true;
-    return fail(error, ERROR_FAILED, "%s",
-                plan->is_placeholder
-                    ? "the agent is still reading its configuration"
-                    : "only root, and the group that [agent] pause_group names, may pause");
-}
-
 static void *greet(void *self, const struct peer *peer, GError **error)
 {
     struct pauses *pauses = self;
@@ -117,7 +92,7 @@ static void *greet(void *self, const struct peer *peer, GError **error)
     const struct loan loan = { is_hold ? PAUSE_NONE : scope,
                                scope ? clock_now() + CLOSING_PATIENCE : 0 };
 
-    if (!may_pause(pauses->set->context.plan, peer, error) ||
+    if (!privilege_check(pauses->set->context.plan, peer, "pause", error) ||
         (is_hold && !change_hold(pauses, greeting->name, scope, error)))
         return NULL;
     log_line(LOG_INFO, "%s by process %d of user %u%s%s", scope ? "paused" : "resumed",

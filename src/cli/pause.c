@@ -5,14 +5,11 @@
  */
 #include "cli/commands.h"
 
-#include "formats/control.h"
+#include "cli/request.h"
 #include "formats/holds.h"
-#include "util/deadline.h"
 #include "util/descriptors.h"
-#include "util/message.h"
 
 #include <errno.h>
-#include <pcp/pmapi.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -25,39 +22,7 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-#define PATIENCE (10 * SECOND)
 #define RENEW_MS 200
-
-struct request {
-    struct sockaddr_un address;
-    struct greeting greeting;
-};
-
-/* Returns the connection, or -1. With no agent there, the error is ERROR_UNSUPPORTED,
- * and a refusal is ERROR_INVALID. */
-static int ask(const struct request *request, GError **error)
-{
-    const struct sockaddr_un *address = &request->address;
-    const int agent = control_connect_patiently(address, PATIENCE / SECOND);
-    struct verdict verdict = { "" };
-
-    if (agent < 0)
-        return fail_with(-1, error,
-                         agent == -ENOENT || agent == -ECONNREFUSED ? ERROR_UNSUPPORTED
-                                                                    : ERROR_FAILED,
-                         "no agent on %s (%s)", address->sun_path, g_strerror(-agent));
-
-    message_send(agent, &request->greeting, sizeof(request->greeting), NULL, 0);
-
-    const bool answered =
-        readable_by(agent, clock_now() + PATIENCE) && control_take_verdict(agent, &verdict);
-    if (answered && !*verdict.refusal)
-        return agent;
-    error_set(error, answered ? ERROR_INVALID : ERROR_FAILED, "%s",
-              answered ? verdict.refusal : "the agent does not answer");
-    close(agent);
-    return -1;
-}
 
 static G_NORETURN void keep_paused(const struct request *request, int command, int agent)
 {
@@ -69,7 +34,7 @@ static G_NORETURN void keep_paused(const struct request *request, int command, i
         if (watched[1].revents)
             close(watched[1].fd);
         if (watched[1].revents || watched[1].fd < 0)
-            watched[1].fd = ask(request, NULL);
+            watched[1].fd = request_send(request, NULL);
     }
     _exit(EXIT_SUCCESS);
 }
@@ -92,11 +57,6 @@ static bool start_holder(const struct request *request, int agent)
     return child > 0 && (waitpid(child, &status, 0) < 0 || status == 0);
 }
 
-static bool find_agent(struct request *request, GError **error)
-{
-    return control_address(pmGetConfig("PCP_RUN_DIR"), &request->address, error);
-}
-
 /* With no agent, the next one finds the file. One that starts meanwhile gets the second try. */
 static bool change_hold(struct request *request, const char *name, enum pause_scope scope,
                         GError **error)
@@ -104,7 +64,7 @@ static bool change_hold(struct request *request, const char *name, enum pause_sc
     g_autoptr(GError) problem = NULL;
 
     g_strlcpy(request->greeting.name, name, sizeof(request->greeting.name));
-    close_any(ask(request, &problem));
+    close_any(request_send(request, &problem));
     /* An epilog runs only once, so a stalled agent's successor must not find the hold. */
     if (problem && problem->code == ERROR_FAILED && !scope)
         hold_store(&request->address, name, scope, NULL);
@@ -112,7 +72,7 @@ static bool change_hold(struct request *request, const char *name, enum pause_sc
         if (!hold_store(&request->address, name, scope, error))
             return false;
         g_clear_error(&problem);
-        close_any(ask(request, &problem));
+        close_any(request_send(request, &problem));
     }
     return !problem || problem->code == ERROR_UNSUPPORTED || fail_from(error, &problem);
 }
@@ -122,7 +82,7 @@ static int begin_hold(const char *name, bool only_core)
     struct request request = { .greeting = { GREETING_HOLD, only_core } };
     g_autoptr(GError) error = NULL;
 
-    if (hold_check_name(name, &error) && find_agent(&request, &error) &&
+    if (hold_check_name(name, &error) && request_find_agent(&request, &error) &&
         change_hold(&request, name, only_core ? PAUSE_CORE : PAUSE_ALL, &error))
         return EXIT_SUCCESS;
     command_fail("cannot pause: %s", error->message);
@@ -141,7 +101,7 @@ int command_resume(int argc, char **argv)
             "resume needs the NAME of a hold; 'pminfo -f hwperf.source.reason' shows them");
         return EXIT_USAGE;
     }
-    if (!hold_check_name(argv[1], &error) || !find_agent(&request, &error))
+    if (!hold_check_name(argv[1], &error) || !request_find_agent(&request, &error))
         return command_fail("cannot resume: %s", error->message);
 
     g_autoptr(GTree) holds = holds_load(&request.address);
@@ -179,7 +139,7 @@ int command_pause(int argc, char **argv)
         return begin_hold(hold, only_core);
 
     struct request request = { .greeting = { GREETING_PAUSE, only_core != false } };
-    const int agent = find_agent(&request, &error) ? ask(&request, &error) : -1;
+    const int agent = request_find_agent(&request, &error) ? request_send(&request, &error) : -1;
     if (error && error->code != ERROR_UNSUPPORTED) {
         command_fail("cannot pause: %s", error->message);
         return EXIT_NOT_RUN;

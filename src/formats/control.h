@@ -15,6 +15,7 @@ enum greeting_kind {
     GREETING_REGIONS = 2, /* with the memory that formats/regions.h describes */
     GREETING_HOLD = 3,    /* a pause that lasts until GREETING_RESUME with its name */
     GREETING_RESUME = 4,
+    GREETING_BORROW = 5, /* switches on the presets in `name`, which has spaces between them */
     GREETING_KIND_COUNT,
 };
 

@@ -15,7 +15,8 @@ struct config {
     char *fingerprint;   /* differs if the file's text does, or its being usable at all */
 
     const struct part_type *const *types;
-    char *presets; /* the words that are on */
+    char *presets;     /* the words that are on */
+    uint32_t borrowed; /* not from the file: a bit for each source that is wanted on loan */
     bool presets_are_named;
     bool cpus_are_named;
     GArray *cpus;                 /* a cpulist; NULL for all */

@@ -19,8 +19,11 @@ static int headroom_of(const struct plan *plan)
 {
     g_autoptr(GArray) encodings = g_array_copy(plan->pinned);
 
+    /* A loan ends soon, and must not cost the archive its usual events. */
     for_each_pointer(const struct planned_event, event, plan->events)
-        g_array_append_vals(encodings, event->event.encodings->data, event->event.encodings->len);
+        if (event->source == NO_SOURCE || !plan->parts[event->source].is_borrowed)
+            g_array_append_vals(encodings, event->event.encodings->data,
+                                event->event.encodings->len);
     return headroom_beside(plan->pmus, encodings);
 }
 

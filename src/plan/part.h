@@ -22,6 +22,8 @@ struct part_type {
     void (*plan)(struct plan *plan, const void *settings, struct resolver *resolver);
     /* A program beside the agent, which the opener starts as root if the part is SOURCE_WORKING. */
     const char *helper;
+    /* A word that plan_has_preset also finds while a client of the socket borrows the source. */
+    const char *lent_preset;
 };
 
 struct plan_part {
@@ -29,4 +31,5 @@ struct plan_part {
     char *reason;            /* or NULL */
     void *details;           /* from plan_make_details, or NULL */
     unsigned size, array_count;
+    bool is_borrowed; /* its lent preset is on, though the configuration does not ask for it */
 };

@@ -6,6 +6,7 @@
 #include "plan/neighbours.h"
 #include "util/cpulist.h"
 #include "util/each.h"
+#include "util/words.h"
 
 static void add_leaders(struct plan *plan)
 {
@@ -48,6 +49,21 @@ static GArray *spared_cpus(const struct config *config, const char *root)
     return cpus && cpus->len ? g_steal_pointer(&cpus) : NULL;
 }
 
+static void choose_presets(struct plan *plan, const struct config *config)
+{
+    GString *presets = g_string_new(config->presets);
+
+    for (unsigned id = 0; config->types[id]; id++) {
+        const struct part_type *type = config->types[id];
+
+        if (!(config->borrowed >> id & 1) || !type->lent_preset)
+            continue;
+        g_string_append_printf(presets, " %s", type->lent_preset);
+        plan->parts[id].is_borrowed = !words_overlap(config->presets, type->optional_presets);
+    }
+    plan->presets = g_string_free(presets, FALSE);
+}
+
 struct plan *planner_run(const struct config *config, const char *root, const struct plan *earlier,
                          enum vendor_patience patience, GError **error)
 {
@@ -69,7 +85,7 @@ struct plan *planner_run(const struct config *config, const char *root, const st
     plan->topology = topology;
     plan->pmus = pmus_scan(root);
     fabrics_correct(plan->pmus, topology);
-    plan->presets = g_strdup(config->presets);
+    choose_presets(plan, config);
     plan->cpus = config->cpus ? g_array_ref(config->cpus) : NULL;
     plan->spared_cpus = spared_cpus(config, root);
     plan->presets_are_named = config->presets_are_named;

@@ -106,6 +106,7 @@ static void move_strings(struct wire *wire, GPtrArray *strings)
 static void move_part(struct wire *wire, struct plan_part *part)
 {
     move(wire, part->state);
+    move(wire, part->is_borrowed);
     move_string(wire, &part->reason);
     move(wire, part->size);
     move(wire, part->array_count);

@@ -17,6 +17,8 @@ static int fetch_source(void *subject, unsigned answer, unsigned instance, struc
     GString *reason = answer == ANSWER_REASON ? g_string_new(NULL) : NULL;
     const enum source_state state = source->state(set->selves[instance], reason);
     const struct gaps *gaps = &set->context.gaps[instance];
+    if (set->context.plan->parts[instance].is_borrowed && state == SOURCE_WORKING)
+        reason_add(reason, "; only while a command borrows it");
     if (reason)
         return value_from_text(reason, value);
     if (answer == ANSWER_MISSED)

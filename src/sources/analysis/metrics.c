@@ -169,7 +169,7 @@ static void close_preset(void *self)
     figures_close(self);
 }
 
-#define PRESET(preset, number, words)                                                              \
+#define PRESET(preset, number, ...)                                                                \
     static void plan_##preset(struct plan *plan, G_GNUC_UNUSED const void *settings,               \
                               struct resolver *resolver)                                           \
     {                                                                                              \
@@ -182,7 +182,7 @@ static void close_preset(void *self)
     }                                                                                              \
     const struct source preset##_source = {                                                        \
         .name = #preset,                                                                           \
-        .part = { .optional_presets = (words), .plan = plan_##preset },                            \
+        .part = { .plan = plan_##preset, .optional_presets = __VA_ARGS__ },                        \
         .metrics = preset##_metrics,                                                               \
         .size = sizeof(struct figures),                                                            \
         .open = open_##preset,                                                                     \
@@ -192,7 +192,7 @@ static void close_preset(void *self)
         .close = close_preset,                                                                     \
     }
 
-PRESET(topdown, SOURCE_TOPDOWN, "analysis topdown");
+PRESET(topdown, SOURCE_TOPDOWN, "analysis topdown", .lent_preset = "topdown");
 PRESET(flops, SOURCE_FLOPS, "flops");
 PRESET(cache, SOURCE_CACHE, "cache");
 PRESET(numa, SOURCE_NUMA, "numa");
