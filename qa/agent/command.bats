@@ -43,6 +43,15 @@ setup() {
     [[ $output == *reads*unsupported* ]]
 }
 
+@test "check fits 80 columns, and does not repeat itself" {
+    "$hwperf" check | is_tidy
+    printf '[agent]\npresets = core software bandwidth energy vmware analysis\n' >"$CONF"
+    printf '[sampling]\nevent = cycles\ncompanion = instructions\n' >>"$CONF"
+    run -0 "$hwperf" check
+    is_tidy <<<"$output"
+    (($(unwrapped <<<"$output" | grep -o 'has no core PMU' | wc -l) <= 1))
+}
+
 @test "check refuses what is missing, not a file, or past a limit" {
     run -1 "$hwperf" check "$PRIVATE/absent"
     [[ $output == *"no such file"* ]]

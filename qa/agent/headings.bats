@@ -25,7 +25,7 @@ x86() {
 # spec_is NAME SPEC
 spec_is() {
     run -0 "$hwperf" check --root "$root" "$CONF"
-    [[ $(awk -v name="$1" '$1 == name { print $3 }' <<<"$output") == "$2:" ]]
+    [[ $(awk -v name="$1" '$1 == name { print $3 }' <<<"$output") == "$2"?(:) ]]
 }
 
 @test "the most specific heading that fits wins, wherever it stands" {
@@ -51,7 +51,7 @@ spec_is() {
     printf '%s\n' '[events amd]' 'wrong = no-such-event' 'page_faults = cs' '[events spr gnr]' \
         'e = cs' >"$CONF"
     x86 GenuineIntel 6 173
-    spec_is page_faults page-faults
+    spec_is page_faults on # the preset's own, which goes without saying
     grep -x '  this machine  *\[events\] \[events intel\] \[events gnr\]' <<<"$output"
     grep -x '  line 4  *\[events spr gnr\]' <<<"$output"
     [[ $output != *wrong* && $output != *"[events amd]"* ]]

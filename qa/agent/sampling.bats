@@ -228,7 +228,7 @@ mark() {
     sample 'event = cycles:u' 'companion = instructions'
     run -0 hwperf check
     compgen -G '/sys/bus/event_source/devices/cpu*' ||
-        [[ $output == *'cpu-clock:u at 99 Hz; in place of cycles:u'*'without the companion'* ]]
+        [[ $(unwrapped <<<"$output") == *'cpu-clock:u at 99 Hz; in place of cycles:u'*'without the companion'* ]]
     refused ":6: set either 'frequency' or 'period'" 'event = cs' 'period = 1' 'frequency = 9'
     refused ":5: 'period' must be a whole number" 'event = cs' 'period = 0'
     refused ':4: a clock'\''s period is in nanoseconds' 'event = cpu-clock' 'period = 100'

@@ -84,7 +84,7 @@ children_are() {
 
 # check_says SOURCE PATTERN
 check_says() {
-    "$ON_FAKE_HOST" "$AGENT_BUILD/hwperf" check | grep -E "^  $1 +$2"
+    "$ON_FAKE_HOST" "$AGENT_BUILD/hwperf" check | unwrapped | grep -E "^  $1 +$2"
 }
 
 has_had() {
@@ -368,7 +368,7 @@ is_not_vmware() {
         echo "$1" >"$PRIVATE/class/dmi/id/sys_vendor"
         # shellcheck disable=SC2016 # for the inner shell
         unshare -m sh -c 'mount --bind "$0" /sys/class && exec "$@"' "$PRIVATE/class" \
-            "$ON_FAKE_HOST" hwperf check | grep -E "^  vmware +$2"
+            "$ON_FAKE_HOST" hwperf check | unwrapped | grep -E "^  vmware +$2"
     }
     eventually 30 vendor_gives 'Acme' 'absent.*not a VMware guest'
     eventually 30 vendor_gives 'VMware, Inc.' 'failing.*open-vm-tools'

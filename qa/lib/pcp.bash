@@ -135,6 +135,23 @@ value_is() {
     [[ $found == $3 ]] || { echo "$1[$2] is '$found', not '$3'" && false; }
 }
 
+# Joins each row of `hwperf check`, on standard input, into one line.
+unwrapped() {
+    sed -zE 's/\n {20,}/ /g'
+}
+
+# is_tidy: whether the output of `hwperf check`, on standard input, fits 80 columns, has no word
+# twice at the start of a row, and gives no long reason twice. Says so if not.
+is_tidy() {
+    local text
+    text=$(sed 1d) # the configuration's path
+    ! grep -E '.{81}' <<<"$text" && unwrapped <<<"$text" | awk '
+        $1 ":" == $3 || NF > 2 && ($2 == $3 || $2 == $4) { print "a word twice:", $0; untidy = 1 }
+        { reason = substr($0, 33); sub(/^[^ ]*: /, "", reason) }
+        length(reason) > 40 && seen[reason]++ { print "said before:", $0; untidy = 1 }
+        END { exit untidy || NR < 10 }'
+}
+
 # Replaces the agent's configuration with standard input, the way editors do.
 configure() {
     cat >"$CONF.new" && mv "$CONF.new" "$CONF"

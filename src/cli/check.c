@@ -12,7 +12,7 @@
 
 #define HELPER_PATIENCE SECOND
 
-static void print_node(const struct topology *topology, int node)
+static void add_node(const struct topology *topology, int node, GString *out)
 {
     g_autoptr(GArray) cpus = cpulist_new();
     g_autoptr(GString) text = g_string_new(NULL);
@@ -22,60 +22,58 @@ static void print_node(const struct topology *topology, int node)
     for_each_item(const struct cpu, cpu, topology->cpus)
         if (cpu->node == node)
             g_array_append_val(cpus, cpu->id);
-    cpulist_print(cpus, g_string_append(text, cpus->len ? "CPUs " : "no CPUs"));
+    cpulist_print(cpus, g_string_append(text, cpus->len > 1 ? "CPUs "
+                                              : cpus->len   ? "CPU "
+                                                            : "no CPUs"));
     if (package != NOWHERE)
         g_string_append_printf(text, " of package%d", package);
     if (node != NOWHERE || cpus->len)
-        printf("  %-20s %s\n", node == NOWHERE ? "no known node" : name, text->str);
+        checkup_row(out, "%s", node == NOWHERE ? "no known node" : name, text->str);
 }
 
-static void print_machine(const struct topology *topology)
+static void add_machine(const struct topology *topology, GString *out)
 {
-    puts("Machine");
+    g_string_append(out, "Machine\n");
     for_each_item(const int, node, topology->nodes)
-        print_node(topology, *node);
-    print_node(topology, NOWHERE);
+        add_node(topology, *node, out);
+    add_node(topology, NOWHERE, out);
     if (!topology_knows_packages(topology))
-        puts("  The kernel does not say which package some CPUs are in, so no package has values.");
+        checkup_row(out, "%s", "packages",
+                    "have no values: the kernel does not say which package some CPUs are in");
 }
 
-static void print_neighbours(const struct plan *plan)
+static void add_neighbours(const struct plan *plan, GString *out)
 {
     g_autoptr(GString) spared = g_string_new(NULL);
 
     if (plan->headroom != HEADROOM_UNKNOWN || plan->spared_cpus)
-        puts("Left for others");
+        g_string_append(out, "Left for others\n");
     if (plan->headroom != HEADROOM_UNKNOWN)
-        printf("  %-20s %d on each CPU%s\n", "general counters", plan->headroom,
-               plan->headroom ? "" : "; 'hwperf pause' lends them out");
+        checkup_row(out, "%d on each CPU%s", "general counters", plan->headroom,
+                    plan->headroom ? "" : "; 'hwperf pause' lends them out");
     if (plan->spared_cpus) {
         plan_describe_spared(plan, spared);
-        printf("  %-20s %s\n", "no interrupts", spared->str);
+        checkup_row(out, "%s", "no interrupts", spared->str);
     }
 }
 
-static int report(const struct dry_run *run, const char *root)
+static int report(const struct dry_run *run, struct checkup *checkup)
 {
     const struct plan *plan = run->set.context.plan;
-    g_autoptr(GString) details = g_string_new(NULL);
-    g_autoptr(GString) states = g_string_new(NULL);
-    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) complaints = plan_complaints(plan);
     g_autoptr(GPtrArray) warnings = events_warnings(plan);
-    struct checkup checkup = { !*root, run->opened, details, states, faults };
 
     printf(plan->config_found ? "Configuration %s\n" : "No %s, so the defaults\n",
            plan->config_path);
-    print_machine(plan->topology);
-    source_set_call(&run->set, check, &checkup);
-    (void)fputs(details->str, stdout);
-    print_neighbours(plan);
-    printf("Sources\n%s", states->str);
-    if (!run->opened && !*root)
+    add_machine(plan->topology, checkup->details);
+    source_set_call(&run->set, check, checkup);
+    add_neighbours(plan, checkup->details);
+    printf("%sSources\n%s", checkup->details->str, checkup->sources->str);
+    if (!checkup->has_opened && checkup->is_live)
         puts("No event was opened: run this as root to try them.");
     for_each_pointer(const char, warning, warnings)
         command_fail("warning: %s", warning);
-    g_ptr_array_extend(complaints, faults, NULL, NULL);
+    g_ptr_array_extend(complaints, checkup->faults, NULL, NULL);
     for_each_pointer(const char, complaint, complaints)
         command_fail("%s", complaint);
     return complaints->len ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -91,6 +89,7 @@ int command_check(int argc, char **argv)
     };
     g_autoptr(GError) error = NULL;
     struct dry_run run;
+    struct checkup checkup;
 
     if (!command_parse(&argc, &argv, options, 1))
         return EXIT_USAGE;
@@ -102,8 +101,10 @@ int command_check(int argc, char **argv)
         return command_fail("%s", error->message);
     dry_run_settle(&run);
     run.set.context.deadline = clock_now() + HELPER_PATIENCE;
+    checkup_init(&checkup, !root || !*root, run.opened);
 
-    const int status = report(&run, root ?: "");
+    const int status = report(&run, &checkup);
+    checkup_clear(&checkup);
     source_set_close(&run.set);
     return status;
 }

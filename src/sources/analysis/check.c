@@ -81,8 +81,9 @@ static bool takes_slots_counter(const struct plan *plan, const GArray *encodings
     return false;
 }
 
-static void print_cost(const struct figures *figures, GString *out)
+static void print_cost(const struct figures *figures, const struct checkup *checkup)
 {
+    GString *out = checkup->details;
     const struct plan *plan = figures->context->plan;
     g_autoptr(GArray) demands = g_array_new(FALSE, FALSE, sizeof(struct demand));
     g_autoptr(GString) obstacle = g_string_new(NO_RECIPE);
@@ -90,18 +91,20 @@ static void print_cost(const struct figures *figures, GString *out)
     const char *name = figures->preset;
     const char *state = figures_are_wanted(plan, name) ? "on" : "off";
 
-    if (!demands->len)
-        checkup_row(out, "%-11s %s", name, "absent", obstacle->str);
+    if (!demands->len) {
+        g_autofree char *why = checkup_once(checkup, name, obstacle->str);
+
+        checkup_state_row(out, name, "absent", why);
+    }
     for_each_item(const struct demand, demand, demands) {
         g_autoptr(GString) cost = g_string_new(NULL);
 
         describe_demand(plan, demand, encodings, cost);
-        checkup_row(out, "%-11s %s", name, state, cost->str);
+        checkup_state_row(out, name, state, cost->str);
         name = state = "";
     }
     if (takes_slots_counter(plan, encodings))
-        checkup_row(out, "%-11s %s", "", "",
-                    "and the only top-down counter, which perf stat uses too");
+        checkup_state_row(out, "", "", "and the only top-down counter, which perf stat uses too");
 }
 
 void analysis_check(const struct figures *figures, struct checkup *checkup)
@@ -111,7 +114,7 @@ void analysis_check(const struct figures *figures, struct checkup *checkup)
 
     if (figures->source == SOURCE_TOPDOWN)
         g_string_append(checkup->details, "Analysis presets, each beside all that is on\n");
-    print_cost(figures, checkup->details);
+    print_cost(figures, checkup);
     if (figures_are_wanted(figures->context->plan, figures->preset))
         checkup_source(checkup, figures->preset, state, reason->str);
 }

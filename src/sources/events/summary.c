@@ -40,6 +40,13 @@ enum source_state events_summary(struct counters *counters, GString *reason)
     return in_state[SOURCE_WORKING] ? SOURCE_WORKING : worst_state;
 }
 
+static bool name_tells_spec(const struct planned_event *event)
+{
+    g_autofree char *as_name = g_strdelimit(g_strdup(event->spec), "-", '_');
+
+    return g_str_equal(as_name, event->name);
+}
+
 static void check_event(const struct plan *plan, const struct series *series,
                         struct checkup *checkup)
 {
@@ -55,10 +62,21 @@ static void check_event(const struct plan *plan, const struct series *series,
                                                                event->line, reason->str));
     if (planned)
         series_places(series, g_string_assign(reason, "on "));
-    if (event->event.has_shape && event->event.shape.unit != UNIT_COUNT)
+    if (event->event.has_shape && event->event.shape.unit != UNIT_COUNT &&
+        source_state_of(state) == SOURCE_WORKING)
         reason_add(reason, ", in %s", unit_name(event->event.shape.unit));
-    checkup_row(checkup->details, "%-11s %s: %s", event->name,
-                planned ? "planned" : event_state_name(state), event->spec, reason->str);
+
+    const char *rest = checkup_without_state(reason->str, state);
+    /* Where an event counts is no reason, and is worth seeing on each row. */
+    g_autofree char *why = state == EVENT_COUNTING || planned
+                               ? g_strdup(rest)
+                               : checkup_once(checkup, event->name, rest);
+    g_autofree char *text =
+        name_tells_spec(event)
+            ? g_strdup(why)
+            : g_strconcat(event->spec, g_str_has_prefix(why, "on ") ? " " : ": ", why, NULL);
+    checkup_state_row(checkup->details, event->name, planned ? "planned" : event_state_name(state),
+                      text);
 }
 
 /* Appends "[events NAME]" for each name of the processor. */

@@ -221,7 +221,9 @@ static void check(void *self, struct checkup *checkup)
     const struct outcome *library = &guest_statistics(self)->outcome;
     const struct outcome *pseudo = &guest_pseudo_counters(self)->outcome;
     checkup_source(checkup, "vmware", library->state, library->reason);
-    checkup_source(checkup, "pseudo", pseudo->state, pseudo->reason);
+    /* Outside a VMware guest, the row above says it all. */
+    if (!g_str_equal(pseudo->reason, library->reason))
+        checkup_source(checkup, "pseudo", pseudo->state, pseudo->reason);
 }
 
 const struct source vmware_source = {
