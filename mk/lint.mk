@@ -1,7 +1,8 @@
 # `make lint` checks all code, tests too. `make format` lays the C out.
 C_FILES = $(shell find src qa examples -name '*.[ch]' 2>/dev/null)
-# The kernel module needs the kernel's headers; the lab builds it with warnings as errors.
-COMPILED = $(filter-out qa/lab/module/%,$(filter %.c,$(C_FILES)))
+# The kernel module needs the kernel's headers; the lab builds it with warnings as errors. So
+# does mk/cgroups.mk the BPF program.
+COMPILED = $(filter-out qa/lab/module/% src/accountant/bpf/%,$(filter %.c,$(C_FILES)))
 SCRIPTS = $(shell grep -rlIE --exclude-dir=.git --exclude-dir=build --exclude='*.md' \
 	'^\#!.*[/ ](ba)?(sh|ts)$$|^\# shellcheck shell=' .)
 

@@ -9,6 +9,7 @@ BuildRequires:  gcc make binutils-devel libpfm-devel pcp-libs-devel
 BuildRequires:  pkgconfig(glib-2.0) >= 2.68
 BuildRequires:  pkgconfig(hwloc) pkgconfig(jansson) pkgconfig(zlib)
 BuildRequires:  pkgconfig(libdw) pkgconfig(libelf)
+BuildRequires:  clang pkgconfig(libbpf) >= 1.0
 BuildRequires:  checkpolicy /usr/bin/semodule_package
 
 # PCP decides where its agents live.

@@ -19,6 +19,7 @@ struct reconciler {
     bool plan_is_due; /* as soon as the opener is free */
     bool unreported;  /* the plan's outcome is yet to be logged */
     char *reported;
+    uint64_t regroupings; /* that the sources have heard of */
 };
 
 /* Hotplug makes many plans with the same outcome, so only a change is logged. */
@@ -207,6 +208,9 @@ void reconciler_follow_up(struct reconciler *reconciler)
         (round->found_dead && !opener->asked && !reconciler->set->plan_problem))
         reconciler_want_plan(reconciler, PLAN_ALWAYS, context->wants_plan ? 0 : DEAD_GROUP_DELAY);
     context->wants_plan = false;
+    if (round->regroupings != reconciler->regroupings)
+        source_set_call(reconciler->set, regrouped);
+    reconciler->regroupings = round->regroupings;
     if (round->found_work)
         loop_set_timer(context->loop, &reconciler->tend, 0);
     ask_for_what_is_due(reconciler);

@@ -5,7 +5,6 @@
 #include "util/each.h"
 
 #include <errno.h>
-#include <string.h>
 
 struct counters {
     size_t descriptor_limit;
@@ -127,14 +126,6 @@ static const GArray *sites_of(struct counters *counters, GHashTable *known,
     return sites;
 }
 
-static bool counts_the_same(struct encoding old, const struct encoding *new)
-{
-    /* Only indexes, which differ from plan to plan. */
-    old.pmu = new->pmu;
-    old.bundle = new->bundle;
-    return memcmp(&old, new, sizeof(old)) == 0; /* NOLINT(*-memory-comparison,cert-*): no padding */
-}
-
 static void want(struct counters *counters, struct series *series, const struct lane_site *site,
                  const struct encoding *encoding, struct encoding_id id)
 {
@@ -143,7 +134,7 @@ static void want(struct counters *counters, struct series *series, const struct 
     counter->gaps = &series->gaps;
     counter_join(counter);
     if (counter->status == COUNTER_DEPARTED || counter->status == COUNTER_SPARED ||
-        !counts_the_same(counter->encoding, encoding))
+        !encoding_counts_the_same(&counter->encoding, encoding))
         group_release(counter, COUNTER_STARTING);
 
     counter->encoding = *encoding;

@@ -14,6 +14,7 @@ struct group *group_new(struct round *round, struct counter *const *counters, co
     struct group *group = g_malloc0(sizeof(*group) + size * sizeof(struct member));
 
     group->round = round;
+    group->serial = ++round->regroupings;
     group->share = share_of(0, 0);
     group->size = size;
     for (unsigned i = 0; i < size; i++) {
@@ -46,6 +47,7 @@ void group_free(struct group *group)
 {
     const struct group_opener *opener = &group->round->opener;
 
+    group->round->regroupings++;
     release_all(group, COUNTER_STARTING, 0);
     /* This frees the hardware at once, however long the closing takes. */
     ioctl(group->members[0].fd, PERF_EVENT_IOC_DISABLE, 0);
@@ -144,4 +146,13 @@ void group_release(struct counter *counter, enum counter_status status)
         if (counter->group->members[i].counter == counter)
             counter->group->members[i].counter = NULL;
     counter_stop(counter, status, clock_now());
+}
+
+int group_descriptor(const struct counter *counter)
+{
+    const struct member *member = counter->group->members;
+
+    while (member->counter != counter)
+        member++;
+    return member->fd;
 }

@@ -7,8 +7,9 @@
 struct round {
     struct group_opener opener;
     uint64_t number;
-    bool found_dead; /* a group stopped for good, so a CPU has been offline */
-    bool found_work; /* a lane should be regrouped or watched */
+    uint64_t regroupings; /* how often a group has been opened or closed */
+    bool found_dead;      /* a group stopped for good, so a CPU has been offline */
+    bool found_work;      /* a lane should be regrouped or watched */
 };
 
 struct member {
@@ -19,6 +20,7 @@ struct member {
 
 struct group {
     struct round *round;
+    uint64_t serial;  /* above 0, and no other group's */
     uint64_t read_in; /* the round of the last read */
     uint64_t enabled; /* the kernel's clocks at the last read */
     uint64_t running;
@@ -48,6 +50,9 @@ void group_read(struct group *group);
 
 /* Takes a last reading for `counter`, which stops with `status`; the others count on. */
 void group_release(struct counter *counter, enum counter_status status);
+
+/* For a counter that is open. It lasts until round.regroupings changes. */
+int group_descriptor(const struct counter *counter);
 
 static inline bool group_is_stuck(const struct group *group)
 {

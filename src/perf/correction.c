@@ -48,12 +48,17 @@ void tally_carry(struct tally *tally, struct interval interval)
     accumulate(&tally->carried, interval);
 }
 
+bool tally_can_correct(const struct tally *tally)
+{
+    return tally->carried.running >= MIN(tally->carried.enabled, SHORTEST_SAMPLE);
+}
+
 void tally_add(struct tally *tally, struct interval interval, fixed_point scale)
 {
     tally_carry(tally, interval);
     if (tally->carried.running >= tally->carried.enabled) {
         tally_forget_carried(tally, scale);
-    } else if (tally->carried.running >= SHORTEST_SAMPLE) {
+    } else if (tally_can_correct(tally)) {
         add_estimate(tally, tally->carried, scale);
         tally->carried = (struct interval){ 0 };
     }

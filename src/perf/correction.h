@@ -40,6 +40,9 @@ fixed_point fixed_point_from(double scale);
 
 void tally_add(struct tally *tally, struct interval interval, fixed_point scale);
 
+/* Whether the counter has run enough, in what is carried, for tally_add to correct that. */
+bool tally_can_correct(const struct tally *tally);
+
 /* Adds the interval to what is carried, for a later tally_add to correct. */
 void tally_carry(struct tally *tally, struct interval interval);
 

@@ -1,6 +1,7 @@
 #include "perf/event.h"
 
 #include <errno.h>
+#include <string.h>
 
 void event_init(struct event *event)
 {
@@ -28,6 +29,17 @@ bool encoding_is_lacking(const struct encoding *encoding, int error)
     /* The drivers' cache tables give EINVAL for what makes no sense on that processor. */
     return error == ENOENT || error == EOPNOTSUPP ||
            (error == EINVAL && encoding->type == PERF_TYPE_HW_CACHE);
+}
+
+bool encoding_counts_the_same(const struct encoding *left, const struct encoding *right)
+{
+    struct encoding same = *left;
+
+    /* Only indexes, which differ from plan to plan. */
+    same.pmu = right->pmu;
+    same.bundle = right->bundle;
+    /* NOLINTNEXTLINE(*-memory-comparison,cert-*): no padding */
+    return memcmp(&same, right, sizeof(same)) == 0;
 }
 
 bool shape_equal(struct shape left, struct shape right)

@@ -67,6 +67,9 @@ void event_add(struct event *event, const struct pmus *pmus, const struct pmu *p
 /* Whether that errno from perf_event_open means only that the PMU does not have the event. */
 bool encoding_is_lacking(const struct encoding *encoding, int error);
 
+/* Whether the two, which may be of different plans, are one event on one PMU. */
+bool encoding_counts_the_same(const struct encoding *left, const struct encoding *right);
+
 bool shape_equal(struct shape left, struct shape right);
 const char *unit_name(enum unit unit);
 

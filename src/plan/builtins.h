@@ -3,7 +3,7 @@
 
 #include "perf/event.h"
 
-#define BUILTIN_ID_LIMIT 256
+#define BUILTIN_ID_LIMIT 256 /* the last is percgroup.time's */
 
 struct builtin_event {
     unsigned id; /* part of its PMIDs, so it never changes; below BUILTIN_ID_LIMIT */

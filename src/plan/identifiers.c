@@ -377,3 +377,13 @@ const char *identifiers_problem(const struct identifiers *identifiers)
 {
     return identifiers->problem;
 }
+
+const char *identity_summary(const struct identity *identity)
+{
+    const struct builtin_event *builtin = builtin_event_named(identity->name);
+    g_autofree char *summary =
+        g_strdup_printf("The event %s%s", identity->name,
+                        identity->shape.unit == UNIT_MICROJOULES ? " in microjoules" : "");
+
+    return builtin ? builtin->summary : g_intern_string(summary);
+}

@@ -36,6 +36,9 @@ void identifiers_admit(struct identifiers *identifiers, struct plan *plan);
 /* Every struct identity, built-in ones first. They last until the next change. */
 const GPtrArray *identifiers_events(const struct identifiers *identifiers);
 
+/* What its metrics' summaries begin with. The text lasts as long as the process. */
+const char *identity_summary(const struct identity *identity);
+
 /* The number of the uncore unit or memory channel that is called `name`. */
 unsigned identifiers_instance(struct identifiers *identifiers, const char *name);
 

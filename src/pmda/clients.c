@@ -11,7 +11,7 @@
 
 struct client {
     uint64_t uid, gid, pid;
-    bool names_container;
+    char *container;
     bool is_inherited;
     bool is_logger;
     struct history *history; /* NULL until it fetches */
@@ -31,6 +31,7 @@ static void client_free(void *data)
     struct client *client = data;
 
     history_free(client->history);
+    g_free(client->container);
     g_free(client);
 }
 
@@ -74,8 +75,10 @@ void clients_note(struct clients *clients, int client, int attribute, const char
     g_autofree char *text = g_strndup(value, (size_t)MAX(size, 0));
     uint64_t number = 0;
 
-    if (attribute == PMDA_ATTR_CONTAINER)
-        known->names_container = text && *text;
+    if (attribute == PMDA_ATTR_CONTAINER) {
+        g_free(known->container);
+        known->container = text && *text ? g_strdup(text) : NULL;
+    }
     if (!text || !number_parse(text, &number))
         return;
     if (attribute == PMDA_ATTR_USERID)
@@ -118,11 +121,11 @@ struct history *clients_history(struct clients *clients, int client)
     return known->history;
 }
 
-bool clients_names_container(const struct clients *clients, int client)
+const char *clients_container(const struct clients *clients, int client)
 {
     const struct client *known = g_hash_table_lookup(clients->by_number, GINT_TO_POINTER(client));
 
-    return known && known->names_container;
+    return known ? known->container : NULL;
 }
 
 static bool lists(const char *status, const char *field, uint64_t wanted)

@@ -25,8 +25,8 @@ void clients_begin_serving(struct clients *clients);
 /* It lasts until the client is forgotten. */
 struct history *clients_history(struct clients *clients, int client);
 
-/* Whether it asks about a container, as with `pminfo --container`. */
-bool clients_names_container(const struct clients *clients, int client);
+/* The container that it asks about, as with `pminfo --container`; or NULL. */
+const char *clients_container(const struct clients *clients, int client);
 
 /*
  * Whether the client is a local process of root's, or one in `group`. The user that PCP's daemons

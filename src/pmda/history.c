@@ -1,16 +1,26 @@
 #include "pmda/history.h"
 
+#include <math.h>
+
 #define FALL_FACTOR 16
 #define SPARE_VALUES 64
 #define AGES_IN_INTERVAL 25 /* so that a rate is within 4% */
 
 struct given {
     unsigned instance;
-    uint16_t falls; /* in a row, with no rise between */
-    bool withheld;  /* the client has had no value since a gap */
+    union {
+        struct {
+            uint16_t falls; /* in a row, with no rise between */
+            bool withheld;  /* the client has had no value since a gap */
+        };
+        float rate; /* as of last_at, for a fetch that names the metric twice; NaN if none */
+    };
     uint64_t restarted_at;
     uint64_t last;
-    uint64_t offset; /* from the source's count to this client's */
+    union {
+        uint64_t offset;  /* from the source's count to this client's */
+        uint64_t last_at; /* for a rate; 0 while there is no last count */
+    };
 };
 
 /* One metric's values, in the order of the first fetch, which later ones nearly always keep. */
@@ -222,6 +232,49 @@ bool history_give_count(struct history *history, struct value_id id, struct valu
     given->withheld = false;
     value->atom.ull = given->last = count - given->offset;
     return true;
+}
+
+/* Finds the last count of an instance that the client has not had under this number. */
+static void find_start(struct metric_history *record, const struct value *value,
+                       struct given *given)
+{
+    const uint64_t last_fetch = record->fetched_at - record->interval;
+    const unsigned next = record->next;
+    const struct given *former =
+        value->former_instance ? find(record, value->former_instance) : NULL;
+
+    record->next = next;
+    if (former && former->restarted_at == value->restarted_at) {
+        given->last = former->last;
+        given->last_at = former->last_at;
+    } else if (value->is_newborn && !record->is_new && value->restarted_at > last_fetch) {
+        given->last = 0;
+        given->last_at = last_fetch;
+    }
+}
+
+bool history_give_rate(struct history *history, struct value_id id, struct value *value)
+{
+    struct given *given = recall(history, id, value->restarted_at);
+    const uint64_t count = value->atom.ull;
+
+    if (!given || value->age)
+        return false;
+    if (takes_gap(given, value->restarted_at))
+        given->last_at = 0;
+    if (given->last_at == history->now) {
+        value->atom.d = given->rate;
+        return !isnan(given->rate);
+    }
+    if (!given->last_at)
+        find_start(history->current, value, given);
+    value->atom.d = given->last_at ? (double)(count - given->last) * (double)value->rate_unit /
+                                         (double)(history->now - given->last_at)
+                                   : NAN;
+    given->rate = (float)value->atom.d;
+    given->last = count;
+    given->last_at = history->now;
+    return !isnan(given->rate);
 }
 
 bool history_has_gap(struct history *history, struct value_id id, uint64_t restarted_at)

@@ -41,5 +41,11 @@ void history_begin_fetch(struct history *history, uint64_t now);
  */
 bool history_give_count(struct history *history, struct value_id id, struct value *value);
 
+/*
+ * Turns a counter's value into its rate since this client's last, as a double. A newborn counter
+ * needs no last value, only a last fetch. False if there is no rate.
+ */
+bool history_give_rate(struct history *history, struct value_id id, struct value *value);
+
 /* For a state: whether there has been a gap since the last call for that value. */
 bool history_has_gap(struct history *history, struct value_id id, uint64_t restarted_at);

@@ -1,6 +1,7 @@
 /* A row of a metric table, from which come its descriptor, its name and its help. */
 #pragma once
 
+#include "perf/event.h"
 #include "pmda/domains.h"
 #include "util/gaps.h"
 #include "util/status.h"
@@ -30,6 +31,11 @@ struct value {
         restarted_at;   /* by clock_now: a counter's last start from zero, or a state's last gap */
     uint64_t age;       /* for a counter, by how many nanoseconds it may be behind */
     unsigned after_gap; /* for a state, what it is to a client that has yet to hear of that gap */
+
+    /* For a counter of which the client gets the rate. */
+    uint64_t rate_unit;       /* the nanoseconds that the rate is for; 0 for any other value */
+    bool is_newborn;          /* there was nothing to count before `restarted_at` */
+    unsigned former_instance; /* its number before this one, or 0 */
 };
 
 /* Returns PMDA_FETCH_NOVALUES (0), _STATIC (1), _DYNAMIC, or a PCP error. */
@@ -45,6 +51,20 @@ struct metric {
     const char *summary;
     const char *help;
 };
+
+/* Of the metrics that serve an event. */
+static inline struct metric_kind kind_of_shape(struct shape shape)
+{
+    static const pmUnits units[] = {
+        [UNIT_COUNT] = UNITS_COUNT,
+        [UNIT_BYTES] = UNITS_BYTES,
+        [UNIT_NANOSECONDS] = UNITS_NANOSECONDS,
+        [UNIT_MICROJOULES] = UNITS_COUNT, /* PCP 6 has no unit of energy */
+    };
+
+    return shape.gauge ? (struct metric_kind){ PM_TYPE_DOUBLE, PM_SEM_INSTANT, units[shape.unit] }
+                       : (struct metric_kind){ PM_TYPE_U64, PM_SEM_COUNTER, units[shape.unit] };
+}
 
 /* Hands `text` over as a string metric's value. */
 static inline int value_from_text(GString *text, struct value *value)

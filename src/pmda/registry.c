@@ -1,8 +1,11 @@
 #include "pmda/registry.h"
 
+#include "plan/identifiers.h"
 #include "util/each.h"
 
 #include <string.h>
+
+#define CLUSTER_ITEMS 1024
 
 struct registry {
     unsigned pmda_domain;
@@ -66,6 +69,16 @@ void registry_add(struct registry *registry, unsigned cluster, unsigned item,
     registry->is_published = false;
     g_hash_table_insert(registry->by_pmid, GUINT_TO_POINTER(pmid), row.m_user);
     g_hash_table_insert(registry->pmids_by_name, entry.name, GUINT_TO_POINTER(pmid));
+}
+
+void registry_add_member(struct registry *registry, unsigned identifier, struct metric_kind kind,
+                         unsigned domain, struct entry entry)
+{
+    const unsigned first = FIRST_FAMILY_CLUSTER + entry.metric->item * FAMILY_CLUSTERS;
+
+    G_STATIC_ASSERT(FAMILY_CLUSTERS * CLUSTER_ITEMS == 1 << IDENTIFIER_BITS);
+    registry_add(registry, first + identifier / CLUSTER_ITEMS, identifier % CLUSTER_ITEMS, kind,
+                 domain, entry);
 }
 
 void registry_empty_families(struct registry *registry)

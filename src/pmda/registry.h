@@ -3,6 +3,11 @@
 
 #include "pmda/metric.h"
 
+/* A family's clusters follow those of the one before, and hold an item for every identifier. */
+#define FIRST_FAMILY_CLUSTER 1024
+#define FAMILY_CLUSTERS 256
+#define FAMILY_LIMIT 12
+
 struct entry {
     const struct metric *metric; /* its row, or its family's */
     void *subject;               /* for metric->fetch */
@@ -20,6 +25,10 @@ void registry_free(struct registry *registry);
 /* Does nothing if that PMID is there already. */
 void registry_add(struct registry *registry, unsigned cluster, unsigned item,
                   struct metric_kind kind, unsigned domain, struct entry entry);
+
+/* The same for an event's metric in a family, whose row is entry.metric. */
+void registry_add_member(struct registry *registry, unsigned identifier, struct metric_kind kind,
+                         unsigned domain, struct entry entry);
 
 /* Takes out every metric that is in a family. */
 void registry_empty_families(struct registry *registry);

@@ -11,18 +11,33 @@ static struct source_set *served;
 
 /* Of the client whose fetch is being answered. */
 static struct history *history;
+static const char *container; /* that it asks about, or NULL */
+
+static bool is_in_container(unsigned domain, unsigned instance)
+{
+    const struct domain_type *type = sources_find_domain(served->sources, domain, NULL);
+    const void *subject = domain_subject(&served->domains, domain, instance);
+
+    return type && type->is_in_container && subject && type->is_in_container(subject, container);
+}
 
 static int on_value(pmdaMetric *row, unsigned instance, pmAtomValue *atom)
 {
     const struct entry *entry = row->m_user;
     const struct value_id id = { row->m_desc.pmid, entry->domain, instance };
     struct value value = { 0 };
+
+    if (container && !is_in_container(entry->domain, instance))
+        return PMDA_FETCH_NOVALUES;
+
     const int status =
         entry->metric->fetch(entry->subject, entry->metric->argument, instance, &value);
 
     if (status <= 0)
         return status;
     if (row->m_desc.sem == PM_SEM_COUNTER && !history_give_count(history, id, &value))
+        return PMDA_FETCH_NOVALUES;
+    if (value.rate_unit && !history_give_rate(history, id, &value))
         return PMDA_FETCH_NOVALUES;
     if (value.after_gap && history_has_gap(history, id, value.restarted_at))
         value.atom.ul = value.after_gap;
@@ -38,23 +53,54 @@ static void refresh(unsigned wanted)
             served->sources[id]->refresh(served->selves[id]);
 }
 
+/* Returns a bit for each source that has one of the metrics. */
+static unsigned note_asked(int count, const pmID *pmids)
+{
+    unsigned sources = 0;
+    unsigned families = 0;
+
+    for (int i = 0; i < count; i++) {
+        const unsigned cluster = pmID_cluster(pmids[i]);
+
+        if (cluster < SOURCE_LIMIT)
+            sources |= 1U << cluster;
+        else if (cluster >= FIRST_FAMILY_CLUSTER)
+            families |= 1U << (cluster - FIRST_FAMILY_CLUSTER) / FAMILY_CLUSTERS;
+    }
+    for (unsigned id = 0; served->sources[id]; id++)
+        for (const struct metric *row = served->sources[id]->families; row && row->name; row++)
+            sources |= (families >> row->item & 1) << id;
+    served->context.asked_families = families;
+    return sources;
+}
+
+/* Any other metric's values are the whole machine's, and would pass for the container's. */
+static bool tells_of_container(pmID pmid)
+{
+    const struct entry *entry = registry_entry(served->context.registry, pmid);
+    const pmdaIndom *instances = &served->domains.table[entry ? entry->domain : DOMAIN_NONE];
+
+    for (int i = 0; entry && i < instances->it_numinst; i++)
+        if (is_in_container(entry->domain, (unsigned)instances->it_set[i].i_inst))
+            return true;
+    return false;
+}
+
 static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
 {
-    unsigned wanted = 0;
-
-    /* Every value is the whole machine's, and would pass for the container's. */
-    if (clients_names_container(served->context.clients, pmda->e_context))
-        return PM_ERR_NOCONTAINER;
-    history = clients_history(served->context.clients, pmda->e_context);
-    history_begin_fetch(history, clock_now());
     served->context.fetches++;
     served->context.deadline = clock_now() + FETCH_PATIENCE;
     counters_begin_round(served->context.counters);
-    for (int i = 0; i < count; i++)
-        if (pmID_cluster(pmids[i]) < SOURCE_LIMIT)
-            wanted |= 1U << pmID_cluster(pmids[i]);
-    refresh(wanted);
-    return pmdaFetch(count, pmids, result, pmda);
+    refresh(note_asked(count, pmids));
+    container = clients_container(served->context.clients, pmda->e_context);
+    history = clients_history(served->context.clients, pmda->e_context);
+    history_begin_fetch(history, clock_now());
+
+    const int status = pmdaFetch(count, pmids, result, pmda);
+    for (int i = 0; container && status >= 0 && i < count; i++)
+        if ((*result)->vset[i]->numval == 0 && !tells_of_container(pmids[i]))
+            (*result)->vset[i]->numval = PM_ERR_NOCONTAINER;
+    return status;
 }
 
 static int on_instance(pmInDom indom, int number, char *name, pmInResult **result, pmdaExt *pmda)

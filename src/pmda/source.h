@@ -21,6 +21,7 @@ struct source_context {
     struct tasks *tasks;
     const char *socket_problem; /* why nobody can connect, or "" */
     uint64_t fetches;           /* lets a source refresh once for each fetch that needs it */
+    unsigned asked_families;    /* a bit for each that the current fetch has a metric of */
     uint64_t deadline;          /* by when the current fetch must stop waiting for helpers */
     enum pause_scope pause;     /* which counters are on loan */
     const char *why_paused;     /* while any are */
@@ -37,6 +38,8 @@ struct domain_type {
     unsigned number;
     const char *summary;
     bool grows_unannounced; /* so `refresh` must precede a listing of its instances */
+    /* Optional. Without it, a client that names a container gets none of the domain's values. */
+    bool (*is_in_container)(const void *subject, const char *container);
 };
 
 /*
@@ -49,7 +52,7 @@ struct source {
     struct part_type part;
     const struct domain_type *domains;
     const struct metric *metrics;  /* their subject is `self` */
-    const struct metric *families; /* subtrees that `replan` fills */
+    const struct metric *families; /* subtrees that `replan` fills; an item is a family's number */
 
     /*
      * The size of `self`, a zeroed struct that is made and freed for it. Its first member is set to
@@ -60,6 +63,8 @@ struct source {
     void (*close)(void *self);
     /* The first plan is a placeholder, in which no part has details. */
     void (*replan)(void *self);
+    /* After counters have been opened or closed. */
+    void (*regrouped)(void *self);
     /* Before a fetch of any of its metrics, while their instances may still change. */
     void (*refresh)(void *self);
     /* Start to close what context.pause covers. `replan` follows when that has become less. */

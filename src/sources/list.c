@@ -4,7 +4,7 @@
 
 extern const struct source counters_source, bandwidth_source, vmware_source, pseudo_source,
     sampling_source, regions_source, topdown_source, flops_source, cache_source, numa_source,
-    latency_source, links_source, io_source, idle_source, resctrl_source;
+    latency_source, links_source, io_source, idle_source, cgroups_source, resctrl_source;
 
 const struct source *const sources[SOURCE_LIMIT] = {
     [SOURCE_CONFIG] = &status_source,       [SOURCE_COUNTERS] = &counters_source,
@@ -14,7 +14,8 @@ const struct source *const sources[SOURCE_LIMIT] = {
     [SOURCE_FLOPS] = &flops_source,         [SOURCE_CACHE] = &cache_source,
     [SOURCE_NUMA] = &numa_source,           [SOURCE_LATENCY] = &latency_source,
     [SOURCE_LINKS] = &links_source,         [SOURCE_IO] = &io_source,
-    [SOURCE_IDLE] = &idle_source,           [SOURCE_RESCTRL] = &resctrl_source,
+    [SOURCE_IDLE] = &idle_source,           [SOURCE_CGROUPS] = &cgroups_source,
+    [SOURCE_RESCTRL] = &resctrl_source,
 };
 
 const struct part_type *const *source_part_types(void)

@@ -17,7 +17,8 @@ enum source_number {
     SOURCE_LINKS = 12,
     SOURCE_IO = 13,
     SOURCE_IDLE = 14,
-    SOURCE_RESCTRL = 15,
+    SOURCE_CGROUPS = 15,
+    SOURCE_RESCTRL = 16,
 };
 
 /* Those that are missing here are the machine's, in pmda/domains.h. */
@@ -30,5 +31,21 @@ enum domain_number {
     DOMAIN_STACK = 10,
     DOMAIN_REGION = 11,
     DOMAIN_REGION_EVENT = 12,
+    DOMAIN_CGROUP = 13,
     DOMAIN_RESCTRL = 15,
+};
+
+/* Of the subtrees that have a metric for each event. There is room for FAMILY_LIMIT. */
+enum family_number {
+    FAMILY_PERCPU = 0,
+    FAMILY_PERUNIT = 1,
+    FAMILY_PERNODE = 2,
+    FAMILY_PERPACKAGE = 3,
+    FAMILY_ALL = 4,
+    FAMILY_RAW = 5,
+    FAMILY_ENABLED = 6,
+    FAMILY_RUNNING = 7,
+    FAMILY_PERCGROUP = 8,
+    FAMILY_CGROUP_RATE = 9,
+    FAMILY_CGROUP_IDLE = 10,
 };

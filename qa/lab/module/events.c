@@ -4,6 +4,7 @@
 
 #include <linux/jhash.h>
 #include <linux/kernel_stat.h>
+#include <linux/sched/clock.h>
 
 #define LEAST_HASHED_RATE 1000000
 #define HASHED_RATES (1U << 26)
@@ -37,6 +38,12 @@ static u64 for_all_threads(const struct perf_event *event, u64 count)
     return count * sum;
 }
 
+/* BPF reads a counter without perf's lock, and leaves its timestamp alone. */
+static u64 instant_of(const struct perf_event *event)
+{
+    return raw_spin_is_locked(&event->ctx->lock) ? READ_ONCE(event->ctx->timestamp) : local_clock();
+}
+
 /*
  * The free-running counter: rate x (1 + CPU, socket or node number) x work time.
  * It is sampled at the instant perf charges to time_running, not at a fresh
@@ -46,7 +53,7 @@ static u64 counter_now(struct perf_event *event)
 {
     struct lab_pmu *lab = to_lab(event->pmu);
     const unsigned int times = counts_whole_core(event) ? 1 : place_of(lab, event) + 1;
-    const u64 now = READ_ONCE(event->ctx->timestamp);
+    const u64 now = instant_of(event);
     unsigned int cpu;
     u64 busy = 0;
 

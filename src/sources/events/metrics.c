@@ -6,21 +6,6 @@
 #include "sources/numbers.h"
 #include "util/each.h"
 
-/* A family's clusters follow one another from here, and hold an item for every identifier. */
-#define FIRST_FAMILY_CLUSTER 1024
-#define ITEM_BITS 10
-
-enum family {
-    FAMILY_PERCPU,
-    FAMILY_PERUNIT,
-    FAMILY_PERNODE,
-    FAMILY_PERPACKAGE,
-    FAMILY_ALL,
-    FAMILY_RAW,
-    FAMILY_ENABLED,
-    FAMILY_RUNNING,
-};
-
 struct named {
     struct source_context *context;
     struct series *series;
@@ -121,33 +106,19 @@ static const struct metric families[] = {
     { 0 },
 };
 
-static struct metric_kind kind_of(struct shape shape)
-{
-    static const pmUnits units[] = {
-        [UNIT_COUNT] = UNITS_COUNT,
-        [UNIT_BYTES] = UNITS_BYTES,
-        [UNIT_NANOSECONDS] = UNITS_NANOSECONDS,
-        [UNIT_MICROJOULES] = UNITS_COUNT, /* PCP 6 has no unit of energy */
-    };
-
-    return shape.gauge ? (struct metric_kind){ PM_TYPE_DOUBLE, PM_SEM_INSTANT, units[shape.unit] }
-                       : (struct metric_kind){ PM_TYPE_U64, PM_SEM_COUNTER, units[shape.unit] };
-}
-
 static void register_families(struct named *named, unsigned id)
 {
     const unsigned own = named->shape.scope == SCOPE_CPU ? DOMAIN_CPU : DOMAIN_UNIT;
 
     for (const struct metric *family = families; family->name; family++) {
         const bool multiplex = family->fetch == fetch_uncorrected;
-        const unsigned number = family->item << IDENTIFIER_BITS | id;
 
         if (multiplex ? named->shape.gauge : family->fetch == fetch_one && family->domain != own)
             continue;
-        registry_add(named->context->registry, FIRST_FAMILY_CLUSTER + (number >> ITEM_BITS),
-                     number % (1U << ITEM_BITS), multiplex ? family->kind : kind_of(named->shape),
-                     multiplex ? own : family->domain,
-                     (struct entry){ family, named, named->name, named->about, NULL });
+        registry_add_member(named->context->registry, id,
+                            multiplex ? family->kind : kind_of_shape(named->shape),
+                            multiplex ? own : family->domain,
+                            (struct entry){ family, named, named->name, named->about, NULL });
     }
 }
 
@@ -191,18 +162,13 @@ static void replan(void *data)
     list_units(context);
     domain_empty(context->domains, DOMAIN_EVENT);
     for_each_pointer(const struct identity, identity, identifiers_events(context->identifiers)) {
-        const struct builtin_event *builtin = builtin_event_named(identity->name);
         struct named *named = named_for(self, identity->name);
 
         domain_add(context->domains, DOMAIN_EVENT, identity->id, identity->name, NULL, named);
         if (!identity->has_shape || named->about)
             continue;
-
-        g_autofree char *about =
-            g_strdup_printf("The event %s%s", named->name,
-                            identity->shape.unit == UNIT_MICROJOULES ? " in microjoules" : "");
         named->shape = identity->shape;
-        named->about = builtin ? builtin->summary : g_intern_string(about);
+        named->about = identity_summary(identity);
         register_families(named, identity->id);
     }
 }
