@@ -1,5 +1,5 @@
 # `make check-arm64` cross-builds hwperf, and runs it on the kernel's own Arm PMU driver in QEMU.
-ARM64_PROGRAMS := tools/describe tools/rates known/in_regions known/between_fetches
+ARM64_PROGRAMS := tools/describe tools/loads tools/rates known/in_regions known/between_fetches
 
 $(BUILD)/known/in_regions: $(call objects,qa/arm64/in_regions.c) qa/arm64/loops.S | $(BUILD)/libhwperf.so
 	@mkdir -p $(@D)

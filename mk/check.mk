@@ -22,6 +22,11 @@ $(BUILD)/tools/%: $(call objects,qa/tools/%.c) $(CORE)
 	@mkdir -p $(@D)
 	$(LINK)
 
+# The command's files are not in $(CORE).
+calibration = $(call objects,$(patsubst %,src/cli/calibrate_%.c,$(1)))
+$(BUILD)/unit/test_calibrate: $(call calibration,chase evidence trials)
+$(BUILD)/tools/loads: $(call calibration,buffer chase load loops)
+
 .PHONY: check check-unit check-agent check-lab check-programs demo
 check-programs:: all $(TOOLS)
 

@@ -25,27 +25,14 @@ static bool may_count(void)
     return error != EACCES && error != EPERM;
 }
 
-static struct plan *make_plan(const char *root, const char *path, GError **error)
-{
-    g_autofree char *usual =
-        g_strconcat(root, pmGetConfig("PCP_SYSCONF_DIR"), "/" CONFIG_NAME, NULL);
-    struct config *config = config_load(source_part_types(), path ?: usual, path != NULL);
-    struct plan *plan = NULL;
-
-    if (path && !config->found)
-        error_set(error, ERROR_INVALID, "%s: no such file", config->path);
-    else
-        plan = planner_run(config, root, NULL, VENDOR_WAIT, error);
-    config_free(config);
-    return plan;
-}
-
-bool dry_run_begin(struct dry_run *run, const char *root, const char *path, GError **error)
+/* Takes over `config`. */
+static bool begin(struct dry_run *run, const char *root, struct config *config, GError **error)
 {
     g_autofree char *var_dir = g_strconcat(root, pmGetConfig("PCP_VAR_DIR"), NULL);
     const struct source_context *context = &run->set.context;
-    struct plan *plan = make_plan(root, path, error);
+    struct plan *plan = planner_run(config, root, NULL, VENDOR_WAIT, error);
 
+    config_free(config);
     if (!plan)
         return false;
     run->opened = !*root && may_count();
@@ -58,6 +45,27 @@ bool dry_run_begin(struct dry_run *run, const char *root, const char *path, GErr
     if (run->opened)
         counters_tend(context->counters);
     return true;
+}
+
+bool dry_run_begin(struct dry_run *run, const char *root, const char *path, GError **error)
+{
+    g_autofree char *usual =
+        g_strconcat(root, pmGetConfig("PCP_SYSCONF_DIR"), "/" CONFIG_NAME, NULL);
+    struct config *config = config_load(source_part_types(), path ?: usual, path != NULL);
+
+    if (!path || config->found)
+        return begin(run, root, config, error);
+    error_set(error, ERROR_INVALID, "%s: no such file", config->path);
+    config_free(config);
+    return false;
+}
+
+bool dry_run_begin_preset(struct dry_run *run, const char *preset, GError **error)
+{
+    g_autoptr(GString) text = g_string_new("[agent]\npresets = ");
+
+    g_string_append(text, preset);
+    return begin(run, "", config_parse(source_part_types(), CONFIG_NAME, text), error);
 }
 
 static bool any_is_waiting(const struct dry_run *run)

@@ -14,5 +14,8 @@ struct dry_run {
  */
 bool dry_run_begin(struct dry_run *run, const char *root, const char *path, GError **error);
 
+/* The same for this machine with that one preset, whatever its configuration says. */
+bool dry_run_begin_preset(struct dry_run *run, const char *preset, GError **error);
+
 /* Waits, for a few seconds at most, until every multiplexed counter has had a turn. */
 void dry_run_settle(const struct dry_run *run);

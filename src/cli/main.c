@@ -16,7 +16,7 @@ static const struct command {
 } commands[] = {
     { "list", "[PATTERN]", "Show the events that this machine can count", command_list },
     { "check", "[FILE]", "Show what the agent would count, and what is wrong", command_check },
-    { "calibrate", "[FILE]", "Drive known traffic and compare it with the counters",
+    { "calibrate", "[FILE]", "Run known loads and compare them with the counters",
       command_calibrate },
     { "convert", "FILE", "Print the hwperf.conf for a perfevent.conf", command_convert },
     { "pause", "-- CMD...", "Lend the hardware counters to CMD, or --hold NAME", command_pause },
