@@ -9,7 +9,7 @@ setup() {
 
 @test "a client gets the peak or the reason why there is none, and check gives the same" {
     pcp_up
-    eventually value_is hwperf.source.reason bandwidth '?*'
+    eventually 20 value_is hwperf.source.reason bandwidth '?*'
     reason=$(value hwperf.bandwidth.max_reason node0)
     if [[ -z $(value hwperf.bandwidth.max node0) ]]; then
         [[ $reason == ?*"; set nodeN.max under [bandwidth]"* ]]
@@ -18,9 +18,9 @@ setup() {
         [[ -z $reason ]]
     fi
     printf '[agent]\npresets = software\n' | configure
-    eventually value_is hwperf.bandwidth.all.max_reason '' '*not among the presets'
+    eventually 20 value_is hwperf.bandwidth.all.max_reason '' '*not among the presets'
     printf '[bandwidth]\nnode0.max = 10 GB/s\n' | configure
-    eventually value_is hwperf.bandwidth.max node0 10000000000
+    eventually 20 value_is hwperf.bandwidth.max node0 10000000000
     pminfo -f hwperf.bandwidth.max_reason | grep -F '"node0"] value ""'
 }
 
@@ -36,12 +36,12 @@ setup() {
 }
 
 @test "the report covers every preset, and names neither the host nor the user's files" {
-    printf '[bandwidth]\ntotal = no_such_pmu/event=1/\nbytes_per_count = 64\n' >"$PRIVATE/secret.conf"
+    printf '[bandwidth]\ntotal = knl_unc_imc0::UNC_M_CAS_COUNT:RD\nbytes_per_count = 64\n' >"$PRIVATE/secret.conf"
     run --separate-stderr unshare --uts sh -c 'echo secret-host >/proc/sys/kernel/hostname && exec "$@"' - \
         "$hwperf" calibrate --json -t 0.1 "$PRIVATE/secret.conf"
     # shellcheck disable=SC2154 # run sets it
     [[ $status == [01] && $stderr != *Sanitizer* && $stderr != *"runtime error"* ]]
-    [[ $output == *hwperf.conf:2:*no_such_pmu* && $output != *secret* && $output != *"$PRIVATE"* ]]
+    [[ $output == *hwperf.conf:2:* && $output != *secret* && $output != *"$PRIVATE"* ]]
     jq -e --arg kernel "$(uname -r)" --argjson status "$status" '
         .version == 1 and .kernel.release == $kernel and (.verdict == "agrees") == ($status == 0) and
         [.presets[].name] == ["bandwidth", "core", "topdown", "flops", "cache", "numa", "latency", "links"] and

@@ -90,7 +90,8 @@ static void compare(struct survey *survey, int node, enum traffic_figure figure,
                                                   attributed ? counted->node : counted->machine });
     if (!attributed)
         evidence_remark(evidence, "counted in the whole machine");
-    if (figure != TRAFFIC_WRITE)
+    /* Where the counters hardly saw the load, which of them moved most is noise. */
+    if (figure != TRAFFIC_WRITE && counted->machine >= driven * TRAFFIC_TOLERANCE)
         note_channels(survey, node, counted, agrees && !attributed);
 }
 
