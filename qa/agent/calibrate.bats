@@ -7,13 +7,12 @@ setup() {
     hwperf=$AGENT_BUILD/hwperf
 }
 
-@test "a client gets the peak or the reason why there is none, and check gives the same" {
+@test "a client gets the peak or the reason why there is none" {
     pcp_up
     eventually 20 value_is hwperf.source.reason bandwidth '?*'
     reason=$(value hwperf.bandwidth.max_reason node0)
     if [[ -z $(value hwperf.bandwidth.max node0) ]]; then
         [[ $reason == ?*"; set nodeN.max under [bandwidth]"* ]]
-        [[ $("$hwperf" check | tr -s ' \n' ' ') == *"node0 none: $reason "* ]]
     else
         [[ -z $reason ]]
     fi

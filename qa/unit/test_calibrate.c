@@ -74,6 +74,16 @@ TEST(a_count_may_lag_by_a_turn_but_no_more)
     assert_false(finding_agrees(&usual));
 }
 
+TEST(a_chase_that_fell_out_of_l3_is_not_held_against_the_counters)
+{
+    const struct trial cached = { "cache", LOAD_CACHED_CHASE };
+    const struct trial local = { "cache", LOAD_LOCAL_CHASE };
+
+    assert_true(trial_is_fair(&cached, (struct outcome){ 1000, 33000 }, NULL));
+    assert_false(trial_is_fair(&cached, (struct outcome){ 1000, 150000 }, NULL));
+    assert_true(trial_is_fair(&local, (struct outcome){ 1000, 150000 }, NULL));
+}
+
 TEST(the_chase_visits_every_line_once_and_repeats_no_stride)
 {
     for (size_t count = 1 << 10; count <= 1 << 18; count *= 4) {
@@ -173,6 +183,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_right_count_agrees_and_each_likely_mistake_does_not),
         cmocka_unit_test(a_count_may_lag_by_a_turn_but_no_more),
+        cmocka_unit_test(a_chase_that_fell_out_of_l3_is_not_held_against_the_counters),
         cmocka_unit_test(the_chase_visits_every_line_once_and_repeats_no_stride),
         cmocka_unit_test(settings_are_offered_only_if_nothing_disagrees),
     };

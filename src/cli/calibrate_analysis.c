@@ -57,7 +57,8 @@ static void run_trial(const struct proof *proof, const struct trial *trial, unsi
     struct load load;
 
     if (load_prepare(&load, trial->load, variant, &proof->site, &error) &&
-        meter_measure(proof->figures, &load, proof->calibration->duration, &measurement, &error)) {
+        meter_measure(proof->figures, &load, proof->calibration->duration, &measurement, &error) &&
+        trial_is_fair(trial, measurement.outcome, &error)) {
         evidence_begin_load(evidence, "%s, on cpu%u", load.title, proof->site.cpu->os_index);
         evidence_time_load(evidence, measurement.outcome.nanoseconds);
         for (const struct claim *claim = trial->claims; claim->figure; claim++)

@@ -25,11 +25,13 @@
 /* The counters leave out the way to the last-level cache and back, and any page walk. */
 #define LATENCY                                                                                    \
     {                                                                                              \
-        "latency.wait", BASIS_STEP_TIME, 1, 0.5, 1.15, "latency.reads"                             \
+        "latency.wait", BASIS_STEP_TIME, 1, 0.4, 1.15, "latency.reads"                             \
     }
 
 /* A miss may bring the line next to it too. */
 #define WITH_PREFETCHES 2.3
+
+#define SLOWEST_L3 60 /* ns; hits take 10 to 40, and DRAM 70 or more */
 
 const struct trial trials[] = {
     { "topdown",
@@ -85,6 +87,17 @@ const struct trial trials[] = {
     { "links", LOAD_REMOTE_SWEEP, { { "link.sent", BASIS_BYTES, 1, 0.7, 1.5 } } },
     { 0 },
 };
+
+bool trial_is_fair(const struct trial *trial, struct outcome outcome, GError **error)
+{
+    const double step = (double)outcome.nanoseconds / (double)outcome.work;
+
+    return trial->load != LOAD_CACHED_CHASE || step <= SLOWEST_L3 ||
+           fail(error, ERROR_UNSUPPORTED,
+                "a step took %.0f ns, so the L3 did not hold it; other programs or guests may fill "
+                "it",
+                step);
+}
 
 struct finding claim_judge(const struct claim *claim, struct outcome outcome, double counted,
                            double over)

@@ -36,6 +36,9 @@ struct outcome {
     uint64_t lag; /* how far a count may be behind, while its counter waits for a turn */
 };
 
+/* Fails, with ERROR_UNSUPPORTED, if the load's own time shows that it did not do as meant. */
+bool trial_is_fair(const struct trial *trial, struct outcome outcome, GError **error);
+
 /* `counted` and `over` are how far the claim's figures rose. It leaves the place to the caller. */
 struct finding claim_judge(const struct claim *claim, struct outcome outcome, double counted,
                            double over);
