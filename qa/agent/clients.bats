@@ -14,9 +14,10 @@ setup() {
 }
 
 # record NAME [GROUP...]: three seconds of what pmlogconf chooses, in $PRIVATE/NAME.
+# One of the records is that of the reasons.
 record() {
     logger_config "$PRIVATE/$1.conf" "${@:2}"
-    pmlogger -t 0.5 -s 7 -c "$PRIVATE/$1.conf" -l "$PRIVATE/$1.log" "$PRIVATE/$1"
+    pmlogger -t 0.5 -s 8 -c "$PRIVATE/$1.conf" -l "$PRIVATE/$1.log" "$PRIVATE/$1"
 }
 
 # vm_up [SETTING...]: a VM that runs for half of its CPUs' time, on a 2400 MHz host.
@@ -61,7 +62,7 @@ code_up() {
     pcp_up
     add_stock_agents
     diff <(pminfo hwperf.derived | sort) <(sed -n 's/^\(hwperf[^ (]*\) =.*/\1/p' "$PROJECT"/pcp/derived/*.conf | sort)
-    for view in hwperf.derived :hwperf-{cpu,percpu,memory,vmware,regions,topdown,flops,cache,uncore,idle}; do
+    for view in hwperf.derived :hwperf-{machine,cpu,percpu,memory,vmware,regions,topdown,flops,cache,uncore,idle}; do
         run -0 --separate-stderr pmrep -t 0.05 -s 3 "$view"
         [[ -z $stderr ]]
     done
@@ -153,5 +154,5 @@ code_up() {
 @test "make demo shows the views" {
     run -0 --separate-stderr "$PROJECT/qa/demo"
     [[ -z $stderr && $output == *'pmrep '*':hwperf-cpu'* ]]
-    [[ $(cell '=' fault/s <<<"$output") == [0-9]* ]]
+    [[ $(cell node0 fault/s <<<"$output") == [0-9]* ]]
 }

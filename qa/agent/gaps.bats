@@ -120,7 +120,7 @@ missed_the_gap() {
 
 @test "the views show a gap, and how long it was" {
     run -0 pmrep -a "$OUT/pause-alone" -t $LAB_INTERVAL :hwperf-memory
-    [[ $output == *' node0 '*N/A*NaN* ]]
+    [[ $(cell node0 %peak <<<"$output") == 2[1-3].* && $output == *' node0 '*NaN* ]]
     within 10 "$(missed_seconds "$OUT/pause-alone" source bandwidth)" \
         "$(awk -v step=$LAB_INTERVAL '$2 == "bandwidth" { sum += $NF } END { print step * sum / 1000 }' <<<"$output")"
 }

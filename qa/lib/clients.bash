@@ -47,10 +47,11 @@ replayed() {
 }
 
 # cell ROW LABEL: from pmrep's table on standard input, the last value in that row and column.
-# Values end where their labels do. ROW is the second word of its lines, or a pattern for it.
+# Values end where their labels do, in the latest header. ROW is the second word of its lines, or a
+# pattern for it.
 cell() {
     awk -v row="^($1)$" -v label=" $2" '
-        !end && index($0, label) { end = index($0, label) + length(label) - 1; next }
+        /^ / { end = index($0, label) ? index($0, label) + length(label) - 1 : 0; next }
         end && $2 ~ row { count = split(substr($0, 1, end), words); found = words[count] }
         END { print found }'
 }
