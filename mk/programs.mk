@@ -4,7 +4,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstric
 	-Wmissing-prototypes -Wpointer-arith -Wno-missing-field-initializers
 
 # Expanded late, so that `make check` can install these first.
-LIBRARIES = glib-2.0 hwloc jansson
+LIBRARIES = glib-2.0 hwloc jansson ncursesw
 FLAGS = -std=gnu11 -D_GNU_SOURCE -DHWPERF_VERSION='"$(VERSION)"' -Isrc $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))) $(CPPFLAGS)
 LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -ldl -lpcp_pmda -lpcp -lm \

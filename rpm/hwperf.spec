@@ -7,7 +7,7 @@ Source0:        hwperf-%{version}.tar.gz
 
 BuildRequires:  gcc make binutils-devel libpfm-devel pcp-libs-devel
 BuildRequires:  pkgconfig(glib-2.0) >= 2.68
-BuildRequires:  pkgconfig(hwloc) pkgconfig(jansson) pkgconfig(zlib)
+BuildRequires:  pkgconfig(hwloc) pkgconfig(jansson) pkgconfig(ncursesw) pkgconfig(zlib)
 BuildRequires:  pkgconfig(libdw) pkgconfig(libelf)
 BuildRequires:  clang pkgconfig(libbpf) >= 1.0
 BuildRequires:  checkpolicy /usr/bin/semodule_package

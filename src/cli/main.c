@@ -14,6 +14,7 @@ static const struct command {
     const char *summary;
     int (*run)(int argc, char **argv);
 } commands[] = {
+    { "top", "", "Show how much, who and why, live or from an archive", command_top },
     { "list", "[PATTERN]", "Show the events that this machine can count", command_list },
     { "check", "[FILE]", "Show what the agent would count, and what is wrong", command_check },
     { "calibrate", "[FILE]", "Run known loads and compare them with the counters",

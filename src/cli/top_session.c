@@ -1,0 +1,163 @@
+#include "cli/top_session.h"
+
+#include "cli/request.h"
+#include "util/deadline.h"
+#include "util/descriptors.h"
+
+#define BORROWED_PRESETS "topdown cgroups"
+#define FIRST_STEP (500 * MILLISECOND)
+
+/* Also after the agent has been restarted. Whoever may not borrow sees what is configured. */
+static void keep_loan(struct top_session *session)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!session->borrows || (session->loan >= 0 && !readable_by(session->loan, 0)))
+        return;
+    close_any(session->loan);
+    session->loan = request_borrow(BORROWED_PRESETS, &error);
+    session->borrows = !error || error->code != ERROR_INVALID;
+}
+
+static void forget_step(struct top_session *session)
+{
+    machine_clear(&session->machine);
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        table_clear(&session->tables[id]);
+}
+
+/* This is also what tells the readings which metrics are needed. */
+static void interpret(struct top_session *session)
+{
+    forget_step(session);
+    session->machine = machine_read(session->readings);
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        if (session->wanted_tables >> id & 1)
+            session->tables[id] = table_read(id, session->readings);
+    readings_drop_unused(session->readings);
+}
+
+static void settle_table(struct top_session *session)
+{
+    if (session->chooses_table)
+        session->wanted_tables =
+            1U << (session->tables[TABLE_WORKLOADS].excuse && !session->tables[TABLE_CPUS].excuse
+                       ? TABLE_CPUS
+                       : TABLE_WORKLOADS);
+    session->chooses_table = false;
+}
+
+static void fetch(struct top_session *session, uint64_t until_next)
+{
+    const uint64_t now = clock_now();
+
+    keep_loan(session);
+    readings_fetch(session->readings);
+    /* On a grid, unless this step was early or late. */
+    const bool is_on_time = now >= session->due_at && now < session->due_at + until_next / 2;
+    session->due_at = (is_on_time ? session->due_at : clock_now()) + until_next;
+    interpret(session);
+}
+
+static uint64_t step_length(const struct top_session *session)
+{
+    return (uint64_t)(session->interval * SECOND);
+}
+
+bool session_begin(struct top_session *session, GError **error)
+{
+    const struct client *client = &session->client;
+
+    session->loan = -1;
+    session->readings = readings_new(client);
+    interpret(session);
+    if (client->is_archive)
+        readings_seek(session->readings, client->start);
+    else
+        fetch(session, step_length(session));
+    if (readings_has_agent(session->readings))
+        return true;
+    if (client->is_archive)
+        return fail(error, ERROR_FAILED, "the archive has none of hwperf's counters");
+    return fail(error, ERROR_FAILED, "the pmcd on %s has no hwperf agent; './Install' adds it",
+                client->host);
+}
+
+void session_end(struct top_session *session)
+{
+    forget_step(session);
+    readings_free(session->readings);
+    close_any(session->loan);
+    client_close(&session->client);
+}
+
+bool session_step(struct top_session *session)
+{
+    bool has_stepped = true;
+
+    if (session->client.is_archive) {
+        has_stepped = readings_replay(session->readings, session->interval, session->client.end);
+        interpret(session);
+    } else {
+        fetch(session, step_length(session));
+    }
+    settle_table(session);
+    session->is_catching_up = false;
+    return has_stepped;
+}
+
+void session_jump(struct top_session *session, double time)
+{
+    const struct client *client = &session->client;
+    struct readings *readings = session->readings;
+
+    /* There may be no samples near the end, so each try begins twice as far before it. */
+    for (unsigned tries = 0;; tries++) {
+        const double back = ldexp(MAX(MAX(session->interval, readings->period), 0.01), (int)tries);
+        const double start = MAX(client->start, MIN(time, client->end - back));
+
+        readings_seek(readings, start);
+        if (session_step(session) || start <= client->start)
+            break;
+    }
+    while (time >= client->end && session_step(session))
+        continue;
+}
+
+void session_hurry(struct top_session *session)
+{
+    session->due_at = MIN(session->due_at, clock_now() + FIRST_STEP);
+}
+
+void session_choose_table(struct top_session *session, enum table_id id)
+{
+    if (session->wanted_tables == 1U << id)
+        return;
+    session->wanted_tables = 1U << id;
+    session->chooses_table = false;
+    interpret(session);
+    if (session->client.is_archive) {
+        session_jump(session, session->readings->start);
+    } else {
+        readings_catch_up(session->readings);
+        session->is_catching_up = true;
+        session_hurry(session);
+    }
+}
+
+enum table_id session_table(const struct top_session *session)
+{
+    return (enum table_id)g_bit_nth_lsf(session->wanted_tables, -1);
+}
+
+struct table_layout session_sort(struct top_session *session, enum table_id id)
+{
+    struct table *table = &session->tables[id];
+    int column = session->sorted_by[id];
+
+    if (column != BY_NAME && !(table->columns >> column & 1))
+        column = g_bit_nth_lsf(table->columns, -1);
+    table_sort(table, column, session->is_reversed);
+    return (struct table_layout){ column, session->is_reversed,
+                                  .is_multiplexed = session->machine.is_multiplexed };
+}

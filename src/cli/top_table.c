@@ -1,0 +1,237 @@
+#include "cli/top_table.h"
+
+#include "cli/top_machine.h"
+#include "util/each.h"
+
+#include <string.h>
+
+#define CGROUP "hwperf.rate.percgroup."
+#define CPU "hwperf.percpu."
+#define REGION "hwperf.region.exclusive."
+
+/* clang-format off */
+#define IPC(prefix) \
+    { "ipc", "IPC", IN_RATIO, EXACT_UNLESS_MULTIPLEXED, 1, { prefix "instructions", prefix "cycles" } }
+#define SHARE(prefix, key, heading) \
+    { key "_percent", heading, IN_PERCENT, EXACT_UNLESS_MULTIPLEXED, 100, { prefix key, prefix "slots" } }
+#define SHARES(prefix) \
+    SHARE(prefix, "retiring", "RETIRE"), SHARE(prefix, "bad_speculation", "BADSP"), \
+    SHARE(prefix, "frontend", "FRONT"), SHARE(prefix, "backend", "BACK")
+#define MPKI(key, heading, misses, prefix) \
+    { key, heading, IN_RATIO, EXACT_UNLESS_MULTIPLEXED, 1000, { misses, prefix "instructions" } }
+#define SOFTWARE(prefix) \
+    { "page_faults_per_second", "FAULTS/s", IN_RATE, EXACT, 1, { prefix "page_faults" } }, \
+    { "context_switches_per_second", "SWITCH/s", IN_RATE, EXACT, 1, { prefix "context_switches" } }
+
+const struct table_type table_types[TABLE_COUNT] = {
+    { "workloads", "Workloads", "WORKLOAD", "cgroups", (const struct quantity[]){
+        { "cpu_percent", "CPU", IN_LOAD, EXACT, 100, { CGROUP "time" } },
+        IPC(CGROUP),
+        { "dram_bytes_per_second", "DRAM", IN_BYTE_RATE, ESTIMATED, 1,
+          { "hwperf.rate.cgroup.dram_estimate" } },
+        SHARES("hwperf.rate.topdown.percgroup."),
+        MPKI("llc_mpki", "LLC MPKI", "hwperf.rate.cache.percgroup.llc_misses", CGROUP),
+        SOFTWARE(CGROUP),
+        { 0 } } },
+    { "cpus", "CPUs", "CPU", "counters", (const struct quantity[]){
+        { "busy_percent", "BUSY", IN_PERCENT, EXACT, -0.1,
+          { "kernel.percpu.cpu.idle", NULL, NULL, "kernel.percpu.cpu.wait.total" }, 100 },
+        { "cycles_per_second", "CYCLES/s", IN_RATE, EXACT_UNLESS_MULTIPLEXED, 1, { CPU "cycles" } },
+        IPC(CPU),
+        { "hertz", "CLOCK", IN_HERTZ, EXACT, 1, { CPU "aperf", CPU "mperf", CPU "tsc" } },
+        SHARES("hwperf.topdown.percpu."),
+        MPKI("llc_mpki", "LLC MPKI", "hwperf.cache.percpu.llc_misses", CPU),
+        SOFTWARE(CPU),
+        { 0 } } },
+    { "functions", "Functions", "MODULE:FUNCTION", "sampling", (const struct quantity[]){
+        { "percent", "SHARE", IN_PERCENT, ESTIMATED, 100,
+          { "hwperf.sample.function", "hwperf.sample.total" } },
+        { "events_per_second", "EVENTS/s", IN_RATE, ESTIMATED, 1, { "hwperf.sample.function" } },
+        { 0 } } },
+    { "regions", "Regions", "USER/PROGRAM/REGION", "regions", (const struct quantity[]){
+        { "self_percent", "SELF", IN_LOAD, EXACT, 1e-7, { REGION "time" } },
+        { "total_percent", "TOTAL", IN_LOAD, EXACT, 1e-7, { "hwperf.region.inclusive.time" } },
+        { "calls_per_second", "CALLS/s", IN_RATE, EXACT, 1, { "hwperf.region.calls" } },
+        { "seconds_per_call", "EACH", IN_SECONDS, EXACT, 1e-9,
+          { "hwperf.region.inclusive.time", "hwperf.region.calls" } },
+        IPC(REGION),
+        SOFTWARE(REGION),
+        { 0 } } },
+};
+/* clang-format on */
+
+/* From each number that any of the tracks has to its struct track_instance. */
+static GHashTable *all_instances(struct table *table, const struct operands *operands,
+                                 unsigned count)
+{
+    GHashTable *all = g_hash_table_new(NULL, NULL);
+
+    for (unsigned i = 0; i < count; i++) {
+        const struct track *track = operands[i].tracks[OPERAND_OF];
+        g_autoptr(GList) instances = track_instances(track);
+
+        for (const GList *item = instances; item; item = item->next) {
+            const struct track_instance *instance = item->data;
+
+            if (instance->name)
+                g_hash_table_insert(all, GINT_TO_POINTER(instance->number), item->data);
+            table->domain = track->description.indom;
+        }
+    }
+    return all;
+}
+
+/* From each cgroup's path to a GSList of the numbers of the nearest instances below it. */
+static GHashTable *find_parts(const GList *instances)
+{
+    GHashTable *parts = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (const GList *item = instances; item; item = item->next)
+        g_hash_table_insert(parts, ((const struct track_instance *)item->data)->name, NULL);
+    for (const GList *item = instances; item; item = item->next) {
+        const struct track_instance *instance = item->data;
+        g_autofree char *path = g_strdup(instance->name);
+        char *slash = NULL;
+        void *parent = NULL, *list = NULL;
+
+        while (!parent && (slash = strrchr(path, '/')) && slash > path) {
+            *slash = '\0';
+            g_hash_table_lookup_extended(parts, path, &parent, &list);
+        }
+        if (!parent && !g_str_equal(instance->name, "/"))
+            g_hash_table_lookup_extended(parts, "/", &parent, &list);
+        if (parent)
+            g_hash_table_insert(parts, parent,
+                                g_slist_prepend(list, GINT_TO_POINTER(instance->number)));
+    }
+    return parts;
+}
+
+static void add_row(struct table *table, const struct operands *operands,
+                    const struct track_instance *instance, const GSList *parts)
+{
+    struct table_row row = { instance->number, instance->name, parts != NULL };
+    const bool is_cpu = table->type == &table_types[TABLE_CPUS];
+    bool is_active = false;
+    unsigned columns = 0;
+
+    for (unsigned i = 0; table->type->columns[i].key; i++) {
+        row.values[i] =
+            quantity_value(&table->type->columns[i], &operands[i], instance->number, parts);
+        columns |= (isnan(row.values[i]) ? 0U : 1U) << i;
+        is_active |= isfinite(row.values[i]) && (is_cpu || row.values[i] > 0);
+    }
+    if (is_active) {
+        g_array_append_val(table->rows, row);
+        table->columns |= columns;
+    }
+}
+
+struct table table_read(enum table_id id, struct readings *readings)
+{
+    struct table table = { &table_types[id], readings, PM_INDOM_NULL,
+                           g_array_new(FALSE, FALSE, sizeof(struct table_row)) };
+    struct operands operands[COLUMN_LIMIT];
+    unsigned count = 0;
+
+    for (; table.type->columns[count].key; count++)
+        operands[count] = quantity_operands(&table.type->columns[count], readings);
+
+    g_autoptr(GHashTable) all = all_instances(&table, operands, count);
+    g_autoptr(GList) instances = g_hash_table_get_values(all);
+    g_autoptr(GHashTable) parts = id == TABLE_WORKLOADS ? find_parts(instances) : NULL;
+    for (const GList *item = instances; item; item = item->next) {
+        const struct track_instance *instance = item->data;
+        g_autoptr(GSList) own = parts ? g_hash_table_lookup(parts, instance->name) : NULL;
+
+        if (own)
+            g_hash_table_insert(parts, instance->name, NULL);
+        add_row(&table, operands, instance, own);
+    }
+    table.excuse = source_excuse(readings, table.type->source);
+    if (table.rows->len)
+        g_clear_pointer(&table.excuse, g_free);
+    return table;
+}
+
+void table_clear(struct table *table)
+{
+    g_clear_pointer(&table->rows, g_array_unref);
+    g_clear_pointer(&table->excuse, g_free);
+}
+
+struct order {
+    int column;
+    int direction;
+};
+
+static int compare_rows(const void *left, const void *right, void *data)
+{
+    const struct table_row *one = left, *other = right;
+    const struct order *order = data;
+
+    if (order->column == BY_NAME)
+        return order->direction * strverscmp(one->name, other->name);
+
+    const double first = one->values[order->column], second = other->values[order->column];
+    if (!isfinite(first) || !isfinite(second))
+        return !isfinite(first) - !isfinite(second) ?: strverscmp(one->name, other->name);
+
+    const int comparison = (first < second) - (first > second);
+    return comparison ? order->direction * comparison : strverscmp(one->name, other->name);
+}
+
+void table_sort(struct table *table, int column, bool is_reversed)
+{
+    g_array_sort_with_data(table->rows, compare_rows,
+                           &(struct order){ column, is_reversed ? -1 : 1 });
+}
+
+const json_t *table_labels(const struct table *table, const struct table_row *row)
+{
+    return table->type == &table_types[TABLE_WORKLOADS]
+               ? instances_labels(table->readings->instances, table->domain, row->number)
+               : NULL;
+}
+
+static const char *label(const json_t *labels, const char *name)
+{
+    return json_string_value(json_object_get(labels, name));
+}
+
+static void append_workload(GString *title, const json_t *labels, const char *path)
+{
+    const char *kind = label(labels, "kind") ?: "";
+    const char *last = strrchr(path, '/');
+    const bool is_container = g_str_equal(kind, "container") && label(labels, "container");
+
+    if (g_str_equal(kind, "kernel"))
+        g_string_append(title, "kernel threads");
+    else if ((is_container || g_str_equal(kind, "pod")) && label(labels, "pod"))
+        g_string_append_printf(title, "%s/%s%s%s", label(labels, "namespace") ?: "",
+                               label(labels, "pod"), is_container ? "/" : "",
+                               is_container ? label(labels, "container") : "");
+    else if (is_container)
+        g_string_append_printf(title, "container %s", label(labels, "container"));
+    else if (g_str_equal(kind, "job") && label(labels, "job"))
+        g_string_append_printf(title, "job %s", label(labels, "job"));
+    else if (g_ascii_strcasecmp(kind, "vm") == 0 && label(labels, "machine"))
+        g_string_append_printf(title, "VM %s", label(labels, "machine"));
+    else
+        g_string_append(title, last && strchr(last, '.') ? last + 1 : path);
+}
+
+char *table_title(const struct table *table, const struct table_row *row)
+{
+    GString *title = g_string_new(NULL);
+
+    if (table->type == &table_types[TABLE_WORKLOADS]) {
+        append_workload(title, table_labels(table, row), row->name);
+        g_string_append(title, row->is_remainder ? " (the rest)" : "");
+    } else {
+        g_autofree char *plain = g_uri_unescape_string(row->name, NULL);
+
+        g_string_append(title, plain ?: row->name);
+    }
+    return g_string_free(title, FALSE);
+}
