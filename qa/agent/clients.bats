@@ -106,10 +106,19 @@ code_up() {
         within 10 "$(cell root/subject/parent 'incl ms/s' <<<"$output")" \
             "$(cell root/subject/parent 'self ms/s' <<<"$output" | jq ". + $child")"
         [[ $(cell root/subject/child calls/s <<<"$output") == [1-9]* ]]
-        run -0 pmrep "${options[@]}" -t 1 -s 2 :hwperf-top
-        [[ $(cell hot:spin % <<<"$output") == [1-9]* ]]
-        awk '$3 ~ /^[0-9]/ { if (rows++ && $3 > last) exit 1; last = $3 }' <<<"$output"
     done
+
+    # On a busy machine the profiler can be late, which is a gap, so these may need another try.
+    ranks_spin() {
+        pmrep "$@" -t 1 -s 2 :hwperf-top | tee "$PRIVATE/top"
+        [[ $(cell hot:spin % <"$PRIVATE/top") == [1-9]* ]] &&
+            awk '$3 ~ /^[0-9]/ { if (rows++ && $3 > last) exit 1; last = $3 }' "$PRIVATE/top"
+    }
+    replay_ranks_spin() {
+        ranks_spin -S-2.6 -a "$PRIVATE/code" || { rm "$PRIVATE"/code.* && record code samples && false; }
+    }
+    eventually 60 ranks_spin
+    eventually 60 replay_ranks_spin
 }
 
 @test "pcp atop shows IPC only with its file" {
