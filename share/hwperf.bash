@@ -12,6 +12,10 @@ _hwperf() {
         return
     elif [[ $current == -* ]]; then
         words=$("$program" "$command" --help 2>/dev/null | grep -o -- '--[a-z][a-z-]*')
+    elif [[ $previous == --table ]]; then
+        words="workloads cpus functions regions"
+    elif [[ $previous == --sort && $command == top ]]; then
+        words="name ipc cpu_percent dram_bytes_per_second backend_percent"
     elif [[ $previous == --sort ]]; then
         words="time calls name"
     else

@@ -160,8 +160,7 @@ code_up() {
     ask pmapi/indom name=hwperf.sample.stack | jq -e 'any(.instances[].name | split(","); first == "hot" and last == "hot:spin")'
 }
 
-@test "make demo shows the views" {
+@test "make demo shows hwperf top" {
     run -0 --separate-stderr "$PROJECT/qa/demo"
-    [[ -z $stderr && $output == *'pmrep '*':hwperf-cpu'* ]]
-    [[ $(cell node0 fault/s <<<"$output") == [0-9]* ]]
+    [[ -z $stderr && $output =~ $'\nCPU '\ +busy && $output == *$'\nMODULE:FUNCTION '* ]]
 }

@@ -11,8 +11,12 @@ setup() {
     pcp_prepare
 }
 
-# Fails the test if a sanitizer spoke, also as the agent ended.
 teardown() {
+    end_test
+}
+
+# Fails the test if a sanitizer spoke, also as the agent ended.
+end_test() {
     local log
     ((${#STARTED[@]} == 0)) || pcp_stop "${STARTED[@]}"
     eventually 10 no_agent_remains

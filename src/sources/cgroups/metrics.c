@@ -307,7 +307,11 @@ static const struct domain_type domains[] = {
 
 const struct source cgroups_source = {
     .name = "cgroups",
-    .part = { .optional_presets = "cgroups", &cgroups_section, cgroups_plan, ACCOUNTANT_PROGRAM, "cgroups" },
+    .part = { .optional_presets = "cgroups",
+              &cgroups_section,
+              cgroups_plan,
+              ACCOUNTANT_PROGRAM,
+              "cgroups" },
     .domains = domains,
     .metrics = metrics,
     .families = families,
