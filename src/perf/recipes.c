@@ -32,6 +32,7 @@
 
 #define OCCUPANCY "wait = O*ns/T; reads = N"
 #define ZEN_L3_SAMPLED " enallcores=1 enallslices=1 sliceid=3 threadmask=3"
+#define BY_DEVICES " tid_en=1 filter_tid=0x3e"
 #define THROTTLED "power_throttled = P*ns/T; thermal_throttled = H*ns/T"
 
 /* clang-format off */
@@ -107,11 +108,12 @@ const struct recipe recipes[] = {
     { "cache", "skx icx", "cpu", "N f1/1f", "l2_misses = N", PERF },
     { "cache", RAPIDS, "cpu", "N 25/1f", "l2_misses = N", PERF },
     { "cache", "srf", "cpu", "N 2e/4f", "l2_misses = N", PERF },
-    { "cache", "zen2 zen3 zen4 zen5", "cpu", "N 64/09, N 71/ff, N 72/ff", "l2_misses = N", PERF },
+    { "cache", "zen2 zen3 zen4", "cpu", "N 64/09, N 71/ff, N 72/ff", "l2_misses = N", PERF },
+    /* The higher bits are the L1's prefetches, which the first event has already. */
+    { "cache", "zen5", "cpu", "N 64/09, N 71/1f, N 72/1f", "l2_misses = N", PERF },
     { "cache", NEOVERSE, "cpu", "N 17", "l2_misses = N", ARM_DATA },
     { "cache", "hswep bdx skx icx srf " RAPIDS, "cpu", "N 2e/41", "llc_misses = N", PERF },
-    { "cache", "zen2 zen3", "amd_l3", "N 06/01", "llc_misses = N", PERF },
-    { "cache", "zen4 zen5", "amd_l3", "N 04/01", "llc_misses = N", PERF },
+    { "cache", "zen2 zen3 zen4 zen5", "amd_l3", "N 04/01", "llc_misses = N", PERF },
     { "cache", NEOVERSE, "cpu", "N 37", "llc_misses = N", ARM_DATA },
     { "cache", "hswep bdx skx icx srf", "cpu", "D 08/0e, D 49/0e; I 85/0e",
       "dtlb_walks = D; itlb_walks = I", PERF },
@@ -145,10 +147,12 @@ const struct recipe recipes[] = {
     { "links", "turin", "amd_df",
       "N d5f/f3e, N d9f/f3e, N ddf/f3e, N e1f/f3e, N e5f/f3e, N e9f/f3e", "sent = 64*N", PERFSPECT },
 
-    /* A box has one filter, so these two take turns. */
-    { "io", "hswep bdx", "uncore_cbox",
-      "R 35/01 filter_opc=0x19e; W 35/01 filter_opc=0x1c8 tid_en=1 filter_tid=0x3e",
-      "read = 64*R; write = 64*W", PERF },
+    /* A box has one filter, so these take turns. */
+    { "io", "hswep", "uncore_cbox", "R 35/01 filter_opc=0x19e; W 35/01 filter_opc=0x1c8" BY_DEVICES,
+      "read = 64*R; write = 64*W", PERFMON },
+    { "io", "bdx", "uncore_cbox",
+      "R 35/01 filter_opc=0x19e; W 35/01 filter_opc=0x1c8" BY_DEVICES
+      "; W 35/01 filter_opc=0x180" BY_DEVICES, "read = 64*R; write = 64*W", PERFMON },
     { "io", "skx", "uncore_iio", "R 83/04 fc_mask=7 ch_mask=0xf, W 83/01 fc_mask=7 ch_mask=0xf",
       "read = 4*R; write = 4*W", PERF },
     { "io", "icx srf " RAPIDS, "uncore_iio",
