@@ -47,6 +47,7 @@ check-agent:
 check-lab:
 	@$(MAKE) -s $(JOBS) check-programs
 	@$(call sanitized,all)
+	@qa/lab/fetch-perf $(BUILD)/newer-perf || echo "Without a newer perf, some families are only seen to count."
 	@qa/lab/run-scenarios $(ONLY)
 
 demo:

@@ -83,8 +83,13 @@ load_platform() {
     local file=$1 vendor family model brand
     [[ $file == */* ]] || file=$PROJECT/qa/lab/platforms/$file
     if read -r _ _ vendor family model brand < <(grep '^# cpuinfo' "$file"); then
-        printf 'processor\t: 0\nvendor_id\t: %s\ncpu family\t: %s\nmodel\t\t: %s\nmodel name\t: %s\n' \
-            "$vendor" "$family" "$model" "$brand" >/run/cpuinfo
+        if [[ $vendor == arm ]]; then
+            printf 'processor\t: 0\nCPU implementer\t: %s\nCPU part\t: %s\nCPU revision\t: %s\n' \
+                "$family" "$model" "$brand"
+        else
+            printf 'processor\t: 0\nvendor_id\t: %s\ncpu family\t: %s\nmodel\t\t: %s\nmodel name\t: %s\n' \
+                "$vendor" "$family" "$model" "$brand"
+        fi >/run/cpuinfo
         [[ /proc/cpuinfo -ef /run/cpuinfo ]] || mount --bind /run/cpuinfo /proc/cpuinfo
     fi
     "$PROJECT/qa/lab/expand-platform" "$file" >/run/platform
