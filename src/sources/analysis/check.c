@@ -104,7 +104,7 @@ static void print_cost(const struct figures *figures, const struct checkup *chec
         name = state = "";
     }
     if (takes_slots_counter(plan, encodings))
-        checkup_state_row(out, "", "", "and the only top-down counter, which perf stat uses too");
+        checkup_state_row(out, "", "", "takes the top-down counter from perf stat");
 }
 
 void analysis_check(const struct figures *figures, struct checkup *checkup)
