@@ -105,7 +105,7 @@ PYTHON
     cp "$PROJECT/build/hwperf" "$PRIVATE"
     as_user() { setpriv --reuid "$1" --regid "$1" --clear-groups "$PRIVATE/hwperf" top "${@:2}"; }
     run -0 as_user 4001 -b -n 1 -t 0.1
-    [[ $output == *"No top-down: add 'topdown'"* ]]
+    [[ $output == *"No top-down: add 'topdown'"*'or run this as root'* ]]
     run -0 as_user 4000 -b -n 1 -t 0.1
     [[ $output != *"add 'topdown'"* ]]
     run -0 "${TOP[@]}" -h "127.0.0.1:$PMCD_PORT" -b -n 1 -t 0.1
@@ -197,6 +197,27 @@ PYTHON
     [[ $output =~ 00:20:00.*new:\?\[2J線\ +75%.*00:21:00.*old:steady\ +100% && $output != *new:*new:* ]]
     run -0 "${TOP[@]}" -a "$ARCHIVE" -S @00:18 -t 7min -n 1 --table functions
     [[ $output =~ old:steady\ +70%.*new:[^\ ]*\ +30% ]]
+}
+
+@test "over several days, a time is the last night's, an outage is stepped over, and nothing is stale" {
+    write_archive
+    printf 'global { time -> +48:00:00 }\nmetric hwperf.sample.function { delete }\n' >"$PRIVATE/rewrite"
+    "$BINADM/pmlogrewrite" -c "$PRIVATE/rewrite" "$ARCHIVE" "$PRIVATE/later"
+    run -0 "${TOP[@]}" -a "$ARCHIVE,$PRIVATE/later" -S @01:00 -n 1
+    [[ $output == *' 2027-01-03 01:01:00 '* ]]
+    run -0 "${TOP[@]}" -a "$ARCHIVE,$PRIVATE/later" -S 178min -n 5 --json --table functions
+    jq -es 'map(.functions | length) == [1, 1, 0, 0, 0] and map(.dram[0].bytes_per_second) == [179e6, 180e6, null, 1e6, 2e6]' <<<"$output"
+
+    terminal_open "${TOP[@]}" -a "$ARCHIVE,$PRIVATE/later" -S 179min
+    press Right Right
+    has ' 2027-01-03 00:01:00 '
+    press Left
+    has ' 2027-01-03 00:00:00 ' 'gap$'
+    press Left
+    has ' 2027-01-01 03:00:00 '
+    press g 02:00 Enter
+    has ' 2027-01-01 02:01:00 '
+    terminal_quit
 }
 
 @test "NO_COLOR takes the colours away" {

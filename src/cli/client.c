@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define SHORTEST_INTERVAL 0.01
+#define DAY 86400.0
 
 void client_options_clear(struct client_options *options)
 {
@@ -46,10 +47,16 @@ static bool parse_interval(const char *text, double *seconds, GError **error)
                 SHORTEST_INTERVAL);
 }
 
-static bool parse_window(const struct client *client, const char *start_text, const char *end_text,
-                         double window[2], GError **error)
+/* libpcp takes a time of day for the first after `since`, and anything else from the first record.
+ */
+static bool parse_window(const struct client *client, double since, const char *start_text,
+                         const char *end_text, double window[2], GError **error)
 {
-    const struct timespec first = timespec_of(client->first), last = timespec_of(client->last);
+    const bool is_time_of_day = g_regex_match_simple(
+        "^@ *\\d+:[\\d:.]+ *([ap]m)?$", start_text ?: "", G_REGEX_RAW | G_REGEX_CASELESS, 0);
+    const struct timespec first = timespec_of(
+        is_time_of_day ? MAX(client->first, MIN(since, client->last - DAY + 1)) : client->first);
+    const struct timespec last = timespec_of(client->last);
     struct timespec start, end, origin;
     char *message = NULL;
 
@@ -65,11 +72,12 @@ static bool parse_window(const struct client *client, const char *start_text, co
     return true;
 }
 
-bool client_parse_time(const struct client *client, const char *text, double *time, GError **error)
+bool client_parse_time(const struct client *client, const char *text, double near, double *time,
+                       GError **error)
 {
     double window[2];
 
-    if (!parse_window(client, text, NULL, window, error))
+    if (!parse_window(client, near - DAY / 2, text, NULL, window, error))
         return false;
     *time = window[0];
     return true;
@@ -91,7 +99,7 @@ static bool measure_archive(struct client *client, const struct client_options *
     if (status < 0)
         return fail(error, ERROR_FAILED, "%s: %s", options->archive, pmErrStr(status));
     client->last = pmtimespecToReal(&last);
-    if (!parse_window(client, options->start, options->end, window, error))
+    if (!parse_window(client, client->last, options->start, options->end, window, error))
         return false;
     client->start = window[0];
     client->end = window[1];

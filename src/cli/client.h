@@ -17,7 +17,7 @@ struct client_options {
     { "archive", 'a', 0, G_OPTION_ARG_FILENAME, &(options).archive, \
       "Replay an archive, or a folder of them", "ARCHIVE" }, \
     { "start", 'S', 0, G_OPTION_ARG_FILENAME, &(options).start, \
-      "Begin there in the archive: @03:00, or -10min from its end", "TIME" }, \
+      "Begin there in the archive: the last @03:00, or -10min from its end", "TIME" }, \
     { "finish", 'T', 0, G_OPTION_ARG_FILENAME, &(options).end, \
       "End there: @03:05, or 5min after the start", "TIME" }, \
     { "interval", 't', 0, G_OPTION_ARG_FILENAME, &(options).interval, interval_help, "SECONDS" }
@@ -43,8 +43,9 @@ struct client {
 bool client_open(struct client *client, const struct client_options *options, GError **error);
 void client_close(const struct client *client);
 
-/* A time in the archive, written as for -S. */
-bool client_parse_time(const struct client *client, const char *text, double *time, GError **error);
+/* A time in the archive, written as for -S. One of the day, "@03:00", is the nearest to `near`. */
+bool client_parse_time(const struct client *client, const char *text, double near, double *time,
+                       GError **error);
 
 /* After this, each fetch gives the archive's next record, from `time` on, as it was logged. */
 void client_seek(double time);

@@ -8,6 +8,7 @@
 
 #define USUAL_INTERVAL 2
 #define USUAL_ROWS 20
+#define STEPS_TO_FIND_WORKLOADS 5
 #define NOT_GIVEN INT_MIN
 
 struct top_options {
@@ -27,7 +28,8 @@ static bool choose_tables(struct top_session *session, const struct top_options 
                            : options->is_json || id <= TABLE_CPUS)
             session->wanted_tables |= 1U << id;
     }
-    session->chooses_table = !options->table && !options->is_json;
+    session->table = (enum table_id)g_bit_nth_lsf(session->wanted_tables, -1);
+    session->tries = options->table || options->is_json ? 0 : STEPS_TO_FIND_WORKLOADS;
     return session->wanted_tables ||
            fail_near(&nearest, "choose from workloads, cpus, functions, regions", error,
                      "unknown table '%s'", options->table);
@@ -46,7 +48,7 @@ static bool choose_order(struct top_session *session, const char *key, GError **
         session->sorted_by[id] = g_str_equal(key, "name") ? BY_NAME : 0;
         for (int i = 0; session->wanted_tables >> id & 1 && columns[i].key; i++) {
             nearest_consider(&nearest, columns[i].key);
-            if (id == session_table(session))
+            if (id == session->table)
                 g_string_append_printf(advice, ", %s", columns[i].key);
             if (g_str_equal(columns[i].key, key) ||
                 g_ascii_strcasecmp(columns[i].heading, key) == 0) {
@@ -73,7 +75,7 @@ static bool prepare(struct top_session *session, const struct top_options *optio
         return false;
     session->steps = options->steps == NOT_GIVEN ? UINT_MAX : (unsigned)options->steps;
     session->rows = rows ? (unsigned)rows : UINT_MAX;
-    session->borrows = session->client.is_local && !options->keeps_presets;
+    session->borrow_at = session->client.is_local && !options->keeps_presets ? 0 : NEVER;
     session->interval =
         source->interval || session->client.is_archive ? session->client.interval : USUAL_INTERVAL;
     return true;

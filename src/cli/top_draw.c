@@ -48,25 +48,26 @@ static void draw_figures(struct page *page, const struct machine *machine, const
         const struct quantity *quantity = &machine_quantities[i];
         const double value = machine->figures[i];
         const struct number_text number = number_format(value, quantity->unit);
-        const bool is_estimate =
-            isfinite(value) && quantity_is_estimate(quantity, machine->is_multiplexed);
+        const char *mark =
+            isinf(value) ? "" : estimate_mark(quantity->accuracy, machine->estimates);
 
         /* A limit that is not felt is no news. */
         if (isnan(value) || ((i == MACHINE_POWER_LIMIT || i == MACHINE_HEAT_LIMIT) && value < 0.5))
             continue;
         put_item(page, label,
-                 (int)(strlen(quantity->heading) + 1 + strlen(number.text)) + is_estimate);
+                 (int)(strlen(quantity->heading) + 1 + strlen(mark) + strlen(number.text)));
         page_printf(page, STYLE_PLAIN, "%s ", quantity->heading);
-        page_printf(page, isinf(value) ? STYLE_YELLOW : STYLE_STRONG, "%s%s",
-                    is_estimate ? "~" : "", number.text);
+        page_printf(page, isinf(value) ? STYLE_YELLOW : STYLE_STRONG, "%s%s", mark, number.text);
     }
     if (page->column)
         page_end_line(page);
 }
 
-static void draw_memory_row(struct page *page, const struct memory_row *row, bool has_directions)
+static void draw_memory_row(struct page *page, const struct memory_row *row, bool has_directions,
+                            const char *mark)
 {
-    static const int figures_width = sizeof(" 100% 99.9 GB/s of 99.9 GB/s") - 1;
+    g_autofree char *total = g_strconcat(mark, number_format(row->total, IN_BYTE_RATE).text, NULL);
+    static const int figures_width = sizeof(" 100% ~99.9 GB/s of 99.9 GB/s") - 1;
     static const int directions_width = sizeof("  100% reads") - 1;
     const double share = row->total / row->peak;
     const int width =
@@ -85,12 +86,11 @@ static void draw_memory_row(struct page *page, const struct memory_row *row, boo
                                   : STYLE_GREEN,
                     page->is_utf8 ? "█" : "#", filled);
         page_repeat(page, STYLE_FAINT, page->is_utf8 ? "·" : ".", width - filled);
-        page_printf(page, STYLE_STRONG, " %3.0f%% %9s", 100 * share,
-                    number_format(row->total, IN_BYTE_RATE).text);
+        page_printf(page, STYLE_STRONG, " %3.0f%% %10s", 100 * share, total);
         page_printf(page, STYLE_PLAIN, " of %9s", number_format(row->peak, IN_BYTE_RATE).text);
     } else {
         page_put(page, STYLE_PLAIN, "DRAM traffic ");
-        page_printf(page, STYLE_STRONG, "%9s", number_format(row->total, IN_BYTE_RATE).text);
+        page_printf(page, STYLE_STRONG, "%10s", total);
     }
     if (isfinite(row->read / row->total) && isfinite(row->total))
         page_printf(page, STYLE_PLAIN, "  %3.0f%% reads", 100 * row->read / row->total);
@@ -105,8 +105,9 @@ static int compare_traffic(const void *left, const void *right)
 }
 
 /* If there is not room for all, the busiest are shown. */
-static void draw_memory(struct page *page, const GArray *rows, unsigned room)
+static void draw_memory(struct page *page, const struct machine *machine, unsigned room)
 {
+    const GArray *rows = machine->memory;
     g_autoptr(GArray) ranked = g_array_copy((GArray *)rows);
     const unsigned shown = rows->len > room ? MAX(room, 2) - 1 : rows->len;
     bool has_directions = false;
@@ -117,7 +118,8 @@ static void draw_memory(struct page *page, const GArray *rows, unsigned room)
     for_each_item(const struct memory_row, row, rows)
         for (unsigned i = 0; i < shown; i++)
             if (g_array_index(ranked, struct memory_row, i).number == row->number)
-                draw_memory_row(page, row, has_directions);
+                draw_memory_row(page, row, has_directions,
+                                estimate_mark(BY_BANDWIDTH, machine->estimates));
     if (shown == rows->len)
         return;
 
@@ -141,6 +143,32 @@ static const struct segment {
     { MACHINE_MEMORY, STYLE_BLUE, { "-", "▒" } },
     { MACHINE_CORE, STYLE_CYAN, { ":", "░" } },
 };
+
+/* It gives up its indent before it takes a second line. */
+static void draw_legend(struct page *page, const struct machine *machine,
+                        const struct segment *const *shown, unsigned count)
+{
+    char numbers[G_N_ELEMENTS(segments)][16];
+    int widths[G_N_ELEMENTS(segments)];
+    int spare = page->width + 2;
+
+    for (unsigned i = 0; i < count; i++) {
+        widths[i] = 2 + (int)strlen(machine_quantities[shown[i]->figure].heading) +
+                    g_snprintf(numbers[i], sizeof(numbers[i]), "%s%.0f%%",
+                               estimate_mark(BY_TOPDOWN, machine->estimates),
+                               machine->figures[shown[i]->figure]);
+        spare -= 2 + widths[i];
+    }
+    page_repeat(page, STYLE_PLAIN, " ", MIN(spare, LABEL_WIDTH));
+    for (unsigned i = 0; i < count; i++) {
+        if (i)
+            put_item(page, "", widths[i]);
+        page_put(page, shown[i]->style, shown[i]->patterns[page->is_utf8]);
+        page_printf(page, STYLE_PLAIN, "%s ", machine_quantities[shown[i]->figure].heading);
+        page_put(page, STYLE_STRONG, numbers[i]);
+    }
+    page_end_line(page);
+}
 
 static void draw_topdown(struct page *page, const struct machine *machine)
 {
@@ -167,17 +195,7 @@ static void draw_topdown(struct page *page, const struct machine *machine)
                     LABEL_WIDTH + (int)lround(width * done / whole) - page->column);
     }
     page_end_line(page);
-    for (unsigned i = 0; i < count; i++) {
-        const char *heading = machine_quantities[shown[i]->figure].heading;
-        g_autofree char *number = g_strdup_printf("%s%.0f%%", machine->is_multiplexed ? "~" : "",
-                                                  figures[shown[i]->figure]);
-
-        put_item(page, "", (int)(2 + strlen(heading) + strlen(number)));
-        page_put(page, shown[i]->style, shown[i]->patterns[page->is_utf8]);
-        page_printf(page, STYLE_PLAIN, "%s ", heading);
-        page_put(page, STYLE_STRONG, number);
-    }
-    page_end_line(page);
+    draw_legend(page, machine, shown, count);
 }
 
 static void draw_absence(struct page *page, const char *what, const char *reason)
@@ -200,7 +218,7 @@ void draw_machine(struct page *page, const struct readings *readings, const stru
         return;
     draw_figures(page, machine, "CPU", MACHINE_BUSY, MACHINE_HEAT_LIMIT);
     draw_figures(page, machine, "VMware", MACHINE_VM_USED, MACHINE_VM_SWAPPED);
-    draw_memory(page, machine->memory, (unsigned)MAX(page->height / 3 - 3, 0));
+    draw_memory(page, machine, (unsigned)MAX(page->height / 3 - 3, 0));
     draw_topdown(page, machine);
     if (machine->verdict)
         page_wrap(page, STYLE_STRONG, machine->verdict, 2);
@@ -217,7 +235,8 @@ static int column_width(const struct quantity *column, const struct table_layout
     };
 
     return MAX(widths[column->unit],
-               (int)strlen(column->heading) + quantity_is_estimate(column, layout->is_multiplexed));
+               (int)(strlen(estimate_mark(column->accuracy, layout->estimates)) +
+                     strlen(column->heading)));
 }
 
 /* Returns a bit for each column that fits, and lowers *room by what they take. */
@@ -249,9 +268,8 @@ static void draw_heading(struct page *page, const struct table *table,
     page_put_cell(page, layout->sorted_by == BY_NAME ? STYLE_CHOSEN : STYLE_HEADING,
                   table->type->heading, name_width);
     for (int i = 0; columns[i].key; i++) {
-        g_autofree char *heading =
-            g_strconcat(quantity_is_estimate(&columns[i], layout->is_multiplexed) ? "~" : "",
-                        columns[i].heading, NULL);
+        g_autofree char *heading = g_strconcat(
+            estimate_mark(columns[i].accuracy, layout->estimates), columns[i].heading, NULL);
 
         if (chosen >> i & 1)
             page_printf(page, i == layout->sorted_by ? STYLE_CHOSEN : STYLE_HEADING, "  %*s",

@@ -13,7 +13,7 @@ struct table_layout {
     int sorted_by; /* a column, or BY_NAME */
     bool is_reversed;
     unsigned first, count; /* of the rows to draw */
-    bool is_multiplexed;
+    unsigned estimates;    /* see estimates_read */
 };
 
 /* Its heading and rows, or why it has none. Columns are left out from the right until it fits. */

@@ -3,30 +3,31 @@
 #include "cli/top_verdict.h"
 #include "util/each.h"
 #include "util/status.h"
+#include "util/words.h"
 
 #define ALL "hwperf.all."
 #define VMWARE "hwperf.vmware."
 
 /* clang-format off */
 #define SHARE(key, heading) \
-    { key "_percent", heading, IN_PERCENT, EXACT_UNLESS_MULTIPLEXED, 100, \
+    { key "_percent", heading, IN_PERCENT, BY_TOPDOWN, 100, \
       { "hwperf.topdown.all." key, "hwperf.topdown.all.slots" } }
 
 const struct quantity machine_quantities[MACHINE_FIGURES] = {
     { "busy_percent", "busy", IN_PERCENT, EXACT, -0.1,
       { "kernel.all.cpu.idle", "hinv.ncpu", NULL, "kernel.all.cpu.wait.total" }, 100 },
-    { "ipc", "IPC", IN_RATIO, EXACT_UNLESS_MULTIPLEXED, 1, { ALL "instructions", ALL "cycles" } },
+    { "ipc", "IPC", IN_RATIO, BY_COUNTERS, 1, { ALL "instructions", ALL "cycles" } },
     { "hertz", "clock", IN_HERTZ, EXACT, 1, { ALL "aperf", ALL "mperf", "hwperf.percpu.tsc" } },
     { "frequency_percent", "clock/base", IN_LOAD, EXACT, 100, { ALL "aperf", ALL "mperf" } },
     { "watts", "power", IN_WATTS, EXACT, 1e-6, { ALL "energy_package_uj" } },
     { "dram_watts", "DRAM power", IN_WATTS, EXACT, 1e-6, { ALL "energy_dram_uj" } },
-    { "link_bytes_per_second", "links", IN_BYTE_RATE, EXACT, 1, { "hwperf.link.all.sent" } },
-    { "latency_seconds", "latency", IN_SECONDS, EXACT, 1e-9,
+    { "link_bytes_per_second", "links", IN_BYTE_RATE, BY_LINKS, 1, { "hwperf.link.all.sent" } },
+    { "latency_seconds", "latency", IN_SECONDS, BY_LATENCY, 1e-9,
       { "hwperf.latency.all.wait", "hwperf.latency.all.reads" } },
     /* This is then divided by all loads. */
-    { "remote_percent", "remote loads", IN_LOAD, EXACT_UNLESS_MULTIPLEXED, 1,
+    { "remote_percent", "remote loads", IN_LOAD, BY_NUMA, 1,
       { "hwperf.numa.all.remote_loads" } },
-    { "flops", "FLOP/s", IN_RATE, EXACT_UNLESS_MULTIPLEXED, 1, { "hwperf.flops.all.total" } },
+    { "flops", "FLOP/s", IN_RATE, BY_FLOPS, 1, { "hwperf.flops.all.total" } },
     { "page_faults_per_second", "faults/s", IN_RATE, EXACT, 1, { ALL "page_faults" } },
     { "power_throttled_percent", "power limit", IN_PERCENT, EXACT, 100,
       { "hwperf.idle.all.power_throttled", "hwperf.idle.all.package_time" } },
@@ -45,10 +46,6 @@ const struct quantity machine_quantities[MACHINE_FIGURES] = {
     SHARE("backend", "backend"),
     SHARE("memory", "memory"),
     SHARE("core", "core"),
-};
-
-static const struct quantity counted_share = {
-    .scale = 1, .metrics = { "hwperf.multiplex.running.cycles", "hwperf.multiplex.enabled.cycles" }
 };
 /* clang-format on */
 
@@ -142,8 +139,9 @@ static char *excuse(struct readings *readings, const char *family, const char *n
     if ((int)state == SOURCE_WORKING)
         return g_strdup(is_archive ? "this archive has none for this interval"
                                    : "nothing has been counted in this interval");
-    /* An archive's reason may be that of another time. */
-    if (reason && (!is_archive || readings_track(readings, reasons)->time >= readings->start))
+    /* An archive's reason may be that of another time, but what a machine lacks does not change. */
+    if (reason && (!is_archive || (int)state == (is_source ? SOURCE_ABSENT : EVENT_UNSUPPORTED) ||
+                   readings_track(readings, reasons)->time >= readings->start))
         return g_strdup(reason);
     return g_strconcat("it was ",
                        is_source ? source_state_name((enum source_state)state)
@@ -153,7 +151,12 @@ static char *excuse(struct readings *readings, const char *family, const char *n
 
 char *source_excuse(struct readings *readings, const char *source)
 {
-    return excuse(readings, "source", source);
+    g_autofree char *reason = excuse(readings, "source", source);
+    const bool could_borrow = readings->is_refused_loan &&
+                              words_overlap(source, BORROWED_PRESETS) &&
+                              g_str_has_suffix(reason, "[agent] presets");
+
+    return g_strconcat(reason, could_borrow ? ", or run this as root" : "", NULL);
 }
 
 /* Takes over `reason`. */
@@ -176,7 +179,7 @@ static void note_absence(GArray *absences, bool is_absent, const char *what, cha
 struct machine machine_read(struct readings *readings)
 {
     struct machine machine = {
-        .is_multiplexed = machine_value(&counted_share, readings) < 0.95,
+        .estimates = estimates_read(readings),
         .memory = g_array_new(FALSE, FALSE, sizeof(struct memory_row)),
         .absences = g_array_new(FALSE, FALSE, sizeof(struct absence)),
     };

@@ -50,10 +50,10 @@ struct absence {
 /* It lasts until the next step. */
 struct machine {
     double figures[MACHINE_FIGURES];
-    bool is_multiplexed;
-    GArray *memory;   /* struct memory_row, in order, at the finest level that has values */
-    GArray *absences; /* struct absence */
-    char *verdict;    /* what limits the machine, or NULL */
+    unsigned estimates; /* see estimates_read */
+    GArray *memory;     /* struct memory_row, in order, at the finest level that has values */
+    GArray *absences;   /* struct absence */
+    char *verdict;      /* what limits the machine, or NULL */
 };
 
 struct machine machine_read(struct readings *readings);

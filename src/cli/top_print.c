@@ -27,12 +27,10 @@ static void print_text(struct top_session *session)
                          write_plainly };
 
     draw_machine(&page, session->readings, &session->machine);
-    for (enum table_id id = 0; id < TABLE_COUNT && readings_have_step(session->readings); id++) {
-        if (!(session->wanted_tables >> id & 1))
-            continue;
+    if (readings_have_step(session->readings)) {
+        const struct table *table = &session->tables[session->table];
+        struct table_layout layout = session_sort(session, session->table);
 
-        const struct table *table = &session->tables[id];
-        struct table_layout layout = session_sort(session, id);
         layout.count = session->rows;
         page_end_line(&page);
         draw_table(&page, table, &layout);
@@ -105,7 +103,11 @@ static void add_table(json_t *line, struct top_session *session, enum table_id i
 
 static void add_machine(json_t *line, const struct machine *machine)
 {
-    json_object_set_new(line, "multiplexed", json_boolean(machine->is_multiplexed));
+    json_t *multiplexed = add_array(line, "multiplexed");
+
+    for (enum accuracy accuracy = BY_COUNTERS; accuracy < ACCURACY_COUNT; accuracy++)
+        if (machine->estimates >> accuracy & 1)
+            json_array_append_new(multiplexed, json_string(accuracy_sources[accuracy]));
     for (unsigned i = 0; i < MACHINE_FIGURES; i++)
         set_number(line, machine_quantities[i].key, machine->figures[i]);
     set_text(line, "verdict", machine->verdict);

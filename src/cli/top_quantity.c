@@ -3,6 +3,26 @@
 /* What is left of a parent below this share of it is rounding. */
 #define NEGLIGIBLE 1e-4
 
+const char *const accuracy_sources[ACCURACY_COUNT] = {
+    [BY_COUNTERS] = "counters", [BY_BANDWIDTH] = "bandwidth", [BY_TOPDOWN] = "topdown",
+    [BY_FLOPS] = "flops",       [BY_CACHE] = "cache",         [BY_NUMA] = "numa",
+    [BY_LATENCY] = "latency",   [BY_LINKS] = "links",
+};
+
+unsigned estimates_read(struct readings *readings)
+{
+    const struct track *track = readings_track(readings, "hwperf.source.multiplexed");
+    unsigned estimates = 1U << ESTIMATED;
+
+    for (enum accuracy accuracy = BY_COUNTERS; accuracy < ACCURACY_COUNT; accuracy++) {
+        const struct track_instance *source = track_find(track, accuracy_sources[accuracy]);
+
+        if (source && track_value(track, source->number) > 0)
+            estimates |= 1U << accuracy;
+    }
+    return estimates;
+}
+
 struct operands quantity_operands(const struct quantity *quantity, struct readings *readings)
 {
     struct operands operands = { 0 };

@@ -15,7 +15,25 @@ enum quantity_unit {
     IN_SECONDS,
 };
 
-enum accuracy { EXACT, EXACT_UNLESS_MULTIPLEXED, ESTIMATED };
+/* From BY_COUNTERS on, it is an estimate while that source is multiplexed. */
+enum accuracy {
+    EXACT,
+    ESTIMATED,
+    BY_COUNTERS,
+    BY_BANDWIDTH,
+    BY_TOPDOWN,
+    BY_FLOPS,
+    BY_CACHE,
+    BY_NUMA,
+    BY_LATENCY,
+    BY_LINKS,
+    ACCURACY_COUNT
+};
+
+extern const char *const accuracy_sources[ACCURACY_COUNT];
+
+/* A bit for each enum accuracy that is an estimate in this step. */
+unsigned estimates_read(struct readings *readings);
 
 enum operand { OPERAND_OF, OPERAND_PER, OPERAND_TIMES, OPERAND_PLUS, OPERAND_COUNT };
 
@@ -43,10 +61,9 @@ struct operands quantity_operands(const struct quantity *quantity, struct readin
 double quantity_value(const struct quantity *quantity, const struct operands *operands,
                       int instance, const GSList *parts);
 
-static inline bool quantity_is_estimate(const struct quantity *quantity, bool is_multiplexed)
+static inline const char *estimate_mark(enum accuracy accuracy, unsigned estimates)
 {
-    return quantity->accuracy == ESTIMATED ||
-           (quantity->accuracy == EXACT_UNLESS_MULTIPLEXED && is_multiplexed);
+    return estimates >> accuracy & 1 ? "~" : "";
 }
 
 /* Returned by value, so that it can be an argument of printf. */

@@ -216,6 +216,16 @@ static pmHighResResult *next_record(struct readings *readings)
     return status < 0 ? NULL : record;
 }
 
+/* The shorter of two distances, since one may be an outage. */
+static void note_distance(struct readings *readings, double time)
+{
+    if (readings->end <= 0)
+        return;
+    readings->period =
+        MIN(time - readings->end, readings->distance > 0 ? readings->distance : (double)INFINITY);
+    readings->distance = time - readings->end;
+}
+
 bool readings_replay(struct readings *readings, double length, double end)
 {
     double start = readings->end;
@@ -230,7 +240,7 @@ bool readings_replay(struct readings *readings, double length, double end)
                 readings->next = record;
                 break;
             }
-            readings->period = readings->end > 0 ? time - readings->end : readings->period;
+            note_distance(readings, time);
             readings->end = time;
             start = start > 0 ? start : time;
         } else if (is_long_enough && time > readings->end + SAMPLE_SPREAD) {
@@ -242,6 +252,10 @@ bool readings_replay(struct readings *readings, double length, double end)
     if (readings->end <= start)
         return false;
     readings->start = start;
+
+    g_autoptr(GPtrArray) tracks = all_tracks(readings);
+    for_each_pointer(struct track, track, tracks)
+        track_expire(track, readings->end, readings->step);
     return true;
 }
 

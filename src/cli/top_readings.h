@@ -5,17 +5,22 @@
 #include "cli/client.h"
 #include "cli/top_track.h"
 
+#define BORROWED_PRESETS "topdown cgroups"
+
 struct readings {
     const struct client *client;
     struct instances *instances;
     double start, end; /* of the step; equal before the first */
     char *problem;     /* why the last fetch failed, or NULL */
 
+    double period;        /* between the archive's samples */
+    bool is_refused_loan; /* of those presets; for its caller to set */
+
     /* The rest is its own. */
     GHashTable *by_name, *by_pmid;
     bool has_new_names;
     unsigned step;
-    double period;         /* between the archive's samples */
+    double distance;       /* between the last two samples */
     pmHighResResult *next; /* a record that belongs to the next step */
 };
 

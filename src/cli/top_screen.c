@@ -90,7 +90,7 @@ static void draw_keys(struct page *page, const struct screen *screen)
 static void draw(struct screen *screen)
 {
     struct top_session *session = screen->session;
-    const enum table_id id = session_table(session);
+    const enum table_id id = session->table;
     const struct table *table = &session->tables[id];
     struct page page = { COLS, LINES, g_get_charset(NULL), write_to_screen };
 
@@ -114,7 +114,7 @@ static void draw(struct screen *screen)
 
 static void sort_by_neighbour(struct top_session *session, int direction)
 {
-    const enum table_id id = session_table(session);
+    const enum table_id id = session->table;
     const unsigned columns = session->tables[id].columns;
     const int column = session_sort(session, id).sorted_by;
 
@@ -140,7 +140,8 @@ static void go_to_time(struct screen *screen)
 
     const bool is_clock_time = strchr(g_strstrip(answer), ':') && *answer != '@';
     g_autofree char *text = g_strconcat(is_clock_time ? "@" : "", answer, NULL);
-    if (*answer && client_parse_time(&screen->session->client, text, &time, &error))
+    if (*answer && client_parse_time(&screen->session->client, text, screen->session->readings->end,
+                                     &time, &error))
         session_jump(screen->session, time);
     screen->notice = error ? g_strdup(error->message) : NULL;
 }
@@ -153,7 +154,7 @@ static void on_archive_key(struct screen *screen, int key)
     if (key == KEY_RIGHT || key == ' ')
         screen->notice = session_step(session) ? NULL : g_strdup("This is the archive's end.");
     else if (key == KEY_LEFT)
-        session_jump(session, start - MAX(session->interval, session->readings->period));
+        session_step_back(session);
     else if (key == '[' || key == ']')
         session_jump(session, key == '[' ? start - JUMP : start + JUMP);
     else if (key == KEY_HOME || key == KEY_END)
@@ -183,7 +184,7 @@ static void on_key(struct screen *screen, int key)
 
     g_clear_pointer(&screen->notice, g_free);
     if (key == '\t' || (key >= '1' && key < '1' + TABLE_COUNT)) {
-        session_choose_table(session, key == '\t' ? (session_table(session) + 1) % TABLE_COUNT
+        session_choose_table(session, key == '\t' ? (session->table + 1) % TABLE_COUNT
                                                   : (enum table_id)(key - '1'));
         screen->first_row = 0;
     } else if (key == '<' || key == '>') {

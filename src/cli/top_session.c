@@ -4,7 +4,7 @@
 #include "util/deadline.h"
 #include "util/descriptors.h"
 
-#define BORROWED_PRESETS "topdown cgroups"
+#define BORROW_DELAY (60 * SECOND)
 #define FIRST_STEP (500 * MILLISECOND)
 
 /* Also after the agent has been restarted. Whoever may not borrow sees what is configured. */
@@ -12,11 +12,14 @@ static void keep_loan(struct top_session *session)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!session->borrows || (session->loan >= 0 && !readable_by(session->loan, 0)))
+    if (clock_now() < session->borrow_at || (session->loan >= 0 && !readable_by(session->loan, 0)))
         return;
     close_any(session->loan);
     session->loan = request_borrow(BORROWED_PRESETS, &error);
-    session->borrows = !error || error->code != ERROR_INVALID;
+    session->readings->is_refused_loan = error && error->code == ERROR_INVALID;
+    /* An agent that is there and does not answer holds up the keys. */
+    if (error && error->code != ERROR_UNSUPPORTED)
+        session->borrow_at = clock_now() + BORROW_DELAY;
 }
 
 static void forget_step(struct top_session *session)
@@ -39,12 +42,15 @@ static void interpret(struct top_session *session)
 
 static void settle_table(struct top_session *session)
 {
-    if (session->chooses_table)
-        session->wanted_tables =
-            1U << (session->tables[TABLE_WORKLOADS].excuse && !session->tables[TABLE_CPUS].excuse
-                       ? TABLE_CPUS
-                       : TABLE_WORKLOADS);
-    session->chooses_table = false;
+    const bool has_workloads = !session->tables[TABLE_WORKLOADS].excuse;
+
+    if (!session->tries)
+        return;
+    session->tries = has_workloads ? 0 : session->tries - 1;
+    session->table =
+        has_workloads || session->tables[TABLE_CPUS].excuse ? TABLE_WORKLOADS : TABLE_CPUS;
+    if (!session->tries)
+        session->wanted_tables = 1U << session->table;
 }
 
 static void fetch(struct top_session *session, uint64_t until_next)
@@ -79,8 +85,7 @@ bool session_begin(struct top_session *session, GError **error)
         return true;
     if (client->is_archive)
         return fail(error, ERROR_FAILED, "the archive has none of hwperf's counters");
-    return fail(error, ERROR_FAILED, "the pmcd on %s has no hwperf agent; './Install' adds it",
-                client->host);
+    return fail(error, ERROR_FAILED, "that pmcd has no hwperf agent; './Install' adds it");
 }
 
 void session_end(struct top_session *session)
@@ -124,6 +129,26 @@ void session_jump(struct top_session *session, double time)
         continue;
 }
 
+void session_step_back(struct top_session *session)
+{
+    const struct readings *readings = session->readings;
+    const double start = readings->start;
+    const double length = MAX(MAX(session->interval, readings->period), 0.01);
+    double before = start;
+
+    for (int tries = 0; readings->start >= start; tries++) {
+        session_jump(session, start - ldexp(length, tries));
+        before = readings->start;
+        if (start - ldexp(length, tries) <= session->client.start)
+            break;
+    }
+    /* An outage was in the way, and the last try may have gone far past its beginning. */
+    while (readings->end < start && session_step(session))
+        before = readings->start < start ? readings->start : before;
+    if (readings->start > before)
+        session_jump(session, before);
+}
+
 void session_hurry(struct top_session *session)
 {
     session->due_at = MIN(session->due_at, clock_now() + FIRST_STEP);
@@ -134,7 +159,8 @@ void session_choose_table(struct top_session *session, enum table_id id)
     if (session->wanted_tables == 1U << id)
         return;
     session->wanted_tables = 1U << id;
-    session->chooses_table = false;
+    session->table = id;
+    session->tries = 0;
     interpret(session);
     if (session->client.is_archive) {
         session_jump(session, session->readings->start);
@@ -143,11 +169,6 @@ void session_choose_table(struct top_session *session, enum table_id id)
         session->is_catching_up = true;
         session_hurry(session);
     }
-}
-
-enum table_id session_table(const struct top_session *session)
-{
-    return (enum table_id)g_bit_nth_lsf(session->wanted_tables, -1);
 }
 
 struct table_layout session_sort(struct top_session *session, enum table_id id)
@@ -159,5 +180,5 @@ struct table_layout session_sort(struct top_session *session, enum table_id id)
         column = g_bit_nth_lsf(table->columns, -1);
     table_sort(table, column, session->is_reversed);
     return (struct table_layout){ column, session->is_reversed,
-                                  .is_multiplexed = session->machine.is_multiplexed };
+                                  .estimates = session->machine.estimates };
 }

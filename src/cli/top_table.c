@@ -10,15 +10,15 @@
 #define REGION "hwperf.region.exclusive."
 
 /* clang-format off */
-#define IPC(prefix) \
-    { "ipc", "IPC", IN_RATIO, EXACT_UNLESS_MULTIPLEXED, 1, { prefix "instructions", prefix "cycles" } }
+#define IPC(prefix, accuracy) \
+    { "ipc", "IPC", IN_RATIO, accuracy, 1, { prefix "instructions", prefix "cycles" } }
 #define SHARE(prefix, key, heading) \
-    { key "_percent", heading, IN_PERCENT, EXACT_UNLESS_MULTIPLEXED, 100, { prefix key, prefix "slots" } }
+    { key "_percent", heading, IN_PERCENT, BY_TOPDOWN, 100, { prefix key, prefix "slots" } }
 #define SHARES(prefix) \
     SHARE(prefix, "retiring", "RETIRE"), SHARE(prefix, "bad_speculation", "BADSP"), \
     SHARE(prefix, "frontend", "FRONT"), SHARE(prefix, "backend", "BACK")
 #define MPKI(key, heading, misses, prefix) \
-    { key, heading, IN_RATIO, EXACT_UNLESS_MULTIPLEXED, 1000, { misses, prefix "instructions" } }
+    { key, heading, IN_RATIO, BY_CACHE, 1000, { misses, prefix "instructions" } }
 #define SOFTWARE(prefix) \
     { "page_faults_per_second", "FAULTS/s", IN_RATE, EXACT, 1, { prefix "page_faults" } }, \
     { "context_switches_per_second", "SWITCH/s", IN_RATE, EXACT, 1, { prefix "context_switches" } }
@@ -26,7 +26,7 @@
 const struct table_type table_types[TABLE_COUNT] = {
     { "workloads", "Workloads", "WORKLOAD", "cgroups", (const struct quantity[]){
         { "cpu_percent", "CPU", IN_LOAD, EXACT, 100, { CGROUP "time" } },
-        IPC(CGROUP),
+        IPC(CGROUP, BY_COUNTERS),
         { "dram_bytes_per_second", "DRAM", IN_BYTE_RATE, ESTIMATED, 1,
           { "hwperf.rate.cgroup.dram_estimate" } },
         SHARES("hwperf.rate.topdown.percgroup."),
@@ -36,8 +36,8 @@ const struct table_type table_types[TABLE_COUNT] = {
     { "cpus", "CPUs", "CPU", "counters", (const struct quantity[]){
         { "busy_percent", "BUSY", IN_PERCENT, EXACT, -0.1,
           { "kernel.percpu.cpu.idle", NULL, NULL, "kernel.percpu.cpu.wait.total" }, 100 },
-        { "cycles_per_second", "CYCLES/s", IN_RATE, EXACT_UNLESS_MULTIPLEXED, 1, { CPU "cycles" } },
-        IPC(CPU),
+        { "cycles_per_second", "CYCLES/s", IN_RATE, BY_COUNTERS, 1, { CPU "cycles" } },
+        IPC(CPU, BY_COUNTERS),
         { "hertz", "CLOCK", IN_HERTZ, EXACT, 1, { CPU "aperf", CPU "mperf", CPU "tsc" } },
         SHARES("hwperf.topdown.percpu."),
         MPKI("llc_mpki", "LLC MPKI", "hwperf.cache.percpu.llc_misses", CPU),
@@ -54,7 +54,7 @@ const struct table_type table_types[TABLE_COUNT] = {
         { "calls_per_second", "CALLS/s", IN_RATE, EXACT, 1, { "hwperf.region.calls" } },
         { "seconds_per_call", "EACH", IN_SECONDS, EXACT, 1e-9,
           { "hwperf.region.inclusive.time", "hwperf.region.calls" } },
-        IPC(REGION),
+        IPC(REGION, EXACT),
         SOFTWARE(REGION),
         { 0 } } },
 };

@@ -37,7 +37,23 @@ void track_restart(struct track *track)
         return;
     g_hash_table_remove_all(track->instances);
     track->time = track->span = 0;
+    track->is_cut_off = false;
     track->had_values = track->has_gap = false;
+}
+
+void track_expire(struct track *track, double time, unsigned step)
+{
+    const bool is_late = time > track->time + 1.1 * track->period + 1;
+
+    if (track->kind == TRACK_LEVEL) {
+        if (is_late && track->period > 0 && track->description.sem != PM_SEM_DISCRETE &&
+            track->description.type != PM_TYPE_STRING)
+            track->record++;
+    } else if (track->step != step && track->span > 0 && (is_late || track->is_cut_off)) {
+        track_restart(track);
+    } else if (is_late && track->span > 0) {
+        track->has_gap = true;
+    }
 }
 
 void track_interrupt(struct track *track)
@@ -145,6 +161,7 @@ void track_add(struct track *track, const pmValueSet *values, double time, unsig
     track->is_cut_off = false;
     track->had_values = values->numval > 0;
     track->span += elapsed;
+    track->period = MAX(elapsed, 0);
     track->time = time;
 }
 

@@ -36,6 +36,7 @@ struct track {
     enum track_kind kind;
     GHashTable *instances; /* struct track_instance, by number */
     double time;           /* of its last record; 0 before the first */
+    double period;         /* between its last two */
     double span;           /* of its records in their step */
     unsigned step;
     unsigned record;
@@ -50,6 +51,9 @@ void track_free(struct track *track);
 
 /* Forgets all values but levels, which may be logged only once. */
 void track_restart(struct track *track);
+
+/* At the end of a step: one that should have had another record by `time` is out of date. */
+void track_expire(struct track *track, double time, unsigned step);
 
 /* Says that time has passed of which no record will tell. */
 void track_interrupt(struct track *track);

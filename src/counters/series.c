@@ -136,6 +136,14 @@ static const struct counter *describe_places(const struct series *series,
     return first;
 }
 
+bool series_takes_turns(const struct series *series)
+{
+    for_each_pointer(const struct counter, counter, series->counters)
+        if (counter && counter->group && ratio_takes_turns(counter->group->share.ratio))
+            return true;
+    return false;
+}
+
 void series_places(const struct series *series, GString *out)
 {
     describe_places(series, COUNTER_STARTING, out);

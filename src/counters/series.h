@@ -54,6 +54,9 @@ bool series_sum(struct series *series, const struct places *places, enum level l
 /* The state of its worst member, and in `reason`, which may be NULL, where and why. */
 enum event_state series_state(const struct series *series, GString *reason);
 
+/* Whether any of its counters shares the hardware with others. It reads no group. */
+bool series_takes_turns(const struct series *series);
+
 /* Appends where it is yet to be opened: "CPUs 0-3", or "8 units". */
 void series_places(const struct series *series, GString *out);
 

@@ -28,6 +28,17 @@ static int fetch_source(void *subject, unsigned answer, unsigned instance, struc
     return PMDA_FETCH_STATIC;
 }
 
+static int fetch_multiplexed(void *subject, unsigned unused, unsigned instance, struct value *value)
+{
+    const struct source_context *context = &((const struct source_set *)subject)->context;
+
+    (void)unused;
+    for_each_pointer(const struct planned_event, event, context->plan->events)
+        if (event->source == instance && !value->atom.ul)
+            value->atom.ul = series_takes_turns(counters_series(context->counters, event->name));
+    return PMDA_FETCH_STATIC;
+}
+
 static void describe_config(const struct plan *plan, const GPtrArray *complaints, GString *reason)
 {
     if (!complaints->len)
@@ -92,6 +103,9 @@ static const struct metric metrics[] = {
       ANSWER_MISSED, "Time that each source has spent in gaps",
       "A gap is time that some counter of the source neither counted nor can estimate. That\n"
       "counter then starts again from zero. This one never does." },
+    { 3, "source.multiplexed", KIND_STATE, DOMAIN_SOURCE, fetch_multiplexed, 0,
+      "Whether each source's counters take turns",
+      "1 if any of them shares the hardware with others, so that its values are estimates." },
     { 0 },
 };
 

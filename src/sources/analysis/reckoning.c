@@ -162,12 +162,12 @@ static void gather(const struct reckoning *reckoning, struct site *site,
             site->figures[i]->gap_at = site->gap_at;
             site->figures[i]->joined_at = site->joined_at;
         }
-    } else if (!site->is_left_out) {
+    } else if (before.status > COUNTER_UNSUPPORTED) {
         for (unsigned i = 0; i < count; i++)
             interval->counts[i] += site->totals[i] - before.totals[i];
         interval->ns = MAX(interval->ns, site->ns - before.ns);
-        /* Not whether it has counted, since threads have their turns at different times. */
-        interval->threads += before.status > COUNTER_UNSUPPORTED;
+        /* Whether or not it has counted, since threads have their turns at different times. */
+        interval->threads++;
     }
 }
 
