@@ -54,9 +54,12 @@ static bool is_settled(void *self, void *grant, GError **error)
     bool is_opening = counters_are_opening(set->context.counters);
 
     (void)error;
-    for (unsigned id = 0; set->sources[id]; id++)
-        is_opening |= borrowing->sources >> id & 1 &&
-                      !plan_has_preset(set->context.plan, set->sources[id]->part.lent_preset);
+    for (unsigned id = 0; set->sources[id] && !is_opening; id++)
+        /* One whose helper has yet to start is still off. */
+        is_opening =
+            borrowing->sources >> id & 1 &&
+            (!plan_has_preset(set->context.plan, set->sources[id]->part.lent_preset) ||
+             (!set->context.pause && set->sources[id]->state(set->selves[id], NULL) == SOURCE_OFF));
     return !is_opening || clock_now() >= borrowing->deadline;
 }
 

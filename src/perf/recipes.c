@@ -45,12 +45,12 @@
     FOUR("W", high, "7ff") ", " FOUR("W", high, "bff")
 
 const struct recipe recipes[] = {
-    { "topdown", "hswep bdx", "cpu", "C 3c, I 0e/01, R c2/02, F 9c/01, V 0d/03 cmask=1",
+    /* Unless the firmware has SMT off there are four general counters, and the watchdog may have one. */
+    { "topdown", "hswep bdx", "cpu", "I 0e/01, R c2/02, V 0d/03 cmask=1; C 3c, F 9c/01",
       FOUR_WIDE, PERF, RECIPE_WITHOUT_SMT },
-    /* With SMT there are four general counters, of which the watchdog may have one. */
     { "topdown", "hswep bdx", "cpu", "I 0e/01, R c2/02, V 0d/03 cmask=1 any=1; C 3c any=1, F 9c/01",
       FOUR_WIDE, PERF, RECIPE_WITH_SMT },
-    { "topdown", "skx", "cpu", "C 3c, I 0e/01, R c2/02, F 9c/01, V 0d/01",
+    { "topdown", "skx", "cpu", "I 0e/01, R c2/02, V 0d/01; C 3c, F 9c/01",
       FOUR_WIDE, PERF, RECIPE_WITHOUT_SMT },
     { "topdown", "skx", "cpu", "I 0e/01, R c2/02, V 0d/01 any=1; C 3c any=1, F 9c/01",
       FOUR_WIDE, PERF, RECIPE_WITH_SMT },
