@@ -5,6 +5,8 @@
 #include "util/status.h"
 #include "util/words.h"
 
+#include <string.h>
+
 #define ALL "hwperf.all."
 #define VMWARE "hwperf.vmware."
 
@@ -142,7 +144,8 @@ static char *excuse(struct readings *readings, const char *family, const char *n
     /* An archive's reason may be that of another time, but what a machine lacks does not change. */
     if (reason && (!is_archive || (int)state == (is_source ? SOURCE_ABSENT : EVENT_UNSUPPORTED) ||
                    readings_track(readings, reasons)->time >= readings->start))
-        return g_strdup(reason);
+        /* Where each source is paused is no news, and would keep their lines apart. */
+        return g_strdup(strstr(reason, "'hwperf pause' has") ?: reason);
     return g_strconcat("it was ",
                        is_source ? source_state_name((enum source_state)state)
                                  : event_state_name((enum event_state)state),
