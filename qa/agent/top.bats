@@ -200,6 +200,7 @@ PYTHON
 }
 
 @test "over several days, a time is the last night's, an outage is stepped over, and nothing is stale" {
+    export ASAN_OPTIONS=detect_leaks=0 # libpcp leaks a table for each further archive
     write_archive
     printf 'global { time -> +48:00:00 }\nmetric hwperf.sample.function { delete }\n' >"$PRIVATE/rewrite"
     "$BINADM/pmlogrewrite" -c "$PRIVATE/rewrite" "$ARCHIVE" "$PRIVATE/later"
