@@ -9,6 +9,8 @@
 
 /* As a part of the duration. Caches fill, and multiplexed counters each get a turn. */
 #define WARM_UP 4
+#define SHARP_READING (2 * MILLISECOND)
+#define ATTEMPTS 8
 
 struct runner {
     struct load *load;
@@ -18,8 +20,8 @@ struct runner {
 };
 
 struct reading {
-    uint64_t at;
-    uint64_t work;
+    uint64_t at, work; /* halfway through it */
+    uint64_t span;
     bool is_known[PRESET_FIGURES], is_on_cpu[PRESET_FIGURES];
     struct amount amounts[PRESET_FIGURES];
 };
@@ -36,7 +38,7 @@ static void *run(void *data)
     return NULL;
 }
 
-static struct reading take_reading(const struct figures *figures, const struct runner *runner)
+static struct reading attempt_reading(const struct figures *figures, const struct runner *runner)
 {
     const unsigned cpu = runner->load->site->cpu->os_index;
     struct reading reading = { clock_now(), runner->work };
@@ -49,7 +51,23 @@ static struct reading take_reading(const struct figures *figures, const struct r
         reading.is_known[i] = reading.is_on_cpu[i] ||
                               figure_sum(figures, figure, LEVEL_MACHINE, 0, &reading.amounts[i]);
     }
+    reading.work += (runner->work - reading.work) / 2;
+    reading.span = clock_now() - reading.at;
+    reading.at += reading.span / 2;
     return reading;
+}
+
+/* If this thread is held up while it reads, the counts and the work are of different moments. */
+static struct reading take_reading(const struct figures *figures, const struct runner *runner)
+{
+    struct reading best = attempt_reading(figures, runner);
+
+    for (unsigned i = 1; i < ATTEMPTS && best.span > SHARP_READING; i++) {
+        const struct reading next = attempt_reading(figures, runner);
+
+        best = next.span < best.span ? next : best;
+    }
+    return best;
 }
 
 /* Meanwhile it looks after the counters and the formulas as often as the agent would. */
@@ -136,7 +154,8 @@ bool meter_measure(const struct figures *figures, struct load *load, uint64_t du
 
     const double ratio = (double)(to.at - from.at) / (double)(quiet_to.at - quiet_from.at);
     measurement->outcome =
-        (struct outcome){ to.work - from.work, to.at - from.at, longest_lag(figures->context) };
+        (struct outcome){ to.work - from.work, to.at - from.at,
+                          longest_lag(figures->context) + (from.span + to.span) / 2 };
     for (unsigned i = 0; figures->all[i].name; i++) {
         measurement->is_on_cpu[i] = to.is_on_cpu[i];
         measurement->counted[i] =

@@ -33,7 +33,7 @@ extern const struct trial trials[];
 struct outcome {
     uint64_t work;
     uint64_t nanoseconds;
-    uint64_t lag; /* how far a count may be behind, while its counter waits for a turn */
+    uint64_t lag; /* how far apart in time the counts and the work may be */
 };
 
 /* Fails, with ERROR_UNSUPPORTED, if the load's own time shows that it did not do as meant. */
