@@ -14,7 +14,7 @@ $(BUILD)/unit/%: $(call objects,qa/unit/%.c $(UNIT_SUPPORT)) $(CORE)
 	$(LINK) -lcmocka
 
 # These run on a kernel of their own, which the linker puts in place of the real one's calls.
-ON_FAKE_KERNEL := $(addprefix $(BUILD)/unit/test_,counters reconciler)
+ON_FAKE_KERNEL := $(addprefix $(BUILD)/unit/test_,counters reconciler cgroups)
 $(ON_FAKE_KERNEL): $(call objects,qa/unit/fake/kernel.c)
 $(ON_FAKE_KERNEL): MORE_LIBS += -Wl,--wrap=open_counter,--wrap=read,--wrap=close,--wrap=clock_gettime
 

@@ -1,7 +1,9 @@
 #include "accountant/table.h"
 
 #include "accountant/bpf/layout.h"
+#include "perf/open.h"
 #include "util/cpulist.h"
+#include "util/descriptors.h"
 #include "util/files.h"
 
 #include <bpf/bpf.h>
@@ -25,7 +27,7 @@ struct table {
     struct constants constants;
     unsigned slot_count;
     size_t stride; /* of rows */
-    int flush, events, slots, spare;
+    int flush, events, cpu_clocks, slots, spare;
     const char *rows;
     struct meter *meters;
     const __u64 *lost_notices;
@@ -78,6 +80,7 @@ static bool set_sizes(const struct table *table, const struct bpf_object *object
         { "rows", table->slot_count },
         { "notices", NEWS_SIZE },
         { "meters", table->constants.cpu_count },
+        { "cpu_clocks", table->constants.cpu_count },
         { "lost_notices", 1 },
     };
 
@@ -123,6 +126,7 @@ static bool connect_maps(struct table *table, const struct bpf_object *object)
 
     table->flush = bpf_program__fd(bpf_object__find_program_by_name(object, "flush"));
     table->events = bpf_object__find_map_fd_by_name(object, "events");
+    table->cpu_clocks = bpf_object__find_map_fd_by_name(object, "cpu_clocks");
     table->slots = bpf_object__find_map_fd_by_name(object, "slots");
     table->spare = bpf_object__find_map_fd_by_name(object, "spare");
     for (unsigned slot = IDLE_SLOT + table->constants.cpu_count; slot < table->slot_count; slot++)
@@ -134,17 +138,42 @@ static bool connect_maps(struct table *table, const struct bpf_object *object)
                                            on_notice, table, NULL));
 }
 
+static struct bpf_object *load_object(const struct table *table, libbpf_print_fn_t log)
+{
+    const struct bpf_object_open_opts options = { sizeof(options), .object_name = "hwperf" };
+
+    libbpf_set_print(log);
+
+    struct bpf_object *object = bpf_object__open_mem(
+        charge_object, (uintptr_t)charge_object_end - (uintptr_t)charge_object, &options);
+    if (object && set_sizes(table, object) && !bpf_object__load(object))
+        return object;
+
+    const int cause = errno;
+    bpf_object__close(object);
+    errno = cause;
+    return NULL;
+}
+
 static bool start(struct table *table, GError **error)
 {
     /* A removal must be heard of whenever the making was. */
     static const char *const hooks[] = { "on_rmdir", "on_mkdir", "on_switch", "on_move",
                                          "on_timer" };
-    const struct bpf_object_open_opts options = { sizeof(options), .object_name = "hwperf" };
-    struct bpf_object *object = bpf_object__open_mem(
-        charge_object, (uintptr_t)charge_object_end - (uintptr_t)charge_object, &options);
+    struct bpf_object *object = load_object(table, NULL);
 
-    if (!object || !set_sizes(table, object) || bpf_object__load(object))
+    if (!object) {
+        table->constants.lacks_clocks = true;
+        object = load_object(table, NULL);
+    }
+    /* If that was not the cause, the log is to have the first complaint. */
+    if (!object) {
+        table->constants.lacks_clocks = false;
+        object = load_object(table, log_warning);
+    }
+    if (!object)
         return refuse("load", error);
+    libbpf_set_print(log_warning);
     if (!connect_maps(table, object))
         return refuse("share memory with", error);
     for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++)
@@ -157,7 +186,6 @@ struct table *table_open(unsigned column_count, unsigned slots, GError **error)
 {
     g_autofree struct table *table = g_new0(struct table, 1);
 
-    libbpf_set_print(log_warning);
     table->constants = (struct constants){ column_count, count_possible_cpus() };
     table->slot_count = IDLE_SLOT + table->constants.cpu_count + slots;
     /* An odd number of lines, or the rows' first lines would crowd into a few of a cache's sets. */
@@ -215,6 +243,19 @@ static bool set_events(const struct table *table, unsigned cpu, unsigned bank, u
     return true;
 }
 
+/* Afresh each time, since the CPU may have been offline. If it is now, it needs none. */
+static bool set_cpu_clock(const struct table *table, unsigned cpu, bool is_on)
+{
+    const struct encoding clock = { .type = PERF_TYPE_SOFTWARE, .config = { PERF_COUNT_SW_CPU_CLOCK } };
+
+    if (!table->constants.lacks_clocks || !is_on)
+        return true;
+
+    autoclose const int fd =
+        open_event(&clock, (struct perf_event_attr){ 0 }, EVERY_TASK, (int)cpu, NO_LEADER);
+    return fd == -ENODEV || (fd >= 0 && !bpf_map_update_elem(table->cpu_clocks, &cpu, &fd, BPF_ANY));
+}
+
 bool table_lend(struct table *table, unsigned cpu, bool is_on, uint64_t columns, uint64_t open,
                 const int *fds, GError **error)
 {
@@ -223,7 +264,7 @@ bool table_lend(struct table *table, unsigned cpu, bool is_on, uint64_t columns,
 
     struct meter *meter = &table->meters[cpu];
     const unsigned bank = !meter->bank;
-    if (!set_events(table, cpu, bank, open, fds))
+    if (!set_cpu_clock(table, cpu, is_on) || !set_events(table, cpu, bank, open, fds))
         return refuse("lend events to", error);
     if (!run_flush(table, cpu, (struct flush_request){ true, is_on, bank, columns })) {
         if (errno != ENXIO)

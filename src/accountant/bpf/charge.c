@@ -1,40 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* Charges each CPU's perf events to the cgroup that ran, and reads them only when that changes. */
+#include "accountant/bpf/clocks.h"
 #include "accountant/bpf/layout.h"
-
-#include <bpf/bpf_helpers.h>
-
-#include <bpf/bpf_core_read.h>
 
 #define DEPTH_LIMIT 128 /* of cgroups with no slot; below that, the root is charged */
 
 char licence[] SEC("license") = "Dual MIT/GPL";
-
-/* All that is needed of the kernel's types. libbpf finds the offsets when it loads the program. */
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct kernfs_node {
-    __u64 id;
-};
-struct cgroup_root {
-    int hierarchy_id;
-};
-struct cgroup_subsys_state {
-    struct cgroup *cgroup;
-    struct cgroup_subsys_state *parent;
-};
-struct cgroup {
-    struct cgroup_subsys_state self;
-    struct kernfs_node *kn;
-    struct cgroup_root *root;
-};
-struct css_set {
-    struct cgroup *dfl_cgrp;
-};
-struct task_struct {
-    int pid;
-    struct css_set *cgroups;
-};
-#pragma clang attribute pop
 
 /* The accountant sets each map's length, and the size of a row. */
 #define MAP(name, kind, key_bytes, value_bytes, flags)                                             \
@@ -46,6 +17,7 @@ struct task_struct {
     } name SEC(".maps")
 
 MAP(events, PERF_EVENT_ARRAY, 4, 4, 0);
+MAP(cpu_clocks, PERF_EVENT_ARRAY, 4, 4, 0); /* for clocks.h */
 MAP(slots, HASH, 8, 4, 0); /* by cgroup id */
 MAP(spare, QUEUE, 0, 4, 0);
 MAP(notices, RINGBUF, 0, 0, 0);
@@ -119,11 +91,12 @@ static __always_inline void read_meter(struct meter *meter, int charges)
 
     const __u32 first = EVENT_KEY(constants, bpf_get_smp_processor_id(), meter->bank, 0);
     const __u64 time = bpf_ktime_get_ns() - meter->since;
+    const __u64 perf_time = constants.lacks_clocks ? context_time(&cpu_clocks) : 0;
 #pragma nounroll
     for (__u32 column = 0; column < COLUMN_LIMIT && column < constants.column_count; column++) {
         if (!(meter->columns >> column & 1))
             continue;
-        if (bpf_perf_event_read_value(&events, first + column, &now, sizeof(now)))
+        if (constants.lacks_clocks ? read_with_clocks(&events, first + column, perf_time, &now) : bpf_perf_event_read_value(&events, first + column, &now, sizeof(now)))
             now = meter->start[column];
         if (charges)
             charge_cell(&row->cells[column], &meter->start[column], &now, time);

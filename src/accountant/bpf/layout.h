@@ -11,6 +11,7 @@
 struct constants {
     __u32 column_count;
     __u32 cpu_count;
+    __u32 lacks_clocks; /* see clocks.h */
 };
 
 /* A CPU's open interval: whose it is, and the readings at its start. */
