@@ -1,7 +1,7 @@
 /*
- * cgroups FOLDER COUNT: what counting four events for that many cgroups costs, beside events that are
- * opened for each cgroup and CPU. FOLDER has the cgroups 0.slice and so on. It drives the agent's
- * own source and accountant, with no PCP in between.
+ * cgroups FOLDER COUNT: what counting four events for that many cgroups costs, beside events that
+ * are opened for each cgroup and CPU. FOLDER has the cgroups 0.slice and so on. It drives the
+ * agent's own source and accountant, with no PCP in between.
  */
 #include "agent/helpers.h"
 #include "plan/config.h"
@@ -25,7 +25,8 @@
 #define READS 200
 #define RIVALS_LIMIT 1000
 #define EVENTS 4
-#define HOOK_DELAY (1200 * MILLISECOND) /* the kernel takes perf's switch hook out after a second */
+#define HOOK_DELAY (1200 * MILLISECOND) /* the kernel takes perf's switch hook out after a second  \
+                                         */
 
 enum way { BARE, OURS, RIVAL, WAYS };
 
@@ -103,7 +104,8 @@ static void use_ours(struct bench *bench, bool is_on)
     void *self = bench->set.selves[SOURCE_CGROUPS];
     GError *error = NULL;
 
-    g_string_printf(text, "[agent]\npresets = %s\n[cgroups]\nlimit = %u\ninclude = *%s/*\n[events]\n",
+    g_string_printf(text,
+                    "[agent]\npresets = %s\n[cgroups]\nlimit = %u\ninclude = *%s/*\n[events]\n",
                     is_on ? "cgroups" : "none", bench->count + 1000, strrchr(bench->folder, '/'));
     for (unsigned i = 0; i < EVENTS; i++)
         g_string_append_printf(text, "%s = %s\n", events[i].name, events[i].spec);
@@ -141,10 +143,12 @@ static void open_rivals(struct bench *bench)
                                PERF_FORMAT_TOTAL_TIME_RUNNING,
             };
             const int leader =
-                i % EVENTS ? g_array_index(bench->rivals, int, bench->rivals->len - i % EVENTS) : -1;
-            const int fd = (int)checked(syscall(SYS_perf_event_open, &attr, cgroup, i / EVENTS,
-                                                leader, PERF_FLAG_PID_CGROUP | PERF_FLAG_FD_CLOEXEC),
-                                        "perf_event_open");
+                i % EVENTS ? g_array_index(bench->rivals, int, bench->rivals->len - i % EVENTS)
+                           : -1;
+            const int fd =
+                (int)checked(syscall(SYS_perf_event_open, &attr, cgroup, i / EVENTS, leader,
+                                     PERF_FLAG_PID_CGROUP | PERF_FLAG_FD_CLOEXEC),
+                             "perf_event_open");
 
             g_array_append_val(bench->rivals, fd);
         }

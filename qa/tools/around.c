@@ -1,6 +1,7 @@
 /*
- * around METRIC...: one PCP client that fetches, prints "ready", waits for the end of its input, and
- * fetches again. For each value of the second fetch it prints METRIC INSTANCE BEFORE AFTER, with
+ * around METRIC...: one PCP client that fetches, prints "ready", waits for the end of its input,
+ * and fetches again. For each value of the second fetch it prints METRIC INSTANCE BEFORE AFTER,
+ * with
  * "-" for none, and then "seconds - LEAST MOST" for the time between. A fetch in which the first
  * metric has no value is repeated.
  */
@@ -18,7 +19,8 @@ struct fetch {
 
 static struct fetch fetch_values(const struct client *client)
 {
-    for (const uint64_t deadline = clock_now() + PATIENCE;; g_usleep(20 * MILLISECOND / MICROSECOND)) {
+    for (const uint64_t deadline = clock_now() + PATIENCE;;
+         g_usleep(20 * MILLISECOND / MICROSECOND)) {
         struct fetch fetch = { .began = clock_now() };
 
         fetch.result = client_fetch(client);
@@ -64,7 +66,8 @@ int main(int argc, char **argv)
         const pmValueSet *values = after.result->vset[metric];
         const pmDesc *descriptor = &client.descriptors[metric];
 
-        for (const pmValue *value = values->vlist; value < values->vlist + values->numval; value++) {
+        for (const pmValue *value = values->vlist; value < values->vlist + values->numval;
+             value++) {
             g_autofree char *name = NULL;
 
             if (descriptor->indom != PM_INDOM_NULL)

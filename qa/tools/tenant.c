@@ -1,8 +1,7 @@
 /*
  * Known work for cgroups.
- *   tenant rounds FAULTS MILLISECONDS   At each SIGUSR1, causes that many page faults, and spins until
- *                                       it has had that CPU time. Its name is tenant-N after N rounds.
- *   tenant spin                         Never sleeps.
+ *   tenant rounds FAULTS MILLISECONDS   At each SIGUSR1, causes that many page faults, and spins
+ * until it has had that CPU time. Its name is tenant-N after N rounds. tenant spin Never sleeps.
  *   tenant visit HOME FAULTS CGROUP...  Makes each cgroup, faults in it, goes HOME and removes it.
  */
 #include "util/clock.h"

@@ -192,11 +192,13 @@ TEST(a_name_that_comes_late_gives_a_new_number_and_twins_are_told_apart)
 
     const struct node *node = node_named(CONTAINER);
     const unsigned first = node->number;
-    ledger_enter(ledger, &(struct journal_entry){ ENTRY_NAMED, 0, &names, sizeof(names), CONTAINER });
+    ledger_enter(ledger,
+                 &(struct journal_entry){ ENTRY_NAMED, 0, &names, sizeof(names), CONTAINER });
     assert_int_not_equal(node->number, first);
     assert_int_equal(node->former_number, first);
     assert_true(node_is_in_container(node, "shop") && node_is_in_container(node, "0123456789ab"));
-    assert_false(node_is_in_container(node, "0123") || node_is_in_container(node_named("/"), "shop"));
+    assert_false(node_is_in_container(node, "0123") ||
+                 node_is_in_container(node_named("/"), "shop"));
 
     tell(ENTRY_BORN, 21, "/a-b.slice");
     tell(ENTRY_BORN, 22, "/a\\x2db.slice");
@@ -220,7 +222,10 @@ TEST(through_any_comings_and_goings_the_root_has_every_count)
         if (choice == 0) {
             tell(ENTRY_FOLDED, 0, path);
         } else if (!is_held[slot] || choice == 1) {
-            tell(is_held[slot] ? ENTRY_GONE : step % 2 ? ENTRY_BORN : ENTRY_ADOPTED, 100 + slot, path);
+            tell(is_held[slot] ? ENTRY_GONE
+                 : step % 2    ? ENTRY_BORN
+                               : ENTRY_ADOPTED,
+                 100 + slot, path);
             is_held[slot] = !is_held[slot];
         } else {
             count(100 + slot, step, MILLISECOND, 0);

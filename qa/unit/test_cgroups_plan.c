@@ -78,7 +78,8 @@ TEST(exclude_beats_include_and_that_beats_the_default)
 {
     struct machine machine = machine_for(SKYLAKE);
     struct plan *plan = machine_plan(
-        &machine, ON "[cgroups]\ninclude = *.mount  /b.service/*\nexclude = */tmp.* /a-?.service\n");
+        &machine,
+        ON "[cgroups]\ninclude = *.mount  /b.service/*\nexclude = */tmp.* /a-?.service\n");
 
     assert_int_equal(plan->problems->len, 0);
     assert_true(chooses(plan, "/system.slice/cron.service"));

@@ -246,14 +246,16 @@ static bool set_events(const struct table *table, unsigned cpu, unsigned bank, u
 /* Afresh each time, since the CPU may have been offline. If it is now, it needs none. */
 static bool set_cpu_clock(const struct table *table, unsigned cpu, bool is_on)
 {
-    const struct encoding clock = { .type = PERF_TYPE_SOFTWARE, .config = { PERF_COUNT_SW_CPU_CLOCK } };
+    const struct encoding clock = { .type = PERF_TYPE_SOFTWARE,
+                                    .config = { PERF_COUNT_SW_CPU_CLOCK } };
 
     if (!table->constants.lacks_clocks || !is_on)
         return true;
 
     autoclose const int fd =
         open_event(&clock, (struct perf_event_attr){ 0 }, EVERY_TASK, (int)cpu, NO_LEADER);
-    return fd == -ENODEV || (fd >= 0 && !bpf_map_update_elem(table->cpu_clocks, &cpu, &fd, BPF_ANY));
+    return fd == -ENODEV ||
+           (fd >= 0 && !bpf_map_update_elem(table->cpu_clocks, &cpu, &fd, BPF_ANY));
 }
 
 bool table_lend(struct table *table, unsigned cpu, bool is_on, uint64_t columns, uint64_t open,

@@ -18,7 +18,7 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 
 MAP(events, PERF_EVENT_ARRAY, 4, 4, 0);
 MAP(cpu_clocks, PERF_EVENT_ARRAY, 4, 4, 0); /* for clocks.h */
-MAP(slots, HASH, 8, 4, 0); /* by cgroup id */
+MAP(slots, HASH, 8, 4, 0);                  /* by cgroup id */
 MAP(spare, QUEUE, 0, 4, 0);
 MAP(notices, RINGBUF, 0, 0, 0);
 MAP(rows, ARRAY, 4, 8, BPF_F_MMAPABLE);
@@ -96,7 +96,9 @@ static __always_inline void read_meter(struct meter *meter, int charges)
     for (__u32 column = 0; column < COLUMN_LIMIT && column < constants.column_count; column++) {
         if (!(meter->columns >> column & 1))
             continue;
-        if (constants.lacks_clocks ? read_with_clocks(&events, first + column, perf_time, &now) : bpf_perf_event_read_value(&events, first + column, &now, sizeof(now)))
+        if (constants.lacks_clocks
+                ? read_with_clocks(&events, first + column, perf_time, &now)
+                : bpf_perf_event_read_value(&events, first + column, &now, sizeof(now)))
             now = meter->start[column];
         if (charges)
             charge_cell(&row->cells[column], &meter->start[column], &now, time);

@@ -3,7 +3,11 @@
 
 #include <linux/types.h>
 
-enum perf_event_state { PERF_EVENT_STATE_OFF = -1, PERF_EVENT_STATE_INACTIVE, PERF_EVENT_STATE_ACTIVE };
+enum perf_event_state {
+    PERF_EVENT_STATE_OFF = -1,
+    PERF_EVENT_STATE_INACTIVE,
+    PERF_EVENT_STATE_ACTIVE
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct kernfs_node {
