@@ -6,7 +6,7 @@ BPF_CC ?= clang
 BPF_FLAGS = -Isrc $(shell $(PKG_CONFIG) --cflags libbpf) -ffile-prefix-map=$(CURDIR)=. \
 	$(foreach compiler,$(firstword $(CC)) cc,-idirafter /usr/include/$(shell $(compiler) -dumpmachine)) \
 	-target bpf$(if $(shell $(CC) -dM -E - </dev/null | grep '__BYTE_ORDER__ __ORDER_BIG'),eb,el) \
-	-O2 -g -Wall -Wextra -Wno-unused-parameter
+	-mcpu=v2 -O2 -g -Wall -Wextra -Wno-unused-parameter
 
 $(BUILD)/obj/bpf/charge.o: src/accountant/bpf/charge.c mk/cgroups.mk
 	@mkdir -p $(@D)

@@ -25,8 +25,9 @@
 #define READS 200
 #define RIVALS_LIMIT 1000
 #define EVENTS 4
-#define HOOK_DELAY (1200 * MILLISECOND) /* the kernel takes perf's switch hook out after a second  \
-                                         */
+#define HOOK_DELAY                                                                                 \
+    (1200 * MILLISECOND) /* the kernel takes perf's switch hook out after a second                 \
+                          */
 
 enum way { BARE, OURS, RIVAL, WAYS };
 
@@ -172,8 +173,9 @@ static double time_switch(const struct bench *bench, unsigned other)
     checked(pipe(there) | pipe(back) | pipe(result), "pipe");
 
     const pid_t partner = spawn(bench, other);
-    while (!partner)
-        checked(read(there[0], &ball, 1) | write(back[1], &ball, 1), "echo");
+    if (!partner)
+        for (;;)
+            checked(read(there[0], &ball, 1) | write(back[1], &ball, 1), "echo");
 
     const pid_t player = spawn(bench, 0);
     for (unsigned batch = 0; !player && batch < BATCHES; batch++) {
@@ -258,8 +260,9 @@ static double time_reading(struct bench *bench, enum way way, bool all_run)
     const pid_t spinner = spawn(bench, 0);
     double times[READS];
 
-    while (!spinner)
-        clock_now();
+    if (!spinner)
+        for (;;)
+            clock_now();
     for (unsigned i = 0; i < count; i++) {
         if (all_run)
             run_in_each(bench);

@@ -3,20 +3,22 @@
 # shellcheck source=qa/lab/guest.bash
 . qa/lab/guest.bash
 TOP=/sys/fs/cgroup
+# Loading the program can keep an emulated CPU from the agent for longer than pmcd would wait.
+PMCD_OPTIONS=(-q 60 -t 60)
 
-# is_dividing EVENTS: the source has settled on that many, and has values.
+# is_dividing PATTERN: the source has settled on that many events, and has values.
 is_dividing() {
     local reason
     reason=$(value hwperf.source.reason cgroups)
     echo "$reason"
-    [[ $reason == "dividing time and $1 events"* && $reason != *changing* ]] && agent_answers &&
+    [[ $reason == "dividing time and "$1" events"* && $reason != *changing* ]] && agent_answers &&
         value_is hwperf.percgroup.time / '[0-9]*'
 }
 
 # cgroups_with EVENTS PRESETS [LINE...]: saves a configuration, and waits until it is in force.
 cgroups_with() {
     printf '%s\n' '[agent]' "presets = $2 cgroups" "${@:3}" | configure
-    eventually 90 is_dividing "$1"
+    eventually 90 is_dividing "$1" || { tail "$PRIVATE"/log/{pmcd,hwperf}.log && false; }
 }
 
 accountant_pid() {
@@ -102,17 +104,17 @@ within_tries() {
 # round_counts "PATH..." [METRIC PERCENT PER_ROUND PER_SECOND]...: in one round, each cgroup gains
 # what is given for a round and for each second of its CPU time.
 round_counts() {
-    local paths=$1 path metrics='' i rows=("${@:2}")
+    local paths=$1 path names='' i rows=("${@:2}")
     local -A before
-    for ((i = 0; i < ${#rows[@]}; i += 4)); do metrics+=" ${rows[i]}"; done
+    for ((i = 0; i < ${#rows[@]}; i += 4)); do names+=" ${rows[i]}"; done
     for path in $paths; do before[$path]=$(cpu_time "$path"); done
     # shellcheck disable=SC2086 # the paths are words
-    during "$metrics" work $paths || return
+    during "$names" work $paths || return
     for path in $paths; do
         local microseconds=$((($(cpu_time "$path") - before[$path]) / 1000))
         for ((i = 0; i < ${#rows[@]}; i += 4)); do
             echo "${rows[i]}[$path]"
-            within "${rows[i + 1]}" $((rows[i + 2] + rows[i + 3] / 1000 * microseconds / 1000)) \
+            within "${rows[i + 1]}" $((rows[i + 2] + rows[i + 3] * microseconds / 1000000)) \
                 "$(gain "${rows[i]}" "$path")" || return
         done
     done

@@ -6,6 +6,7 @@ PROJECT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 read -r BINADM PMDAS SYSTEM_VAR < <(. /etc/pcp.conf && echo "$PCP_BINADM_DIR $PCP_PMDAS_DIR $PCP_VAR_DIR")
 export LAB_CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-}/.cache}/labpmu} # pcp_prepare moves the other
 PATH=$PROJECT/build:$PROJECT/build/tools:/usr/bin:$PATH
+PMCD_OPTIONS=()
 
 # Makes the directory, and points PCP's programs and ours at it. The agent's file is $CONF.
 pcp_prepare() {
@@ -51,7 +52,7 @@ pcp_start_pmcd() {
     { echo "root {" && awk '{ print $1 }' "$PRIVATE/pmcd.conf" && echo "}" && cat "$PRIVATE/names"; } |
         "$BINADM/pmcpp" | grep -v '^#' >"$PRIVATE/root"
     pcp_spawn "$BINADM/pmcd" -f -A -i 127.0.0.1 -U "$(id -un)" -c "$PRIVATE/pmcd.conf" \
-        -n "$PRIVATE/root" -s "$PMCD_SOCKET" -l pmcd.log -x fatal.log
+        -n "$PRIVATE/root" -s "$PMCD_SOCKET" -l pmcd.log -x fatal.log "${PMCD_OPTIONS[@]}"
     PMCD_PID=$!
     eventually 30 test -S "$PMCD_SOCKET" && eventually 30 pminfo -v pmcd.pid
 }

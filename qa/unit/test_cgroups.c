@@ -274,7 +274,7 @@ TEST(any_bytes_are_taken_as_entries_within_them_or_not_at_all)
     journal_add(&journal, (struct journal_entry){ ENTRY_COUNTED, 30, row, sizeof(row) });
     journal_add(&journal, (struct journal_entry){ ENTRY_GONE, 30 });
     for (unsigned round = 0; round < 5000; round++) {
-        const size_t length = journal.length - round % 3 * (round % 40);
+        const size_t length = journal.length - (round % 3 ? round % 80 : 0);
         g_autofree char *bytes = g_memdup2(journal.message, length);
 
         if (round)

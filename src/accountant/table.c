@@ -2,6 +2,7 @@
 
 #include "accountant/bpf/layout.h"
 #include "perf/open.h"
+#include "util/clock.h"
 #include "util/cpulist.h"
 #include "util/descriptors.h"
 #include "util/files.h"
@@ -271,10 +272,10 @@ bool table_lend(struct table *table, unsigned cpu, bool is_on, uint64_t columns,
     if (!run_flush(table, cpu, (struct flush_request){ true, is_on, bank, columns })) {
         if (errno != ENXIO)
             return refuse("run", error);
-        /* When it returns, its events are opened and lent again. */
-        meter->is_on = false;
-        meter->bank = bank;
-        meter->columns = 0;
+        /* It is offline. When it returns, its events are opened and lent again. */
+        *meter = (struct meter){
+            .slot = IDLE_SLOT + cpu, .is_on = is_on, .bank = bank, .since = clock_now()
+        };
     }
     set_events(table, cpu, !bank, table->lent[cpu], NULL);
     table->lent[cpu] = open;

@@ -82,6 +82,7 @@ static bool correct(const struct ledger *ledger, const struct account *account,
 {
     bool can_correct = true;
 
+    interval->counts[0] = 0;
     for (unsigned i = 0; i < account->input_count; i++) {
         const struct cell *cell = &row->cells[account->inputs[i]];
 

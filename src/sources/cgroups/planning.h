@@ -3,7 +3,7 @@
 
 #include "plan/plan.h"
 
-void cgroups_plan(struct plan *plan, const void *settings, struct resolver *resolver);
+void cgroups_plan(struct plan *plan, const void *data, struct resolver *resolver);
 
 /* The planned events whose sum is taken for lines of DRAM traffic. The caller frees the array. */
 GPtrArray *cgroups_dram_events(const struct plan *plan);

@@ -1,12 +1,10 @@
 #include "sources/cgroups/relay.h"
 
-#include "pmda/log.h"
+#include "pmda/setback.h"
 #include "sources/cgroups/link.h"
 #include "sources/cgroups/settings.h"
 #include "sources/numbers.h"
-#include "util/backoff.h"
 
-#define STUCK_AFTER (60 * SECOND)
 /* One that has owed an answer for this long would only make each fetch wait in vain. */
 #define HOPELESS_AFTER (500 * MILLISECOND)
 
@@ -14,10 +12,8 @@ struct relay {
     struct source_context *context;
     struct tree *tree;
     struct link *coming, *active, *leaving; /* each may be NULL */
-    struct timer tend, retry, report;
-    char *failure; /* until an accountant has started again */
-    struct backoff backoff;
-    uint64_t failed_at;
+    struct timer tend, report;
+    struct setback setback;
     uint64_t missing_since; /* while an accountant has been lost; or 0 */
     uint64_t gaps_until;    /* the events' gaps before this have been added to the source's */
 };
@@ -34,21 +30,6 @@ static void miss_since(struct relay *relay, uint64_t start)
     gaps_add(&relay->context->gaps[SOURCE_CGROUPS], now - start, now);
 }
 
-/* The machine may have changed, so a new accountant waits for a new plan. */
-static void note_failure(struct relay *relay, const char *cause)
-{
-    const uint64_t now = clock_now();
-
-    if (g_strcmp0(relay->failure, cause) != 0)
-        log_line(LOG_ERR, "cgroups: %s", cause);
-    g_free(relay->failure);
-    relay->failure = g_strdup(cause);
-    if (now - relay->failed_at > relay->backoff.delay + STUCK_AFTER)
-        relay->backoff.delay = 0;
-    relay->failed_at = now;
-    loop_set_timer(relay->context->loop, &relay->retry, backoff_next(&relay->backoff));
-}
-
 /* What was counted since `start` is lost, so every total starts again. */
 static void take_gap(struct relay *relay, uint64_t start)
 {
@@ -63,8 +44,9 @@ static void take_gap(struct relay *relay, uint64_t start)
 
 static bool has_failed(const struct link *link)
 {
-    return link && (link->phase == LINK_FAILED ||
-                    (link->owed_since != NEVER && clock_now() > link->owed_since + STUCK_AFTER));
+    return link &&
+           (link->phase == LINK_FAILED ||
+            (link->owed_since != NEVER && clock_now() > link->owed_since + HELPER_STUCK_AFTER));
 }
 
 static void drop_failed(struct relay *relay, struct link **place)
@@ -74,9 +56,9 @@ static void drop_failed(struct relay *relay, struct link **place)
 
     struct link *link = g_steal_pointer(place);
     if (place != &relay->leaving)
-        note_failure(relay, link->failure
-                                ?: ACCOUNTANT_PROGRAM " does not answer, and will be "
-                                                      "started again");
+        setback_note(&relay->setback, link->failure
+                                          ?: ACCOUNTANT_PROGRAM " does not answer, and will be "
+                                                                "started again");
     if (place != &relay->coming)
         take_gap(relay, link->told_until);
     link_free(link);
@@ -86,7 +68,7 @@ static void change_over(struct relay *relay)
 {
     relay->leaving = relay->active;
     relay->active = g_steal_pointer(&relay->coming);
-    g_clear_pointer(&relay->failure, g_free);
+    setback_forget(&relay->setback);
     tree_show(relay->tree, true);
     if (relay->leaving)
         link_stop(relay->leaving);
@@ -116,12 +98,7 @@ static void tend(void *data)
     if (relay->coming && relay->coming->phase == LINK_LOADED && !relay->leaving)
         change_over(relay);
     loop_set_timer(relay->context->loop, &relay->tend,
-                   relay->coming || relay->leaving ? clock_now() + STUCK_AFTER : NEVER);
-}
-
-static void on_retry(void *data)
-{
-    ((struct relay *)data)->context->wants_plan = true;
+                   relay->coming || relay->leaving ? clock_now() + HELPER_STUCK_AFTER : NEVER);
 }
 
 static void on_report(void *data)
@@ -143,9 +120,8 @@ struct relay *relay_new(struct source_context *context, struct tree *tree)
         .context = context,
         .tree = tree,
         .tend = { tend, relay, NEVER },
-        .retry = { on_retry, relay, NEVER },
         .report = { on_report, relay, NEVER },
-        .backoff = { SECOND, 600 * SECOND },
+        .setback = setback_for(context, "cgroups"),
     };
     return relay;
 }
@@ -155,7 +131,7 @@ static void end_all(struct relay *relay)
     g_clear_pointer(&relay->coming, link_free);
     g_clear_pointer(&relay->active, link_free);
     g_clear_pointer(&relay->leaving, link_free);
-    g_clear_pointer(&relay->failure, g_free);
+    setback_forget(&relay->setback);
     relay->missing_since = 0;
     tree_starve(relay->tree, NULL);
     tree_show(relay->tree, false);
@@ -165,7 +141,7 @@ void relay_free(struct relay *relay)
 {
     end_all(relay);
     loop_set_timer(relay->context->loop, &relay->tend, NEVER);
-    loop_set_timer(relay->context->loop, &relay->retry, NEVER);
+    setback_cancel(&relay->setback);
     loop_set_timer(relay->context->loop, &relay->report, NEVER);
     g_free(relay);
 }
@@ -190,7 +166,7 @@ void relay_replan(struct relay *relay)
     bool *wants_helper = &relay->context->wants_helper[SOURCE_CGROUPS];
 
     *wants_helper = false;
-    loop_set_timer(relay->context->loop, &relay->retry, NEVER);
+    setback_cancel(&relay->setback);
     if (part_of(relay)->state != SOURCE_WORKING) {
         end_all(relay);
         return;
@@ -203,7 +179,7 @@ void relay_replan(struct relay *relay)
         *wants_helper = !serves(relay->active, accounts);
     }
     if (!*wants_helper && !relay->coming)
-        g_clear_pointer(&relay->failure, g_free);
+        setback_forget(&relay->setback);
     accounts_free(accounts);
     if (relay->active) {
         ledger_feed(relay->active->ledger);
@@ -217,7 +193,7 @@ void relay_take_helper(struct relay *relay, int socket, const GError *error)
         g_autofree char *cause =
             g_strconcat("cannot start " ACCOUNTANT_PROGRAM ": ", error->message, NULL);
 
-        note_failure(relay, cause);
+        setback_note(&relay->setback, cause);
         return;
     }
     g_clear_pointer(&relay->coming, link_free);
@@ -298,8 +274,8 @@ enum source_state relay_state(struct relay *relay, GString *reason)
         return because(part->state, reason, "%s", part->reason);
     if (active)
         add_events_gaps(relay, active->accounts);
-    if (relay->failure)
-        return because(SOURCE_FAILING, reason, "%s", relay->failure);
+    if (relay->setback.cause)
+        return because(SOURCE_FAILING, reason, "%s", relay->setback.cause);
     if (!active)
         return because(SOURCE_OFF, reason, "starting: %s", part->reason);
     if (has_owed_for(active, LONGEST_CHANGEOVER))

@@ -1,8 +1,7 @@
 #include "sources/sampling/session.h"
 
-#include "pmda/log.h"
+#include "pmda/setback.h"
 #include "sources/sampling/events.h"
-#include "util/backoff.h"
 #include "util/deadline.h"
 
 #include <errno.h>
@@ -11,8 +10,6 @@
 
 #define DRAIN_PATIENCE (50 * MILLISECOND)
 
-#define STUCK_AFTER (60 * SECOND)
-
 enum session_phase { PHASE_NONE, PHASE_STARTING, PHASE_RUNNING, PHASE_STOPPING, PHASE_STOPPED };
 
 struct session {
@@ -20,16 +17,13 @@ struct session {
     void (*hear)(void *data, const struct update *update);
     void *data;
     struct watch channel;
-    struct timer stuck; /* set while the profiler owes an answer */
-    struct timer retry;
+    struct timer stuck;  /* set while the profiler owes an answer */
     bool needs_profiler; /* once the last one has ended */
     enum session_phase phase;
     GBytes *signature; /* of the latest profiler's plan; NULL if it must be replaced */
     bool draining;
     bool wants_records;
-    char *failure; /* until a profiler has started again */
-    struct backoff backoff;
-    uint64_t failed_at;
+    struct setback setback;
 
     uint64_t told_until; /* all samples before this have been heard; 0 while none are wanted */
     bool in_gap;         /* since then, however soon a profiler starts */
@@ -53,7 +47,7 @@ static bool takes_orders(const struct session *session)
 static void expect_answer(struct session *session, bool expected)
 {
     loop_set_timer(session->context->loop, &session->stuck,
-                   expected ? clock_now() + STUCK_AFTER : NEVER);
+                   expected ? clock_now() + HELPER_STUCK_AFTER : NEVER);
 }
 
 static void give_order(const struct session *session, enum order order)
@@ -82,25 +76,10 @@ static void take_up_counting(struct session *session, uint64_t began)
     session->told_until = began;
 }
 
-/* The machine may have changed, so a new profiler waits for a new plan. */
 static void note_failure(struct session *session, const char *cause)
 {
-    const uint64_t now = clock_now();
-
-    if (g_strcmp0(session->failure, cause) != 0)
-        log_line(LOG_ERR, "sampling: %s", cause);
-    g_free(session->failure);
-    session->failure = g_strdup(cause);
+    setback_note(&session->setback, cause);
     session->in_gap = true;
-    if (now - session->failed_at > session->backoff.delay + STUCK_AFTER)
-        session->backoff.delay = 0;
-    session->failed_at = now;
-    loop_set_timer(session->context->loop, &session->retry, backoff_next(&session->backoff));
-}
-
-static void on_retry(void *data)
-{
-    ((struct session *)data)->context->wants_plan = true;
 }
 
 static void need_profiler(struct session *session, bool needed)
@@ -153,7 +132,7 @@ static void act_on(struct session *session, const struct update *update)
         session->phase = PHASE_STOPPED;
     } else if (update->kind == UPDATE_STARTED && session->phase == PHASE_STARTING) {
         session->phase = PHASE_RUNNING;
-        g_clear_pointer(&session->failure, g_free);
+        setback_forget(&session->setback);
         expect_answer(session, false);
         take_up_counting(session, update->time);
     } else if (update->kind == UPDATE_TOLD) {
@@ -227,8 +206,7 @@ struct session *session_new(struct source_context *context,
         .data = data,
         .channel = { -1, on_update, session },
         .stuck = { on_stuck, session, NEVER },
-        .retry = { on_retry, session, NEVER },
-        .backoff = { SECOND, 600 * SECOND },
+        .setback = setback_for(context, "sampling"),
     };
     return session;
 }
@@ -236,9 +214,9 @@ struct session *session_new(struct source_context *context,
 void session_free(struct session *session)
 {
     hang_up(session, NULL);
-    loop_set_timer(session->context->loop, &session->retry, NEVER);
+    setback_cancel(&session->setback);
     g_bytes_unref(session->signature);
-    g_free(session->failure);
+    setback_forget(&session->setback);
     g_free(session);
 }
 
@@ -247,14 +225,14 @@ void session_replan(struct session *session)
     g_autoptr(GBytes) before = session->signature;
 
     session->signature = sampling_signature(session->context->plan);
-    loop_set_timer(session->context->loop, &session->retry, NEVER);
+    setback_cancel(&session->setback);
     if (takes_orders(session) && before && g_bytes_equal(before, session->signature)) {
         give_order(session, ORDER_REVIEW);
         return;
     }
     stop(session);
     if (part_of(session)->state != SOURCE_WORKING) {
-        g_clear_pointer(&session->failure, g_free);
+        setback_forget(&session->setback);
         session->in_gap |= session->told_until != 0;
         session->told_until = 0;
     }
@@ -326,7 +304,7 @@ enum source_state session_state(struct session *session, GString *reason)
         return because(plan->state, reason, "%s", plan->reason);
     if (is_paused(session))
         return because(SOURCE_OFF, reason, "paused: %s", session->context->why_paused);
-    if (session->failure)
-        return because(SOURCE_FAILING, reason, "%s", session->failure);
+    if (session->setback.cause)
+        return because(SOURCE_FAILING, reason, "%s", session->setback.cause);
     return because(SOURCE_OFF, reason, "starting: %s", plan->reason);
 }
