@@ -210,6 +210,7 @@ PYTHON
     jq -es 'map(.functions | length) == [1, 1, 0, 0, 0] and map(.dram[0].bytes_per_second) == [179e6, 180e6, null, 1e6, 2e6]' <<<"$output"
 
     terminal_open "${TOP[@]}" -a "$ARCHIVE,$PRIVATE/later" -S 179min
+    has ' 2027-01-01 03:00:00 '
     press Right Right
     has ' 2027-01-03 00:01:00 '
     press Left

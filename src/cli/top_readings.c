@@ -243,7 +243,7 @@ bool readings_replay(struct readings *readings, double length, double end)
             note_distance(readings, time);
             readings->end = time;
             start = start > 0 ? start : time;
-        } else if (is_long_enough && time > readings->end + SAMPLE_SPREAD) {
+        } else if (is_long_enough && (!record->numpmid || time > readings->end + SAMPLE_SPREAD)) {
             readings->next = record;
             break;
         }

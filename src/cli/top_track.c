@@ -63,7 +63,6 @@ void track_interrupt(struct track *track)
     /* Another agent may give those numbers to others. */
     if (track->kind == TRACK_BIRTHS)
         g_hash_table_remove_all(track->instances);
-    track->record++;
     track->had_values = false;
     track->is_cut_off = true;
 }
