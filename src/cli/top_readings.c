@@ -216,16 +216,6 @@ static pmHighResResult *next_record(struct readings *readings)
     return status < 0 ? NULL : record;
 }
 
-/* The shorter of two distances, since one may be an outage. */
-static void note_distance(struct readings *readings, double time)
-{
-    if (readings->end <= 0)
-        return;
-    readings->period =
-        MIN(time - readings->end, readings->distance > 0 ? readings->distance : (double)INFINITY);
-    readings->distance = time - readings->end;
-}
-
 bool readings_replay(struct readings *readings, double length, double end)
 {
     double start = readings->end;
@@ -240,7 +230,7 @@ bool readings_replay(struct readings *readings, double length, double end)
                 readings->next = record;
                 break;
             }
-            note_distance(readings, time);
+
             readings->end = time;
             start = start > 0 ? start : time;
         } else if (is_long_enough && (!record->numpmid || time > readings->end + SAMPLE_SPREAD)) {
@@ -279,8 +269,11 @@ void readings_seek(struct readings *readings, double time)
     if (readings->has_new_names) {
         look_up_names(readings);
         restart(readings, client->first);
-        /* This finds the period, and what is logged only once. */
-        readings_replay(readings, 0, client->last);
+        /* This also finds what is logged only once. The first step may be short, and any an outage.
+         */
+        for (int i = 0; i < 3 && readings_replay(readings, 0, client->last); i++)
+            readings->period =
+                MIN(readings->end - readings->start, i < 2 ? (double)INFINITY : readings->period);
     }
     restart(readings, MAX(client->first, time - readings->period / 2));
 }

@@ -13,14 +13,13 @@ struct readings {
     double start, end; /* of the step; equal before the first */
     char *problem;     /* why the last fetch failed, or NULL */
 
-    double period;        /* between the archive's samples */
+    double period;        /* between the archive's first samples */
     bool is_refused_loan; /* of those presets; for its caller to set */
 
     /* The rest is its own. */
     GHashTable *by_name, *by_pmid;
     bool has_new_names;
     unsigned step;
-    double distance;       /* between the last two samples */
     pmHighResResult *next; /* a record that belongs to the next step */
 };
 

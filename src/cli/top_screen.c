@@ -217,6 +217,8 @@ int top_interact(struct top_session *session)
 
     if (is_archive && !session_step(session))
         return command_fail(TOO_FEW_SAMPLES);
+    /* -S is only where the keys begin. */
+    session->client.start = session->client.first;
 
     SCREEN *terminal = newterm(NULL, stdout, stdin);
     if (!terminal)
