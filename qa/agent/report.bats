@@ -52,6 +52,17 @@ names() {
     [[ $(hwperf report report) == "$(hwperf report "$SAMPLE")" ]]
 }
 
+@test "a report opens with CRLF, blank lines, a byte-order mark or no last newline, and on standard input" {
+    expected=$(hwperf report "$SAMPLE")
+    [[ $(sed 's/$/\r/' "$SAMPLE" | hwperf report -) == "$expected" ]]
+    [[ $(sed G "$SAMPLE" | hwperf report -) == "$expected" ]]
+    [[ $(sed '1s/^/\xef\xbb\xbf/' "$SAMPLE" | hwperf report -) == "$expected" ]]
+    [[ $(head -c -1 "$SAMPLE" | hwperf report -) == "$expected" ]]
+    [[ $(gzip <"$SAMPLE" | hwperf report -) == "$expected" ]]
+    run -1 hwperf report - <<<''
+    [[ $output == *'is empty'* ]]
+}
+
 @test "a faulty file is refused, with the cause" {
     refused() {
         run -1 hwperf report "$1"

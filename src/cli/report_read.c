@@ -6,11 +6,13 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #define LINE_LIMIT 65536
 #define EVENT_LIMIT 256
 #define WARNING_LIMIT 1000
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct parser {
     struct report *report;
@@ -224,6 +226,8 @@ static void parse_end(struct parser *parser)
 
 static bool parse_first_line(struct parser *parser, GError **error)
 {
+    if (g_str_has_prefix(parser->rest, BYTE_ORDER_MARK))
+        parser->rest += strlen(BYTE_ORDER_MARK);
     if (!g_str_equal(take_word(parser), REPORT_MAGIC))
         return fail(error, ERROR_INVALID, "not a report of libhwperf");
     if (!g_str_equal(take_word(parser), REPORT_VERSION))
@@ -249,9 +253,12 @@ static bool parse_line(struct parser *parser, char *line, GError **error)
     parser->rest = line;
     if (end)
         *end = '\0';
+    /* Mail and editors add these. */
+    if (!*g_strchomp(line) && end)
+        return true;
     if (!parser->inside)
         return parse_first_line(parser, error);
-    if (!end)
+    if (!end && !g_str_equal(line, "end"))
         return fail(error, ERROR_INVALID, "the report is cut short, or the line is too long");
 
     const char *kind = take_word(parser);
@@ -267,6 +274,7 @@ static bool parse_line(struct parser *parser, char *line, GError **error)
 static bool parse_file(struct parser *parser, gzFile file, const char *path, GError **error)
 {
     g_autofree char *line = g_malloc(LINE_LIMIT);
+    const unsigned earlier = parser->report->processes->len;
     size_t number = 0;
     int code = Z_OK;
 
@@ -281,7 +289,7 @@ static bool parse_file(struct parser *parser, gzFile file, const char *path, GEr
     const char *problem = gzerror(file, &code); /* it begins with the path */
     if (code != Z_OK)
         return fail(error, ERROR_INVALID, "%s", problem);
-    if (!number)
+    if (!parser->inside && parser->report->processes->len == earlier)
         return fail(error, ERROR_INVALID,
                     "%s is empty: the program is still running, or did not end through exit()",
                     path);
@@ -290,7 +298,7 @@ static bool parse_file(struct parser *parser, gzFile file, const char *path, GEr
 
 bool report_read(struct report *report, const char *path, GError **error)
 {
-    gzFile file = gzopen(path, "re");
+    gzFile file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
 
     if (!file)
         return fail(error, ERROR_FAILED, "%s: %s", path, g_strerror(errno));
