@@ -202,6 +202,10 @@ load ../library/library
     "$SUBJECT" notify-late
 }
 
+@test "hwperf_notify_stop tells of the overflows that were missed while the signal was blocked" {
+    "$SUBJECT" notify-never-unblocked
+}
+
 @test "ThreadSanitizer and AddressSanitizer are silent with everything going on at once" {
     pcp_up
     export HWPERF_SAMPLE='page-faults@3 cpu-clock@100000' HWPERF_JITTER=1 HWPERF_KEEP_CALLS=1 HWPERF_WARMUP=10

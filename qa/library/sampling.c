@@ -154,7 +154,26 @@ static void notify_late(void)
     EXPECT(seen.missed > 0 && seen.calls + seen.missed - 10000 < 100);
 }
 
+static void notify_never_unblocked(void)
+{
+    struct seen seen = { 0 };
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGURG);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    OK(hwperf_notify("page-faults", 2, NULL, on_overflow, &seen));
+    touch_pages(10000);
+    OK(hwperf_notify_stop());
+    EXPECT(seen.missed > 0 && seen.calls + seen.missed - 5000 < 50);
+}
+
 const struct scenario sampling_scenarios[] = {
-    { "hot-spots", hot_spots }, { "alternate", alternate },     { "plugins", plugins },
-    { "notify", notify },       { "notify-late", notify_late }, { 0 },
+    { "hot-spots", hot_spots },
+    { "alternate", alternate },
+    { "plugins", plugins },
+    { "notify", notify },
+    { "notify-late", notify_late },
+    { "notify-never-unblocked", notify_never_unblocked },
+    { 0 },
 };

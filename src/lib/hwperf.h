@@ -75,7 +75,7 @@ int hwperf_region_read(const char *name, const char *event, struct hwperf_totals
 int hwperf_write_report(const char *path);
 
 struct hwperf_overflow {
-    uintptr_t address;  /* of the instruction; 0 if it is the kernel's */
+    uintptr_t address;  /* of the instruction; 0 if it is the kernel's, or was lost */
     uint64_t companion; /* its change since the previous callback; 0 without a companion */
     uint64_t missed;    /* overflows just before this one that got no callback */
 };

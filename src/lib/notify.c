@@ -12,6 +12,7 @@
 
 #define SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_READ)
 #define RING_SIZE ((size_t)64 << 10)
+#define LONGEST_RECORD 64
 
 /* The event on one PMU. */
 struct trigger {
@@ -20,6 +21,9 @@ struct trigger {
     struct ring ring;
     uint64_t companion; /* at the last callback */
     uint64_t missed;
+    uint64_t period;
+    uint64_t told; /* overflows that the callback has heard of */
+    bool was_full; /* and the kernel has not yet said what it lost */
 };
 
 struct notifier {
@@ -34,25 +38,34 @@ static struct sigaction hosts_action;
 static pthread_key_t thread_end;
 static bool hooked;
 
+static void call_back(const struct notifier *notifier, struct trigger *trigger, uint64_t address,
+                      uint64_t companion)
+{
+    const struct hwperf_overflow overflow = { (uintptr_t)address, companion - trigger->companion,
+                                              trigger->missed };
+
+    trigger->told += 1 + trigger->missed;
+    trigger->companion = companion;
+    trigger->missed = 0;
+    notifier->callback(&overflow, notifier->data);
+}
+
 static void deliver_from(const struct notifier *notifier, struct trigger *trigger)
 {
     const struct perf_event_header *record;
     struct ring_sample sample;
     uint64_t scratch[8];
 
-    ring_refresh(&trigger->ring);
+    if (ring_refresh(&trigger->ring))
+        trigger->was_full = trigger->ring.head - trigger->ring.tail + LONGEST_RECORD > RING_SIZE;
     while ((record = ring_next(&trigger->ring, scratch, sizeof(scratch)))) {
         trigger->missed += ring_lost(record);
         if (!ring_parse_sample(record, SAMPLE_TYPE, &sample))
             continue;
 
         const bool ours = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
-        const uint64_t companion = sample.value_count > 1 ? sample.values[1] : 0;
-        const struct hwperf_overflow overflow = { ours ? (uintptr_t)sample.address : 0,
-                                                  companion - trigger->companion, trigger->missed };
-        trigger->companion = companion;
-        trigger->missed = 0;
-        notifier->callback(&overflow, notifier->data);
+        call_back(notifier, trigger, ours ? sample.address : 0,
+                  sample.value_count > 1 ? sample.values[1] : 0);
     }
     ring_release(&trigger->ring);
 }
@@ -62,6 +75,28 @@ static void deliver(const struct notifier *notifier)
     delivering = true;
     for_each_item(struct trigger, trigger, notifier->triggers)
         deliver_from(notifier, trigger);
+    delivering = false;
+}
+
+/*
+ * The kernel tells of a loss with the next record, and a stopped event has none. The count says
+ * how many overflows there were, and the last of them gets a callback.
+ */
+static void deliver_last_losses(const struct notifier *notifier)
+{
+    delivering = true;
+    for_each_item(struct trigger, trigger, notifier->triggers) {
+        struct {
+            uint64_t size, event, companion;
+        } counts = { 0 };
+
+        if (!trigger->was_full || !descriptor_is_ours(trigger->fd) ||
+            read(trigger->fd, &counts, sizeof(counts)) <= 0 ||
+            counts.event / trigger->period <= trigger->told)
+            continue;
+        trigger->missed = counts.event / trigger->period - trigger->told - 1;
+        call_back(notifier, trigger, 0, counts.companion);
+    }
     delivering = false;
 }
 
@@ -151,7 +186,7 @@ static void add_trigger(struct notifier *notifier, const struct encoding *encodi
                                           .sample_type = SAMPLE_TYPE,
                                           .read_format = PERF_FORMAT_GROUP,
                                           .wakeup_events = 1 };
-    struct trigger trigger = { .companion_fd = -1 };
+    struct trigger trigger = { .companion_fd = -1, .period = event->period };
 
     trigger.fd = evsel_open_ring(event, encoding, attr, &trigger.ring, RING_SIZE);
     if (trigger.fd >= 0 &&
@@ -239,6 +274,7 @@ PUBLIC int hwperf_notify_stop(void)
     control(notifier, PERF_EVENT_IOC_DISABLE);
     pthread_setspecific(thread_end, NULL);
     deliver(notifier);
+    deliver_last_losses(notifier);
     on_thread_end(notifier);
     return HWPERF_OK;
 }
