@@ -197,6 +197,11 @@ load ../library/library
     says 'no symbols for */program*' '.warnings[]'
 }
 
+@test "a sampled region can be in a callback of dl_iterate_phdr" {
+    HWPERF_SAMPLE=page-faults@1 timeout -s KILL 60 "$SUBJECT" walks-modules
+    within 2 "$(query 'region("module").calls * 3000')" "$(query 'samples("module"; "touch_pages")')"
+}
+
 @test "hwperf_notify calls back every N events with the address and the companion" {
     "$SUBJECT" notify
     "$SUBJECT" notify-late

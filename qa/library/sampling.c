@@ -2,6 +2,7 @@
 #include "subject.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -75,6 +76,23 @@ static void plugins(void)
             dlclose(plugin);
     }
     OK(hwperf_region_end("plugins"));
+}
+
+static int visit_module(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    (void)module;
+    (void)size;
+    (void)unused;
+    region_with_faults("module", 3000);
+    return 0;
+}
+
+/* The dynamic linker holds its lock during each visit, in which the samples are due for a drain. */
+static void walks_modules(void)
+{
+    region_with_faults("first", 0);
+    for (int i = 0; i < 5; i++)
+        dl_iterate_phdr(visit_module, NULL);
 }
 
 struct seen {
@@ -172,6 +190,7 @@ const struct scenario sampling_scenarios[] = {
     { "hot-spots", hot_spots },
     { "alternate", alternate },
     { "plugins", plugins },
+    { "walks-modules", walks_modules },
     { "notify", notify },
     { "notify-late", notify_late },
     { "notify-never-unblocked", notify_never_unblocked },

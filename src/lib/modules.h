@@ -18,7 +18,7 @@ struct modules {
 
 void modules_init(struct modules *modules);
 
-/* Cheap unless something has been loaded or unloaded. */
+/* Only within loader_hold. Cheap unless something has been loaded or unloaded. */
 void modules_refresh(struct modules *modules);
 
 /*

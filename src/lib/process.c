@@ -1,6 +1,7 @@
 #include "lib/process.h"
 
 #include "lib/helper.h"
+#include "lib/loader.h"
 #include "lib/report.h"
 #include "util/each.h"
 
@@ -51,9 +52,22 @@ static void hold_for_first_thread(void)
     pthread_setspecific(first_thread_end, &first_thread_end);
 }
 
+static void on_fork(void)
+{
+    loader_before_fork();
+    host_lock();
+}
+
+static void on_fork_parent(void)
+{
+    host_unlock();
+    loader_in_parent();
+}
+
 /* Most children exec at once, so all that can wait for the child's first call does. */
 static void on_fork_child(void)
 {
+    loader_in_child();
     descriptors_close_all();
     if (this_process) {
         arena_unmap(&this_process->arena);
@@ -74,7 +88,7 @@ __attribute__((constructor)) static void on_load(void)
         clock_gettime(CLOCK_REALTIME, &origin.loaded);
         hooked = pthread_key_create(&thread_end, on_thread_end) == 0 &&
                  pthread_key_create(&first_thread_end, on_first_thread_end) == 0 &&
-                 pthread_atfork(host_lock, host_unlock, on_fork_child) == 0;
+                 pthread_atfork(on_fork, on_fork_parent, on_fork_child) == 0;
         if (hooked)
             hold_for_first_thread();
         /* Once the host has threads, the kernel takes milliseconds to grow its table for ours. */
@@ -253,8 +267,16 @@ bool process_estimate(const struct process *process, const uint64_t *reading, ui
     return !(uncounted >> event & 1) && tally_is_estimate(&tally);
 }
 
-void process_drain(const struct process *process)
+static void drain_all(void *data)
 {
+    const struct process *process = data;
+
     for_each_pointer(const struct thread, thread, process->threads)
         sampler_drain(thread->sampler);
+}
+
+void process_drain(const struct process *process)
+{
+    if (process->setup->sampled_count)
+        loader_hold(drain_all, (void *)process);
 }

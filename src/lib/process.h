@@ -40,4 +40,5 @@ void process_sum(const struct process *process, const struct hwperf_region *regi
 bool process_estimate(const struct process *process, const uint64_t *reading, uint64_t uncounted,
                       unsigned event, uint64_t *value);
 
+/* Takes in every thread's samples. It lends the lock meanwhile. */
 void process_drain(const struct process *process);

@@ -107,7 +107,7 @@ static void follow_with_samples(struct thread *thread)
         region = SAMPLED_WARM_UP;
     if (sampler_has_samples(thread->sampler)) {
         pause_regions(thread);
-        sampler_drain(thread->sampler);
+        sampler_drain_own(thread->sampler);
         resume_regions(thread);
     }
     sampler_charge_to(thread->sampler, region);

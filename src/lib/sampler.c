@@ -1,6 +1,7 @@
 #include "lib/sampler.h"
 
 #include "lib/host.h"
+#include "lib/loader.h"
 #include "util/each.h"
 
 #include <sys/epoll.h>
@@ -99,13 +100,18 @@ static void add_stream(struct sampler *sampler, struct evsel *evsel,
     g_array_append_val(sampler->streams, stream);
 }
 
+static void refresh(void *modules)
+{
+    modules_refresh(modules);
+}
+
 struct sampler *sampler_new(struct setup *setup, struct profile *profile, int epoll)
 {
     struct sampler *sampler = g_new(struct sampler, 1);
 
     *sampler = (struct sampler){ profile, setup->jitter, SAMPLED_OUTSIDE,
                                  g_array_new(FALSE, FALSE, sizeof(struct sample_stream)) };
-    modules_refresh(&profile->modules);
+    loader_hold(refresh, &profile->modules);
     for (uint32_t event = 0; event < setup->sampled_count; event++) {
         struct evsel *evsel = &setup->sampled[event];
         const struct sample_stream stream = { .event = event,
@@ -207,11 +213,21 @@ void sampler_drain(struct sampler *sampler)
     }
 }
 
+static void drain(void *sampler)
+{
+    sampler_drain(sampler);
+}
+
+void sampler_drain_own(struct sampler *sampler)
+{
+    loader_hold(drain, sampler);
+}
+
 void sampler_free(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    sampler_drain(sampler);
+    sampler_drain_own(sampler);
     for_each_item(struct sample_stream, stream, sampler->streams) {
         ring_unmap(&stream->ring);
         descriptor_close(stream->fd);

@@ -31,14 +31,17 @@ struct sampler;
 bool sampler_has_samples(const struct sampler *sampler);
 void sampler_charge_to(struct sampler *sampler, uint32_t region);
 
-/* The rest needs the lock. */
+/* The rest needs the lock, and all but the first and sampler_drain lend it meanwhile. */
 void profile_init(struct profile *profile);
 
 /* Samples the calling thread. `epoll` becomes ready whenever a drain is due. */
 struct sampler *sampler_new(struct setup *setup, struct profile *profile, int epoll);
 
-/* Moves samples to the profile, from any thread. Accepts NULL. */
+/* Moves samples to the profile, from any thread, within loader_hold. Accepts NULL. */
 void sampler_drain(struct sampler *sampler);
+
+/* The same for the calling thread's sampler, outside loader_hold. */
+void sampler_drain_own(struct sampler *sampler);
 
 /* Drains first. Accepts NULL. */
 void sampler_free(struct sampler *sampler);
