@@ -3,6 +3,13 @@
 load common
 load ../library/library
 
+# Only in a mount namespace of its own.
+hide_core_pmus() {
+    devices=/sys/bus/event_source/devices
+    software=$(realpath $devices/software)
+    mount -t tmpfs none $devices && ln -s "$software" $devices
+}
+
 @test "recursion counts each fault once" {
     "$SUBJECT" recurse
     faults_are even 4000 2000
@@ -84,6 +91,18 @@ load ../library/library
     [[ $output == "page-fautls: unknown event"*"'page-faults'"* ]]
     says 'null' 'region("inner").inclusive["page-fautls"]' early
     faults_are inner 1000 1000 early
+}
+
+@test "commas part events, except between a PMU's slashes" {
+    HWPERF_EVENTS='page-faults,software/config=5,config1=0/u, task-clock' "$SUBJECT" recurse
+    says 'page-faults software/config=5,config1=0/u task-clock' '[.events[].spec] | join(" ")'
+    within 1 2000 "$(query 'region("odd").exclusive["software/config=5,config1=0/u"]')"
+}
+
+@test "without a core PMU, cpu-clock is sampled in place of cycles" {
+    HWPERF_SAMPLE=cycles:u@200000 unshare --mount sh -c "$(declare -f hide_core_pmus); hide_core_pmus && $SUBJECT spin"
+    says 'cpu-clock:u 200000 true' '"\(.sampled[0].spec) \(.sampled[0].period) \(.samples | length > 0)"'
+    says 'cpu-clock:u is sampled in place of cycles:u: *' '.warnings[]'
 }
 
 @test "faulty settings are named in the report, and nothing is printed" {

@@ -100,6 +100,8 @@ static void write_process(const struct writer *writer)
 
     for_each_pointer(const char, complaint, process->setup->complaints)
         write_warning(writer, g_strdup(complaint));
+    for_each_pointer(const char, remark, process->setup->remarks)
+        write_warning(writer, g_strdup(remark));
     if (process->refused_calls)
         write_warning(writer, g_strdup_printf("%" G_GUINT64_FORMAT " calls are missing: they "
                                               "passed a limit that hwperf(3) gives",

@@ -1,6 +1,7 @@
 #include "lib/setup.h"
 
 #include "lib/meter.h"
+#include "perf/generic.h"
 #include "util/files.h"
 
 #include <stdlib.h>
@@ -61,6 +62,20 @@ static void add_counted(struct setup *setup, char *spec)
         evsel->user_only = false;
 }
 
+/* Where the machine lacks cycles, the same period in nanoseconds takes their place. */
+static struct evsel *add_stand_in(struct setup *setup, struct evsel *evsel)
+{
+    g_autofree char *stand_in = generic_stand_in(evsel->spec);
+
+    if (!stand_in || !evsel->problem || evsel->problem->code != ERROR_UNSUPPORTED)
+        return evsel;
+    g_ptr_array_add(setup->remarks, g_strdup_printf("%s is sampled in place of %s: %s", stand_in,
+                                                    evsel->spec, evsel->problem->message));
+    evsel_clear(evsel);
+    setup->sampled_count--;
+    return add_evsel(setup, setup->sampled, &setup->sampled_count, SAMPLED_LIMIT, stand_in);
+}
+
 static void add_sampled(struct setup *setup, char *word)
 {
     char *at = strrchr(word, '@');
@@ -74,14 +89,28 @@ static void add_sampled(struct setup *setup, char *word)
 
     struct evsel *evsel =
         add_evsel(setup, setup->sampled, &setup->sampled_count, SAMPLED_LIMIT, word);
-    if (evsel)
+    if (evsel && (evsel = add_stand_in(setup, evsel)))
         evsel->period =
             evsel->event.shape.unit == UNIT_NANOSECONDS ? MAX(period, SHORTEST_TIMER) : period;
 }
 
+/* With spaces for the commas between SPECs. Those between a PMU's slashes part its terms. */
+static char *spaced(const char *list)
+{
+    char *copy = g_strdup(list ?: "");
+    bool in_terms = false;
+
+    for (char *at = copy; *at; at++) {
+        in_terms = !g_ascii_isspace(*at) && in_terms != (*at == '/');
+        if (*at == ',' && !in_terms)
+            *at = ' ';
+    }
+    return copy;
+}
+
 static void add_each(struct setup *setup, const char *list, void (*add)(struct setup *, char *))
 {
-    g_auto(GStrv) words = g_strsplit_set(list ?: "", " \t\n", -1);
+    g_auto(GStrv) words = g_strsplit_set(list, " \t\n", -1);
 
     for (char **word = words; *word; word++)
         if (**word && !g_str_equal(*word, "none"))
@@ -92,10 +121,12 @@ struct setup *setup_new(const struct hwperf_options *options)
 {
     struct setup *setup = g_new0(struct setup, 1);
     const char *report = text_setting("HWPERF_REPORT", options->report);
-    const char *counted = text_setting("HWPERF_EVENTS", options->events ?: DEFAULT_EVENTS);
-    const char *sampled = text_setting("HWPERF_SAMPLE", options->sample);
+    g_autofree char *counted =
+        spaced(text_setting("HWPERF_EVENTS", options->events ?: DEFAULT_EVENTS));
+    g_autofree char *sampled = spaced(text_setting("HWPERF_SAMPLE", options->sample));
 
     setup->complaints = g_ptr_array_new_with_free_func(g_free);
+    setup->remarks = g_ptr_array_new_with_free_func(g_free);
     setup->warmup = number_setting(setup, "HWPERF_WARMUP", UINT64_MAX, options->warmup);
     setup->jitter = number_setting(setup, "HWPERF_JITTER", 1, options->jitter);
     setup->keep_calls = number_setting(setup, "HWPERF_KEEP_CALLS", 1, options->keep_calls);
@@ -120,6 +151,7 @@ void setup_free(struct setup *setup)
         evsel_clear(&setup->sampled[i]);
     g_ptr_array_unref(setup->groups);
     g_ptr_array_unref(setup->complaints);
+    g_ptr_array_unref(setup->remarks);
     g_free(setup->report);
     g_free(setup);
 }

@@ -19,6 +19,7 @@ struct setup {
     bool keep_calls;
     char *report;          /* an absolute path, or NULL */
     GPtrArray *complaints; /* the text of each faulty setting */
+    GPtrArray *remarks;    /* other texts for the report */
 };
 
 /* Under the lock, which the first may lend meanwhile. */

@@ -195,3 +195,12 @@ void generic_list(catalog_visit *visit, void *data)
         }
     }
 }
+
+char *generic_stand_in(const char *spec)
+{
+    g_autofree char *name = g_ascii_strdown(spec, (gssize)strcspn(spec, ":"));
+
+    return g_str_equal(name, "cycles") || g_str_equal(name, "cpu-cycles")
+               ? g_strconcat("cpu-clock", spec + strlen(name), NULL)
+               : NULL;
+}

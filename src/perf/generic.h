@@ -13,4 +13,7 @@ bool generic_add(const struct pmus *pmus, struct encoding encoding, struct event
 /* Fails with the reason why a core event cannot be counted on a machine with no core PMU. */
 bool generic_lacks_core_pmu(struct event *event, GError **error);
 
+/* What to sample where `spec` cannot be: cpu-clock with its modifiers if it is cycles, or NULL. */
+char *generic_stand_in(const char *spec);
+
 void generic_list(catalog_visit *visit, void *data);

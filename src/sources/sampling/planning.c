@@ -1,5 +1,6 @@
 #include "sources/sampling/planning.h"
 
+#include "perf/generic.h"
 #include "sources/sampling/events.h"
 #include "util/clock.h"
 #include "util/each.h"
@@ -137,21 +138,11 @@ static bool choose(struct plan *plan, struct resolver *resolver, const char *spe
     return false;
 }
 
-/* cpu-clock with the same modifiers, if `spec` is cycles; else NULL. */
-static char *stand_in_for(const char *spec)
-{
-    g_autofree char *name = g_ascii_strdown(spec, (gssize)strcspn(spec, ":"));
-
-    return g_str_equal(name, "cycles") || g_str_equal(name, "cpu-cycles")
-               ? g_strconcat("cpu-clock", spec + strlen(name), NULL)
-               : NULL;
-}
-
 static bool choose_event(struct plan *plan, struct resolver *resolver, const char *spec,
                          GString *remarks, GError **error)
 {
     struct sampling_plan *sampling = plan->parts[SOURCE_SAMPLING].details;
-    g_autofree char *stand_in = stand_in_for(spec);
+    g_autofree char *stand_in = generic_stand_in(spec);
     g_autoptr(GError) problem = NULL;
 
     if (choose(plan, resolver, spec, &sampling->encodings, remarks, &problem)) {
