@@ -36,7 +36,7 @@ hide_core_pmus() {
     "$SANITIZED_SUBJECT" forks
 }
 
-@test "ranks and programs that run at once keep their reports, and a later run replaces one" {
+@test "ranks and programs that run at once keep their reports, and a later run takes the name" {
     OMPI_COMM_WORLD_RANK=3 "$SUBJECT" named three
     SLURM_STEP_ID=0 SLURM_PROCID=4 "$SUBJECT" named four
     says three '.regions[].name' report.rank3
@@ -49,6 +49,7 @@ hide_core_pmus() {
     says second '.regions[].name' report.[0-9]*
     "$SUBJECT" named later
     says later '.regions[].name'
+    says 8 'region("child").calls' report.*T*
 }
 
 @test "a mismatched end is refused and counted, and leaves the stack alone" {
@@ -69,14 +70,15 @@ hide_core_pmus() {
 }
 
 @test "the library's work for 10,000 new regions is charged to none" {
-    "$SUBJECT" many 10000
+    # A file's pages would fault again whenever the kernel chose to write them back.
+    HWPERF_REPORT=/dev/stdout "$SUBJECT" many 10000 >report
     says 10000 '[.regions[] | select(.calls == 2)] | length'
     (($(query 'region("all").inclusive["page-faults"]') < 20))
 }
 
 @test "a pair makes two reads with four software events, and no system call with none" {
     calls() {
-        HWPERF_EVENTS=$1 strace -o trace "$SUBJECT" "$2" one
+        HWPERF_REPORT='' HWPERF_EVENTS=$1 strace -o trace "$SUBJECT" "$2" one
         wc -l <trace
     }
     events='page-faults cs migrations task-clock'

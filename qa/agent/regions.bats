@@ -46,6 +46,30 @@ calls_are() {
     value_is hwperf.region.calls root/subject/across 1
 }
 
+@test "the time of a region that is open flows, to the innermost only, and ends at the report's" {
+    time_of() {
+        value "hwperf.region.$1.time" "root/subject/$2"
+    }
+    has_passed() {
+        (($(time_of "$1" "$2") > $3))
+    }
+    pcp_up
+    start_subject stays-open
+    eventually 30 value_is hwperf.region.calls root/subject/step 3
+    own=$(time_of exclusive job)
+    for sum in 'inclusive job' 'inclusive step' 'exclusive step'; do
+        read -r extent region <<<"$sum"
+        eventually 30 has_passed "$extent" "$region" $(($(time_of "$extent" "$region") + 200000000))
+    done
+    value_is hwperf.region.exclusive.time root/subject/job "$own"
+    value_is hwperf.region.calls root/subject/job 0
+
+    kill -USR1 "$SUBJECT_PID" && wait "$SUBJECT_PID"
+    eventually 10 value_is hwperf.region.processes root/subject/job 0
+    value_is hwperf.region.inclusive.time root/subject/job "$(query 'region("job").inclusive.time')"
+    value_is hwperf.region.exclusive.time root/subject/step "$(query 'region("step").exclusive.time')"
+}
+
 @test "an application finds an agent that starts later, and one that restarts" {
     start_subject steps
     pcp_up

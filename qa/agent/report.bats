@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# hwperf report, on a report in the first format. Every later release must pass these.
+# hwperf report, on a report in each format. Every later release must pass these.
 load common
 load ../library/library
 
@@ -69,14 +69,28 @@ names() {
         [[ $output == *"$2"* ]]
     }
     refused absent 'absent: No such file'
-    refused . 'Is a directory'
+    refused . 'has no files named *.hwperf'
     refused /dev/null 'is empty'
     refused /dev/zero 'not a report'
-    refused <(sed '1s/1/2/' "$SAMPLE") 'newer than this hwperf'
+    refused <(sed '1s/1/3/' "$SAMPLE") 'newer than this hwperf'
     refused <(head -n -1 "$SAMPLE") 'cut short'
     refused <(sed 's/^sample 2/sample 9/' "$SAMPLE") ':22: a field is missing or malformed'
     refused <(sed 's/event 10/event 99999999999999999999/' "$SAMPLE") ':18: a field'
     gzip <"$SAMPLE" | head -c -4 >short.gz
     refused short.gz 'unexpected end of file'
     run -2 hwperf report
+}
+
+# It is of `subject stays-open`, sampled at every tenth fault, and killed after two seconds.
+@test "a report in the second format opens whole, and a damaged one is refused" {
+    zcat "$PROJECT/qa/library/version2.hwperf.gz" >report
+    says 'subject node7 sample 1' '.processes[] | "\(.program) \(.host) \(.run) \(.unfinished)"'
+    says '3 3000 1 2' 'region("step") | "\(.calls) \(.inclusive["page-faults"]) \(.open_calls) \(.open_time / 1e9 | round)"'
+    says '1000 1000 1000' '[.calls[].inclusive["page-faults"]] | join(" ")' --calls report
+    says 'job null,step 1' '[.tree[] | "\(.region) \(.parent)"] | join(",")' --tree report
+    says 300 '[.samples[] | select(.library == "/opt/library/subject").samples] | add'
+    run -1 hwperf report <(head -c 1000 report)
+    [[ $output == *'cut short'* ]]
+    run -1 hwperf report <(head -c 16 report && head -c 1000 /dev/zero)
+    [[ $output == *damaged* ]]
 }

@@ -49,6 +49,7 @@ faults_are() {
 
 # Starts the application, as $SUBJECT_PID, and waits until it is ready.
 start_subject() {
+    rm -f ready
     "$SUBJECT" "$@" >ready 3>&- &
     SUBJECT_PID=$!
     STARTED+=("$SUBJECT_PID")

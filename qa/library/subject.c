@@ -74,7 +74,7 @@ void wait_for_test(void)
 
 int main(int argc, char **argv)
 {
-    const struct scenario *const tables[] = { counting_scenarios, host_scenarios,
+    const struct scenario *const tables[] = { counting_scenarios, ending_scenarios, host_scenarios,
                                               sampling_scenarios, NULL };
 
     argument = argc > 2 ? argv[2] : "";

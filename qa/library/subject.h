@@ -11,6 +11,7 @@ struct scenario {
 
 /* Each ends with a row that has no name. */
 extern const struct scenario counting_scenarios[];
+extern const struct scenario ending_scenarios[];
 extern const struct scenario host_scenarios[];
 extern const struct scenario sampling_scenarios[];
 

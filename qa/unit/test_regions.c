@@ -364,11 +364,46 @@ static void only_memory_that_cannot_shrink_is_mapped(void **state)
 }
 
 /* Applications that were built against this version will meet later agents. */
+static void open_call_flows_by_the_clock_of_its_process(void **state)
+{
+    const struct client client = connect_as(0, "cycles");
+    struct row *row = add_region(client, "open");
+
+    (void)state;
+    client.memory->clock_offset = HOUR;
+    row->sums[0] = 5 * SECOND - (now + HOUR);
+    for (unsigned seconds = 5; seconds < 8; seconds++, now += SECOND) {
+        reader_update(client.reader, now);
+        assert_int_equal(find("root/p/open")->time[INCLUSIVE], seconds * SECOND);
+    }
+    row->sums[0] += now + HOUR;
+    row->calls++;
+    now += 10 * SECOND;
+    leave(client);
+    assert_int_equal(find("root/p/open")->time[INCLUSIVE], 8 * SECOND);
+}
+
+static void library_of_the_first_version_is_still_read(void **state)
+{
+    struct client client = connect_as(0, "cycles");
+
+    (void)state;
+    reader_free(client.reader);
+    client.memory->header.version = LAYOUT_FIRST_VERSION;
+    client.reader = reader_new(client.memory, client.account, NULL);
+    assert_non_null(client.reader);
+    add_region(client, "old")->sums[0] = SECOND;
+    leave(client);
+    assert_int_equal(find("root/p/old")->time[INCLUSIVE], SECOND);
+}
+
 static void layout_is_that_of_its_version(void **state)
 {
     (void)state;
-    assert_int_equal(LAYOUT_VERSION & 0xffff, 1);
+    assert_int_equal(LAYOUT_VERSION & 0xffff, 2);
+    assert_int_equal(LAYOUT_FIRST_VERSION & 0xffff, 1);
     assert_int_equal(offsetof(struct layout, name_count), 8976);
+    assert_int_equal(offsetof(struct layout, clock_offset), 4203296);
     assert_int_equal(offsetof(struct layout, rows), 4203328);
     assert_int_equal(row_size(2), 192);
 }
@@ -404,6 +439,8 @@ int main(void)
         TOTALS_TEST(memory_offered_again_and_again_is_put_off),
         TOTALS_TEST(restarted_agent_gives_no_region_an_old_number),
         TOTALS_TEST(pages_that_the_client_never_wrote_are_not_filled_in),
+        TOTALS_TEST(open_call_flows_by_the_clock_of_its_process),
+        TOTALS_TEST(library_of_the_first_version_is_still_read),
         cmocka_unit_test(children_of_the_agent_lack_the_memory),
         cmocka_unit_test(only_memory_that_cannot_shrink_is_mapped),
         cmocka_unit_test(every_core_and_software_preset_has_its_metrics),

@@ -1,11 +1,9 @@
 #include "cli/report_data.h"
 
-#include "formats/report.h"
-#include "perf/generic.h"
+#include "cli/report_tree.h"
 #include "symbols/symbols.h"
 #include "util/each.h"
 
-#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -14,17 +12,10 @@
 /* clang-format on */
 
 const struct process_field process_fields[] = {
-    FIELD(program, true),
-    FIELD(pid, false),
-    FIELD(host, true),
-    FIELD(kernel, true),
-    FIELD(cpu, true),
-    FIELD(started, false),
-    FIELD(elapsed, false),
-    FIELD(threads, false),
-    FIELD(warmup, false),
-    FIELD(jitter, false),
-    { 0 },
+    FIELD(program, true), FIELD(pid, false),     FIELD(host, true),        FIELD(kernel, true),
+    FIELD(cpu, true),     FIELD(started, false), FIELD(elapsed, false),    FIELD(threads, false),
+    FIELD(warmup, false), FIELD(jitter, false),  FIELD(started_ns, false), FIELD(run, true),
+    FIELD(rank, false),   FIELD(ranks, false),   FIELD(unfinished, false), { 0 },
 };
 
 static void region_free(void *data)
@@ -48,7 +39,21 @@ static void call_clear(void *call)
     g_free(((struct report_call *)call)->measure.amounts);
 }
 
-struct report *report_new(bool with_calls)
+static void part_clear(void *part)
+{
+    g_free(((struct report_part *)part)->measure.amounts);
+}
+
+static GArray *array_if(bool is_wanted, unsigned item_size, GDestroyNotify clear)
+{
+    GArray *array = is_wanted ? g_array_new(FALSE, FALSE, item_size) : NULL;
+
+    if (array)
+        g_array_set_clear_func(array, clear);
+    return array;
+}
+
+struct report *report_new(unsigned details)
 {
     struct report *report = g_new(struct report, 1);
 
@@ -62,15 +67,23 @@ struct report *report_new(bool with_calls)
         .by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free),
         .samples = g_array_new(FALSE, FALSE, sizeof(struct report_sample)),
-        .calls = with_calls ? g_array_new(FALSE, FALSE, sizeof(struct report_call)) : NULL,
+        .calls = array_if(details & WITH_CALLS, sizeof(struct report_call), call_clear),
+        .parts = { array_if(details & WITH_PROCESSES, sizeof(struct report_part), part_clear),
+                   array_if(details & WITH_THREADS, sizeof(struct report_part), part_clear) },
+        .empty_files = g_ptr_array_new(),
+        .runs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
-    if (with_calls)
-        g_array_set_clear_func(report->calls, call_clear);
+    report_tree_init(report);
     return report;
 }
 
 void report_free(struct report *report)
 {
+    report_tree_clear(report);
+    g_ptr_array_unref(report->empty_files);
+    g_hash_table_unref(report->runs);
+    g_clear_pointer(&report->parts[OVER_THREADS], g_array_unref);
+    g_clear_pointer(&report->parts[OVER_PROCESSES], g_array_unref);
     g_clear_pointer(&report->calls, g_array_unref);
     g_array_unref(report->samples);
     g_hash_table_unref(report->modules);
@@ -90,6 +103,26 @@ void report_warn(struct report *report, const char *text)
 
     if (!g_ptr_array_find(report->warnings, kept, NULL))
         g_ptr_array_add(report->warnings, kept);
+}
+
+static int earlier_first(const void *left, const void *right)
+{
+    const struct report_run *one = *(const struct report_run *const *)left;
+    const struct report_run *other = *(const struct report_run *const *)right;
+
+    return ORDER(one->started, other->started) ?: strcmp(one->name, other->name);
+}
+
+GPtrArray *report_runs(const struct report *report)
+{
+    GPtrArray *runs = g_ptr_array_new();
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, report->runs);
+    for (void *run; g_hash_table_iter_next(&each, NULL, &run);)
+        g_ptr_array_add(runs, run);
+    g_ptr_array_sort(runs, earlier_first);
+    return runs;
 }
 
 static void load_symbols(struct report *report, struct report_module *module)
@@ -112,8 +145,6 @@ static void load_symbols(struct report *report, struct report_module *module)
         report_warn(report, text);
     }
 }
-
-#define ORDER(one, other) (((one) > (other)) - ((one) < (other)))
 
 static unsigned rank_of(const struct report_sample *sample)
 {
@@ -203,60 +234,4 @@ void report_name_samples(struct report *report)
 const char *sample_library(const struct report_sample *sample)
 {
     return sample->module ? sample->module->path : sample->in_kernel ? "[kernel]" : "[unknown]";
-}
-
-bool measure_value(const struct measure *measure, const struct report_event *event,
-                   enum extent extent, uint64_t *value)
-{
-    if (event->index >= measure->amount_count)
-        return false;
-    *value = measure->amounts[event->index].sums[extent];
-    return measure->amounts[event->index].parts[extent] == measure->parts;
-}
-
-bool measure_share(const struct measure *measure, const struct report_event *event, double *share)
-{
-    if (event->index >= measure->amount_count)
-        return false;
-    *share = (double)measure->amounts[event->index].share / REPORT_WHOLE_SHARE;
-    return measure->amounts[event->index].has_share;
-}
-
-/* The modifiers of `event`, if it is the kernel's generic event `code`; else NULL. */
-static const char *modifiers_if(const struct report_event *event, uint64_t code)
-{
-    g_autofree char *name = g_strndup(event->spec, strcspn(event->spec, ":"));
-    struct encoding encoding;
-
-    return generic_find(name, &encoding) && encoding.type == PERF_TYPE_HARDWARE &&
-                   encoding.config[0] == code
-               ? event->spec + strlen(name)
-               : NULL;
-}
-
-struct ipc_events report_ipc_events(const struct report *report)
-{
-    for_each_pointer(const struct report_event, cycles, report->counted) {
-        const char *modifiers = modifiers_if(cycles, PERF_COUNT_HW_CPU_CYCLES);
-
-        if (!modifiers)
-            continue;
-        for_each_pointer(const struct report_event, other, report->counted)
-            if (g_strcmp0(modifiers, modifiers_if(other, PERF_COUNT_HW_INSTRUCTIONS)) == 0)
-                return (struct ipc_events){ cycles, other };
-    }
-    return (struct ipc_events){ 0 };
-}
-
-bool measure_ipc(const struct measure *measure, struct ipc_events events, enum extent extent,
-                 double *ipc)
-{
-    uint64_t cycles = 0;
-    uint64_t instructions = 0;
-
-    if (!events.cycles || !measure_value(measure, events.cycles, extent, &cycles) || !cycles ||
-        !measure_value(measure, events.instructions, extent, &instructions))
-        return false;
-    *ipc = (double)instructions / (double)cycles;
-    return true;
 }

@@ -4,6 +4,9 @@
 #include "formats/regions.h"
 #include "util/error.h"
 
+#define NOT_GIVEN UINT64_MAX
+#define ORDER(one, other) (((one) > (other)) - ((one) < (other)))
+
 struct report_event {
     char *spec;
     char *unit;
@@ -30,12 +33,64 @@ struct measure {
     struct amount *amounts; /* by an event's index */
 };
 
+enum spread_level { OVER_PROCESSES, OVER_THREADS, SPREAD_LEVELS };
+
+/*
+ * How a region's inclusive time differs among those that called it. It takes in open calls, and a
+ * process's time is that of its slowest thread.
+ */
+struct spread {
+    unsigned count;
+    uint64_t least, most, sum;
+    unsigned slowest;        /* an index in report.processes */
+    uint64_t slowest_thread; /* or NOT_GIVEN */
+};
+
+/* Calls that had not ended when their report was last written to. No measure has them. */
+struct open_calls {
+    uint64_t count;
+    uint64_t time;
+};
+
 struct report_region {
     char *name;
     uint64_t calls;
     uint64_t mismatches;
     struct measure measure;
+    struct open_calls open;
+    struct spread spreads[SPREAD_LEVELS];
     unsigned rank; /* its place once sorted */
+};
+
+/* One process's or one thread's calls of a region. */
+struct report_part {
+    struct report_region *region;
+    unsigned process; /* an index in report.processes */
+    uint64_t thread;  /* for a process, its slowest or NOT_GIVEN */
+    uint64_t longest; /* that thread's time, as in a spread */
+    uint64_t calls;
+    struct measure measure;
+};
+
+/* A node of the call tree, summed over threads and processes. */
+struct report_path {
+    const struct report_region *region; /* NULL for the root */
+    struct report_path *parent;
+    GPtrArray *children; /* or NULL */
+    uint64_t calls;
+    struct measure measure;
+    struct open_calls open;
+    /* From report_walk_tree: */
+    unsigned number; /* from 1; 0 for the root */
+    unsigned depth;
+};
+
+/* The ranks of one job, or one program and its forks. */
+struct report_run {
+    const char *name; /* empty for all those that do not say */
+    const char *program;
+    uint64_t started; /* nanoseconds since 1970 */
+    unsigned processes;
 };
 
 struct report_module {
@@ -76,6 +131,11 @@ struct report_process {
     uint64_t threads;
     uint64_t warmup;
     uint64_t jitter;
+    uint64_t started_ns; /* within that second */
+    char *run;
+    uint64_t rank; /* these two may be NOT_GIVEN */
+    uint64_t ranks;
+    uint64_t unfinished; /* 1 if it did not end through exit, or has not yet */
 };
 
 /* A member of struct report_process, by its key in files and in JSON. */
@@ -89,23 +149,43 @@ struct process_field {
 extern const struct process_field process_fields[];
 
 struct report {
-    GStringChunk *texts; /* owns every string */
-    GArray *processes;   /* struct report_process */
-    GPtrArray *warnings; /* strings */
-    GPtrArray *counted;  /* struct report_event */
-    GPtrArray *sampled;  /* likewise */
-    GPtrArray *regions;  /* struct report_region */
-    GHashTable *by_name; /* the same */
-    GHashTable *modules; /* struct report_module, by build ID and path */
-    GArray *samples;     /* struct report_sample */
-    GArray *calls;       /* struct report_call; NULL if they are not wanted */
+    GStringChunk *texts;          /* owns every string */
+    GArray *processes;            /* struct report_process */
+    GPtrArray *warnings;          /* strings */
+    GPtrArray *counted;           /* struct report_event */
+    GPtrArray *sampled;           /* likewise */
+    GPtrArray *regions;           /* struct report_region */
+    GHashTable *by_name;          /* the same */
+    GHashTable *modules;          /* struct report_module, by build ID and path */
+    GArray *samples;              /* struct report_sample */
+    GArray *calls;                /* struct report_call; NULL if they are not wanted */
+    GArray *parts[SPREAD_LEVELS]; /* struct report_part; likewise */
+    GHashTable *paths;            /* a set of struct report_path, by parent and region */
+    struct report_path *root;
+    GHashTable *runs;       /* struct report_run by name, also those that are left out */
+    const char *only_run;   /* or NULL for all */
+    GPtrArray *empty_files; /* the warning about each */
 };
 
-struct report *report_new(bool with_calls);
+enum report_detail { WITH_CALLS = 1, WITH_PROCESSES = 2, WITH_THREADS = 4 };
+
+struct report *report_new(unsigned details);
 void report_free(struct report *report);
 
-/* Adds a file, which may be compressed, and may hold several reports one after another. */
+/*
+ * Adds a file, which may be compressed, and may hold several reports one after another; or those in
+ * a directory; or with "-", standard input.
+ */
 bool report_read(struct report *report, const char *path, GError **error);
+
+static inline const struct report_process *report_process(const struct report *report,
+                                                          unsigned index)
+{
+    return &g_array_index(report->processes, struct report_process, index);
+}
+
+/* Those of report.runs, the earliest first. The caller frees the array. */
+GPtrArray *report_runs(const struct report *report);
 
 /* Adds a warning, unless it is there. */
 void report_warn(struct report *report, const char *text);
@@ -123,16 +203,23 @@ bool samples_share_function(const struct report_sample *one, const struct report
 /* A path, "[kernel]" or "[unknown]". */
 const char *sample_library(const struct report_sample *sample);
 
+void measure_add(struct measure *sum, const struct measure *more);
+
 /* Each is false unless every report that has the measure gave a value. */
 bool measure_value(const struct measure *measure, const struct report_event *event,
                    enum extent extent, uint64_t *value);
 bool measure_share(const struct measure *measure, const struct report_event *event, double *share);
 
-struct ipc_events {
-    const struct report_event *cycles; /* both NULL unless the report has both */
-    const struct report_event *instructions;
+/* What is worked out from a measure, such as IPC. */
+struct ratio {
+    const char *key;     /* in CSV and JSON */
+    const char *heading; /* in tables */
+    const struct report_event *dividend;
+    const struct report_event *divisor; /* NULL for nanoseconds */
+    double factor;
 };
 
-struct ipc_events report_ipc_events(const struct report *report);
-bool measure_ipc(const struct measure *measure, struct ipc_events events, enum extent extent,
-                 double *ipc);
+/* Those for which the report has the events. The caller frees the array. */
+GArray *report_ratios(const struct report *report);
+bool measure_ratio(const struct measure *measure, const struct ratio *ratio, enum extent extent,
+                   double *value);

@@ -1,6 +1,6 @@
-/* Tables and CSV: the same cells, set out in two ways. */
-#include "cli/report_print.h"
+#include "cli/report_grid.h"
 
+#include "cli/report_print.h"
 #include "util/each.h"
 #include "util/escape.h"
 
@@ -24,18 +24,6 @@ void append_shown(GString *out, const char *text)
     }
 }
 
-/* A table is gone through twice: to find its columns' widths, and to print. */
-struct grid {
-    const struct report *report;
-    bool csv;
-    bool measuring;
-    GPtrArray *events; /* those that have columns */
-    struct ipc_events ipc;
-    GArray *widths; /* size_t */
-    unsigned column;
-    GString *line;
-};
-
 /* `text` is ASCII, or else it is in the last column, where the width does not matter. */
 static void put(struct grid *grid, const char *text, bool right_aligned)
 {
@@ -58,7 +46,7 @@ static void put(struct grid *grid, const char *text, bool right_aligned)
     g_string_append(grid->line, text);
 }
 
-static void put_text(struct grid *grid, const char *text, bool right_aligned)
+void grid_put_text(struct grid *grid, const char *text, bool right_aligned)
 {
     g_autoptr(GString) shown = g_string_new(NULL);
 
@@ -85,34 +73,57 @@ static void put_nothing(struct grid *grid)
         put(grid, cell, true);                                                                     \
     } while (0)
 
-static void put_number(struct grid *grid, uint64_t number)
+static void put_count(struct grid *grid, uint64_t number)
 {
     put_formatted(grid, "%" PRIu64, number);
 }
 
-static void put_time(struct grid *grid, uint64_t nanoseconds)
+void grid_put_number(struct grid *grid, uint64_t number)
 {
-    if (grid->csv)
-        put_number(grid, nanoseconds);
+    if (number == NOT_GIVEN)
+        put_nothing(grid);
+    else
+        put_count(grid, number);
+}
+
+void grid_put_time(struct grid *grid, uint64_t nanoseconds)
+{
+    if (grid->csv || nanoseconds == NOT_GIVEN)
+        grid_put_number(grid, nanoseconds);
     else
         put_formatted(grid, "%" PRIu64 ".%06" PRIu64, nanoseconds / 1000000000,
                       nanoseconds / 1000 % 1000000);
 }
 
-static void end_row(struct grid *grid)
+void grid_put_ratio(struct grid *grid, bool known, const double *ratio)
 {
+    if (known)
+        put_formatted(grid, "%.*f", grid->csv ? 6 : 2, *ratio);
+    else
+        put_nothing(grid);
+}
+
+void grid_begin_row(struct grid *grid, const char *region)
+{
+    if (grid->csv)
+        grid_put_text(grid, region, false);
+}
+
+void grid_end_row(struct grid *grid, const char *region)
+{
+    if (!grid->csv && !grid->measuring)
+        grid_put_text(grid, region, false);
     if (!grid->measuring)
         puts(grid->csv ? grid->line->str : g_strchomp(grid->line->str));
     g_string_truncate(grid->line, 0);
     grid->column = 0;
 }
 
-/* A table's headings take two rows, and CSV's one. */
 static void put_heading(struct grid *grid, unsigned row, const char *upper, const char *lower)
 {
-    g_autofree char *joined = g_strjoin(*upper ? "_" : "", upper, lower, NULL);
+    g_autofree char *joined = g_strjoin("_", upper, lower, NULL);
 
-    put_text(grid, grid->csv ? joined : row ? lower : upper, true);
+    grid_put_text(grid, grid->csv ? joined : row ? lower : upper, true);
 }
 
 static void put_measure_headings(struct grid *grid, unsigned row)
@@ -125,101 +136,47 @@ static void put_measure_headings(struct grid *grid, unsigned row)
         if (grid->csv)
             put_heading(grid, row, event->spec, "counted");
     }
-    for (enum extent extent = 0; grid->ipc.cycles && extent < EXTENT_COUNT; extent++)
-        put_heading(grid, row, grid->csv ? "ipc" : "IPC", extent_names[extent]);
+    for_each_item(const struct ratio, ratio, grid->ratios)
+        for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
+            put_heading(grid, row, grid->csv ? ratio->key : ratio->heading, extent_names[extent]);
 }
 
-static void put_ratio(struct grid *grid, bool known, const double *ratio)
+void grid_put_headings(struct grid *grid, const struct heading *leading, bool with_measure)
 {
-    if (known)
-        put_formatted(grid, "%.*f", grid->csv ? 6 : 2, *ratio);
-    else
-        put_nothing(grid);
+    for (unsigned row = grid->csv; row < 2; row++) {
+        grid_begin_row(grid, "region");
+        for (const struct heading *heading = leading; heading->key || heading->lower; heading++)
+            if (grid->csv ? heading->key : heading->lower)
+                grid_put_text(grid,
+                              grid->csv ? heading->key
+                              : row     ? heading->lower
+                                        : heading->upper,
+                              true);
+        if (with_measure)
+            put_measure_headings(grid, row);
+        grid_end_row(grid, row ? "region" : "");
+    }
 }
 
-static void put_measure(struct grid *grid, const struct measure *measure)
+void grid_put_measure(struct grid *grid, const struct measure *measure)
 {
     uint64_t value = 0;
-    double ratio = 0;
+    double real = 0;
 
     for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
-        put_time(grid, measure->time[extent]);
+        grid_put_time(grid, measure->parts ? measure->time[extent] : NOT_GIVEN);
     for_each_pointer(const struct report_event, event, grid->events) {
         for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
             if (measure_value(measure, event, extent, &value))
-                put_number(grid, value);
+                put_count(grid, value);
             else
                 put_nothing(grid);
         if (grid->csv)
-            put_ratio(grid, measure_share(measure, event, &ratio), &ratio);
+            grid_put_ratio(grid, measure_share(measure, event, &real), &real);
     }
-    for (enum extent extent = 0; grid->ipc.cycles && extent < EXTENT_COUNT; extent++)
-        put_ratio(grid, measure_ipc(measure, grid->ipc, extent, &ratio), &ratio);
-}
-
-/* The region's name comes first in CSV, and last in a table, where it may be long. */
-static void put_region(struct grid *grid, const char *name, bool first)
-{
-    if (first == grid->csv && !grid->measuring)
-        put_text(grid, name, false);
-    if (!first)
-        end_row(grid);
-}
-
-static void put_headings(struct grid *grid, const char *const *leading)
-{
-    for (unsigned row = grid->csv; row < 2; row++) {
-        put_region(grid, "region", true);
-        for (const char *const *heading = leading; *heading; heading++)
-            put_heading(grid, row, "", *heading);
-        put_measure_headings(grid, row);
-        put_region(grid, row ? "region" : "", false);
-    }
-}
-
-static void put_regions(struct grid *grid)
-{
-    put_headings(grid, (const char *const[]){ "calls", grid->csv ? "mismatches" : NULL, NULL });
-    for_each_pointer(const struct report_region, region, grid->report->regions) {
-        put_region(grid, region->name, true);
-        put_number(grid, region->calls);
-        if (grid->csv)
-            put_number(grid, region->mismatches);
-        put_measure(grid, &region->measure);
-        put_region(grid, region->name, false);
-    }
-}
-
-static void put_calls(struct grid *grid)
-{
-    put_headings(grid, (const char *const[]){ "pid", "thread", "end", NULL });
-    for_each_item(const struct report_call, call, grid->report->calls) {
-        put_region(grid, call->region->name, true);
-        put_number(grid, call->pid);
-        put_number(grid, call->thread);
-        put_time(grid, call->end);
-        put_measure(grid, &call->measure);
-        put_region(grid, call->region->name, false);
-    }
-}
-
-/* Only CSV has these as cells. */
-static void put_samples(struct grid *grid)
-{
-    puts("region,event,symbol,library,offset,samples,weight");
-    for_each_item(const struct report_sample, sample, grid->report->samples) {
-        put_text(grid, sample->region ? sample->region->name : "", false);
-        put_text(grid, sample->event->spec, false);
-        put_text(grid, sample->symbol ?: "", false);
-        put_text(grid, sample_library(sample), false);
-        if (sample->module)
-            put_number(grid, sample->offset);
-        else
-            put_nothing(grid);
-        put_number(grid, sample->samples);
-        put_number(grid, sample->weight);
-        end_row(grid);
-    }
+    for_each_item(const struct ratio, ratio, grid->ratios)
+        for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
+            grid_put_ratio(grid, measure_ratio(measure, ratio, extent, &real), &real);
 }
 
 static bool has_any_value(const struct report *report, const struct report_event *event)
@@ -230,23 +187,22 @@ static bool has_any_value(const struct report *report, const struct report_event
     return false;
 }
 
-void print_grid(const struct report *report, enum listing listing, bool csv)
+void grid_print(const struct report *report, bool csv, void (*put_rows)(struct grid *grid))
 {
-    static void (*const put_rows[])(struct grid *) = {
-        [LIST_REGIONS] = put_regions, [LIST_SAMPLES] = put_samples, [LIST_CALLS] = put_calls
-    };
     g_autoptr(GPtrArray) events = g_ptr_array_new();
+    g_autoptr(GArray) ratios = report_ratios(report);
     g_autoptr(GArray) widths = g_array_new(FALSE, TRUE, sizeof(size_t));
     g_autoptr(GString) line = g_string_new(NULL);
-    struct grid grid = { report, csv, !csv, events, report_ipc_events(report), widths, 0, line };
+    struct grid grid = { report, csv, !csv, events, ratios, widths, 0, line };
 
     for_each_pointer(struct report_event, event, report->counted)
         if (csv || has_any_value(report, event))
             g_ptr_array_add(events, event);
-    if (!g_ptr_array_find(events, grid.ipc.cycles, NULL))
-        grid.ipc = (struct ipc_events){ 0 };
+    for (unsigned i = ratios->len; !csv && i--;)
+        if (!has_any_value(report, g_array_index(ratios, struct ratio, i).dividend))
+            g_array_remove_index(ratios, i);
     if (grid.measuring)
-        put_rows[listing](&grid);
+        put_rows(&grid);
     grid.measuring = false;
-    put_rows[listing](&grid);
+    put_rows(&grid);
 }

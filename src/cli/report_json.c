@@ -1,6 +1,8 @@
 /* The report as one JSON object. Each item is built and printed alone: there may be millions. */
 #include "cli/report_print.h"
 
+#include "cli/report_spread.h"
+#include "cli/report_tree.h"
 #include "util/each.h"
 
 #include <jansson.h>
@@ -10,7 +12,7 @@
 
 struct printer {
     const struct report *report;
-    struct ipc_events ipc;
+    GArray *ratios;
     GPtrArray *keys; /* each counted event's SPEC */
     GString *buffer;
     bool list_is_empty;
@@ -37,6 +39,16 @@ static json_t *text_or_null(const char *text)
 static json_t *number(uint64_t value)
 {
     return value <= INT64_MAX ? json_integer((json_int_t)value) : json_real((double)value);
+}
+
+static json_t *number_or_null(uint64_t value)
+{
+    return value == NOT_GIVEN ? json_null() : number(value);
+}
+
+static json_t *real_or_null(bool known, const double *value)
+{
+    return known ? json_real(*value) : json_null();
 }
 
 static void set(json_t *object, const char *key, json_t *value)
@@ -73,7 +85,7 @@ static json_t *process_json(const struct report_process *process)
     for (const struct process_field *field = process_fields; field->key; field++)
         set(object, field->key,
             field->is_text ? text_or_null(G_STRUCT_MEMBER(char *, process, field->offset))
-                           : number(G_STRUCT_MEMBER(uint64_t, process, field->offset)));
+                           : number_or_null(G_STRUCT_MEMBER(uint64_t, process, field->offset)));
     return object;
 }
 
@@ -98,26 +110,91 @@ static json_t *with_measure(const struct printer *printer, json_t *object,
 {
     json_t *shares = json_object();
     uint64_t value = 0;
-    double ratio = 0;
+    double real = 0;
 
     for (enum extent extent = 0; extent < EXTENT_COUNT; extent++) {
         json_t *values = json_object();
 
-        set(values, "time", number(measure->time[extent]));
+        set(values, "time", measure->parts ? number(measure->time[extent]) : json_null());
         for_each_pointer(const struct report_event, event, printer->report->counted)
             set(values, printer->keys->pdata[event->index],
                 measure_value(measure, event, extent, &value) ? number(value) : json_null());
-        if (printer->ipc.cycles)
-            set(values, "ipc",
-                measure_ipc(measure, printer->ipc, extent, &ratio) ? json_real(ratio)
-                                                                   : json_null());
+        for_each_item(const struct ratio, ratio, printer->ratios)
+            set(values, ratio->key,
+                real_or_null(measure_ratio(measure, ratio, extent, &real), &real));
         set(object, extent_names[extent], values);
     }
     for_each_pointer(const struct report_event, event, printer->report->counted)
         set(shares, printer->keys->pdata[event->index],
-            measure_share(measure, event, &ratio) ? json_real(ratio) : json_null());
+            real_or_null(measure_share(measure, event, &real), &real));
     set(object, "counted", shares);
     return object;
+}
+
+static json_t *with_member(const struct printer *printer, json_t *object, unsigned index,
+                           uint64_t thread)
+{
+    const struct report_process *process = report_process(printer->report, index);
+
+    set(object, "host", text_or_null(process->host));
+    set(object, "rank", number_or_null(process->rank));
+    set(object, "pid", number(process->pid));
+    set(object, "thread", number_or_null(thread));
+    return object;
+}
+
+/* null unless several have called the region. */
+static json_t *spread_json(const struct printer *printer, const struct spread *spread)
+{
+    double imbalance = 0;
+
+    if (spread->count < 2)
+        return json_null();
+
+    json_t *object = json_object();
+    set(object, "count", number(spread->count));
+    set(object, "min", number(spread->least));
+    set(object, "mean", number(spread->sum / spread->count));
+    set(object, "max", number(spread->most));
+    set(object, "imbalance_percent",
+        real_or_null(spread_imbalance(spread, &imbalance), &imbalance));
+    set(object, "slowest",
+        with_member(printer, json_object(), spread->slowest, spread->slowest_thread));
+    return object;
+}
+
+static void set_open(json_t *object, struct open_calls open)
+{
+    set(object, "open_calls", number(open.count));
+    set(object, "open_time", number(open.time));
+}
+
+static json_t *path_json(const struct printer *printer, const struct report_path *path)
+{
+    json_t *object = json_object();
+    double share = 0;
+    const bool has_share = path_share(printer->report, path, &share);
+
+    set(object, "path", number(path->number));
+    set(object, "parent", number_or_null(path->parent->number ?: NOT_GIVEN));
+    set(object, "region", text_or_null(path->region->name));
+    set(object, "calls", number_or_null(path->measure.parts ? path->calls : NOT_GIVEN));
+    set(object, "percent", real_or_null(has_share, &(double){ 100 * share }));
+    set(object, "time_per_call",
+        number_or_null(path->calls ? path->measure.time[INCLUSIVE] / path->calls : NOT_GIVEN));
+    set_open(object, path->open);
+    return with_measure(printer, object, &path->measure);
+}
+
+static json_t *part_json(const struct printer *printer, const struct report_part *part)
+{
+    json_t *object = json_object();
+
+    set(object, "region", text_or_null(part->region->name));
+    with_member(printer, object, part->process, part->thread);
+    set(object, "thread_time", number(part->longest));
+    set(object, "calls", number(part->calls));
+    return with_measure(printer, object, &part->measure);
 }
 
 static json_t *region_json(const struct printer *printer, const struct report_region *region)
@@ -127,6 +204,9 @@ static json_t *region_json(const struct printer *printer, const struct report_re
     set(object, "name", text_or_null(region->name));
     set(object, "calls", number(region->calls));
     set(object, "mismatches", number(region->mismatches));
+    set_open(object, region->open);
+    set(object, "over_processes", spread_json(printer, &region->spreads[OVER_PROCESSES]));
+    set(object, "over_threads", spread_json(printer, &region->spreads[OVER_THREADS]));
     return with_measure(printer, object, &region->measure);
 }
 
@@ -155,11 +235,38 @@ static json_t *call_json(const struct printer *printer, const struct report_call
     return with_measure(printer, object, &call->measure);
 }
 
-void print_json(const struct report *report)
+static void print_details(struct printer *printer, bool with_tree)
 {
+    static const char *const keys[SPREAD_LEVELS] = { "by_process", "by_thread" };
+    const struct report *report = printer->report;
+
+    if (report->calls) {
+        begin_list(printer, "],\n", "calls");
+        for_each_item(const struct report_call, call, report->calls)
+            print_item(printer, call_json(printer, call));
+    }
+    for (enum spread_level level = 0; level < SPREAD_LEVELS; level++) {
+        if (!report->parts[level])
+            continue;
+        begin_list(printer, "],\n", keys[level]);
+        for_each_item(const struct report_part, part, report->parts[level])
+            print_item(printer, part_json(printer, part));
+    }
+    if (with_tree) {
+        g_autoptr(GPtrArray) paths = report_walk_tree(report);
+
+        begin_list(printer, "],\n", "tree");
+        for_each_pointer(const struct report_path, path, paths)
+            print_item(printer, path_json(printer, path));
+    }
+}
+
+void print_json(const struct report *report, bool with_tree)
+{
+    g_autoptr(GArray) ratios = report_ratios(report);
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) buffer = g_string_new(NULL);
-    struct printer printer = { report, report_ipc_events(report), keys, buffer };
+    struct printer printer = { report, ratios, keys, buffer };
 
     begin_list(&printer, "{\"version\":1,\n", "processes");
     for_each_item(const struct report_process, process, report->processes)
@@ -181,10 +288,6 @@ void print_json(const struct report *report)
     begin_list(&printer, "],\n", "samples");
     for_each_item(const struct report_sample, sample, report->samples)
         print_item(&printer, sample_json(sample));
-    if (report->calls) {
-        begin_list(&printer, "],\n", "calls");
-        for_each_item(const struct report_call, call, report->calls)
-            print_item(&printer, call_json(&printer, call));
-    }
+    print_details(&printer, with_tree);
     puts("]}");
 }

@@ -1,8 +1,8 @@
-/* Parses the format that docs/regions.md describes. */
-#include "cli/report_data.h"
-
-#include "formats/report.h"
+/* Gets reports' lines to the parser, from directories, files and journals. */
+#include "cli/report_parser.h"
+#include "formats/journal.h"
 #include "util/each.h"
+#include "util/files.h"
 
 #include <errno.h>
 #include <string.h>
@@ -10,277 +10,83 @@
 #include <zlib.h>
 
 #define LINE_LIMIT 65536
-#define EVENT_LIMIT 256
-#define WARNING_LIMIT 1000
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define READ_STEP (1U << 20)
+#define JOURNAL_LIMIT ((uint64_t)3 << 30)
 
-struct parser {
-    struct report *report;
-    char *rest;  /* of the line; NULL at its end */
-    bool faulty; /* a field was missing or malformed */
-    bool inside; /* between a report's first line and its last */
-    struct report_process process;
-    /* What this report's numbers refer to. */
-    GPtrArray *counted;
-    GPtrArray *sampled;
-    GPtrArray *regions;
-    GPtrArray *modules;
+struct translation {
+    struct parser *parser;
+    GError *error;
 };
 
-static char *take_word(struct parser *parser)
+static void parse_printed(GString *text, void *data)
 {
-    char *word = strsep(&parser->rest, " ");
+    struct translation *translation = data;
 
-    parser->faulty |= !word || !*word;
-    return word ?: "";
-}
+    for (char *line = text->str; *line && !translation->error;) {
+        const size_t length = strcspn(line, "\n") + 1;
+        char *next = line + MIN(length, strlen(line));
 
-static bool take_if(struct parser *parser, const char *mark)
-{
-    const char *rest = parser->rest;
-
-    if (!rest || *rest != *mark || (rest[1] && rest[1] != ' '))
-        return false;
-    take_word(parser);
-    return true;
-}
-
-/* Most of a report is numbers, and GLib's parser would take most of the time. */
-static uint64_t take_number(struct parser *parser)
-{
-    uint64_t number = 0;
-
-    for (const char *digit = take_word(parser); *digit; digit++)
-        parser->faulty |= *digit < '0' || *digit > '9' ||
-                          __builtin_mul_overflow(number, 10, &number) ||
-                          __builtin_add_overflow(number, *digit - '0', &number);
-    return number;
-}
-
-static char *take_text(struct parser *parser)
-{
-    g_autofree char *text =
-        g_uri_unescape_string(take_if(parser, REPORT_NOTHING) ? "" : take_word(parser), NULL);
-
-    parser->faulty |= !text;
-    return g_string_chunk_insert_const(parser->report->texts, text ?: "");
-}
-
-/* The item that a number from 1 refers to; NULL for 0, which is a fault unless `optional`. */
-static void *take_reference(struct parser *parser, const GPtrArray *items, bool optional)
-{
-    const uint64_t number = take_number(parser);
-
-    parser->faulty |= number > items->len || (!number && !optional);
-    return number && number <= items->len ? items->pdata[number - 1] : NULL;
-}
-
-static void parse_info(struct parser *parser)
-{
-    const char *key = take_word(parser);
-
-    for (const struct process_field *field = process_fields; field->key; field++) {
-        if (!g_str_equal(key, field->key))
-            continue;
-        if (field->is_text)
-            G_STRUCT_MEMBER(char *, &parser->process, field->offset) = take_text(parser);
-        else
-            G_STRUCT_MEMBER(uint64_t, &parser->process, field->offset) = take_number(parser);
+        parser_take_line(translation->parser, line, &translation->error);
+        line = next;
     }
+    g_string_truncate(text, 0);
 }
 
-static void parse_warning(struct parser *parser)
+/* In steps, so that a size that is only claimed takes no memory. */
+static GByteArray *read_up_to(gzFile file, size_t size)
 {
-    if (parser->report->warnings->len < WARNING_LIMIT)
-        report_warn(parser->report, take_text(parser));
-}
+    GByteArray *bytes = g_byte_array_new();
 
-static struct report_event *take_event(struct parser *parser, GPtrArray *all, GPtrArray *own)
-{
-    struct report_event *event = NULL;
-    char *spec = take_text(parser);
+    for (int got = 1; got > 0 && bytes->len < size;) {
+        const unsigned before = bytes->len;
+        const unsigned step = (unsigned)MIN(size - before, READ_STEP);
 
-    for_each_pointer(struct report_event, known, all)
-        if (known->spec == spec)
-            event = known;
-    if (!event) {
-        event = g_memdup2(&(struct report_event){ .spec = spec, .index = all->len },
-                          sizeof(struct report_event));
-        g_ptr_array_add(all, event);
+        g_byte_array_set_size(bytes, before + step);
+        got = gzread(file, bytes->data + before, step);
+        g_byte_array_set_size(bytes, before + (unsigned)MAX(got, 0));
     }
-    parser->faulty |= all->len > EVENT_LIMIT || g_ptr_array_find(own, event, NULL);
-    g_ptr_array_add(own, event);
-    event->unit = take_text(parser);
-    event->user_only |= g_str_equal(take_word(parser), "user");
-    if (!take_if(parser, REPORT_NOTHING))
-        event->problem = take_text(parser);
-    return event;
+    return bytes;
 }
 
-static void parse_event(struct parser *parser)
+/* Its first line has been read. */
+static bool parse_journal(struct parser *parser, gzFile file, GError **error)
 {
-    take_event(parser, parser->report->counted, parser->counted);
-}
+    struct journal_header header;
+    const unsigned rest = sizeof(header) - sizeof(header.first_line);
 
-static void parse_sampled(struct parser *parser)
-{
-    struct report_event *event = take_event(parser, parser->report->sampled, parser->sampled);
+    if (gzread(file, (char *)&header + sizeof(header.first_line), rest) != (int)rest)
+        return fail(error, ERROR_INVALID, "the report is cut short");
+    if (header.byte_order == GUINT64_SWAP_LE_BE(JOURNAL_BYTE_ORDER))
+        return fail(error, ERROR_INVALID, "an unfinished report needs a machine of its byte order");
+    if (header.byte_order != JOURNAL_BYTE_ORDER || header.event_count > LAYOUT_EVENT_LIMIT ||
+        header.size - sizeof(header) > JOURNAL_LIMIT)
+        return fail(error, ERROR_INVALID, "the report is damaged");
 
-    event->period = take_number(parser);
-    event->lost += take_number(parser);
-    event->throttled += take_number(parser);
-}
+    g_autoptr(GByteArray) bytes = read_up_to(file, header.size - sizeof(header));
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    /* A running process may have enlarged it since we read the header. */
+    if (!journal_scan(bytes->data, bytes->len, header.event_count, records))
+        return fail(error, ERROR_INVALID,
+                    "the report is cut short or damaged; if its process is running, try again");
 
-static void take_measure(struct parser *parser, struct measure *measure)
-{
-    const unsigned count = parser->report->counted->len;
-
-    measure->amounts = g_renew(struct amount, measure->amounts, count);
-    while (measure->amount_count < count)
-        measure->amounts[measure->amount_count++] = (struct amount){ .share = REPORT_WHOLE_SHARE };
-    measure->parts++;
-    for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
-        measure->time[extent] += take_number(parser);
-    for_each_pointer(const struct report_event, event, parser->counted) {
-        struct amount *amount = &measure->amounts[event->index];
-
-        for (enum extent extent = 0; extent < EXTENT_COUNT; extent++) {
-            if (take_if(parser, REPORT_NOTHING))
-                continue;
-            amount->sums[extent] += take_number(parser);
-            amount->parts[extent]++;
-        }
-        if (!take_if(parser, REPORT_NOTHING)) {
-            const uint64_t share = take_number(parser);
-
-            amount->share = MIN(amount->share, share);
-            amount->has_share = true;
-        }
-    }
-}
-
-static void parse_region(struct parser *parser)
-{
-    char *name = take_text(parser);
-    struct report_region *region = g_hash_table_lookup(parser->report->by_name, name);
-
-    if (!region) {
-        region = g_new0(struct report_region, 1);
-        region->name = name;
-        g_hash_table_insert(parser->report->by_name, name, region);
-        g_ptr_array_add(parser->report->regions, region);
-    }
-    g_ptr_array_add(parser->regions, region);
-    region->calls += take_number(parser);
-    region->mismatches += take_number(parser);
-    take_measure(parser, &region->measure);
-}
-
-static void parse_module(struct parser *parser)
-{
-    char *path = take_text(parser);
-    char *build_id = take_text(parser);
-    g_autofree char *key = g_strconcat(build_id, " ", path, NULL);
-    struct report_module *module = g_hash_table_lookup(parser->report->modules, key);
-
-    if (!module) {
-        module = g_memdup2(&(struct report_module){ path, build_id, UINT64_MAX },
-                           sizeof(struct report_module));
-        g_hash_table_insert(parser->report->modules, g_steal_pointer(&key), module);
-    }
-    module->started = MIN(module->started, parser->process.started);
-    g_ptr_array_add(parser->modules, module);
-}
-
-static void parse_sample(struct parser *parser)
-{
-    struct report_sample sample = { .region = take_reference(parser, parser->regions, true) };
-
-    sample.event = take_reference(parser, parser->sampled, false);
-    sample.in_kernel = take_if(parser, REPORT_KERNEL);
-    sample.module = sample.in_kernel ? NULL : take_reference(parser, parser->modules, true);
-    sample.offset = take_number(parser);
-    sample.samples = take_number(parser);
-    sample.weight = take_number(parser);
-    g_array_append_val(parser->report->samples, sample);
-}
-
-static void parse_call(struct parser *parser)
-{
-    if (!parser->report->calls)
-        return;
-
-    struct report_call call = { take_reference(parser, parser->regions, false),
-                                parser->process.pid };
-    call.thread = take_number(parser);
-    call.end = take_number(parser);
-    take_measure(parser, &call.measure);
-    g_array_append_val(parser->report->calls, call);
-}
-
-static void parse_end(struct parser *parser)
-{
-    g_array_append_val(parser->report->processes, parser->process);
-    parser->inside = false;
-}
-
-static bool parse_first_line(struct parser *parser, GError **error)
-{
-    if (g_str_has_prefix(parser->rest, BYTE_ORDER_MARK))
-        parser->rest += strlen(BYTE_ORDER_MARK);
-    if (!g_str_equal(take_word(parser), REPORT_MAGIC))
-        return fail(error, ERROR_INVALID, "not a report of libhwperf");
-    if (!g_str_equal(take_word(parser), REPORT_VERSION))
-        return fail(error, ERROR_INVALID, "the report's format is newer than this hwperf");
-    parser->inside = true;
-    parser->process = (struct report_process){ "", "", "", "" };
-    parser->counted->len = parser->sampled->len = parser->regions->len = parser->modules->len = 0;
-    return true;
-}
-
-static bool parse_line(struct parser *parser, char *line, GError **error)
-{
-    static const struct {
-        const char *kind;
-        void (*parse)(struct parser *parser);
-    } kinds[] = {
-        { "call", parse_call },       { "sample", parse_sample },   { "region", parse_region },
-        { "module", parse_module },   { "info", parse_info },       { "event", parse_event },
-        { "sampled", parse_sampled }, { "warning", parse_warning }, { "end", parse_end },
-    };
-    char *end = strchr(line, '\n');
-
-    parser->rest = line;
-    if (end)
-        *end = '\0';
-    /* Mail and editors add these. */
-    if (!*g_strchomp(line) && end)
-        return true;
-    if (!parser->inside)
-        return parse_first_line(parser, error);
-    if (!end && !g_str_equal(line, "end"))
-        return fail(error, ERROR_INVALID, "the report is cut short, or the line is too long");
-
-    const char *kind = take_word(parser);
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (g_str_equal(kind, kinds[i].kind)) {
-            kinds[i].parse(parser);
-            break;
-        }
-    }
-    return !parser->faulty || fail(error, ERROR_INVALID, "a field is missing or malformed");
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct translation translation = { parser };
+    journal_print(&header, records, NULL,
+                  &(struct report_writer){ text, parse_printed, &translation });
+    return !translation.error || fail_from(error, &translation.error);
 }
 
 static bool parse_file(struct parser *parser, gzFile file, const char *path, GError **error)
 {
     g_autofree char *line = g_malloc(LINE_LIMIT);
-    const unsigned earlier = parser->report->processes->len;
     size_t number = 0;
     int code = Z_OK;
 
     while (gzgets(file, line, LINE_LIMIT)) {
         number++;
-        if (!parse_line(parser, line, error)) {
+        if (!parser_is_inside(parser) && g_str_equal(line, JOURNAL_FIRST_LINE)
+                ? !parse_journal(parser, file, error)
+                : !parser_take_line(parser, line, error)) {
             g_prefix_error(error, "%s:%zu: ", path, number);
             return false;
         }
@@ -289,28 +95,46 @@ static bool parse_file(struct parser *parser, gzFile file, const char *path, GEr
     const char *problem = gzerror(file, &code); /* it begins with the path */
     if (code != Z_OK)
         return fail(error, ERROR_INVALID, "%s", problem);
-    if (!parser->inside && parser->report->processes->len == earlier)
-        return fail(error, ERROR_INVALID,
-                    "%s is empty: the program is still running, or did not end through exit()",
-                    path);
-    return !parser->inside || fail(error, ERROR_INVALID, "%s: the report is cut short", path);
+    return !parser_is_inside(parser) ||
+           fail(error, ERROR_INVALID, "%s: the report is cut short", path);
 }
 
-bool report_read(struct report *report, const char *path, GError **error)
+static bool read_file(struct report *report, const char *path, GError **error)
 {
     gzFile file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
 
     if (!file)
         return fail(error, ERROR_FAILED, "%s: %s", path, g_strerror(errno));
 
-    g_autoptr(GPtrArray) counted = g_ptr_array_new();
-    g_autoptr(GPtrArray) sampled = g_ptr_array_new();
-    g_autoptr(GPtrArray) regions = g_ptr_array_new();
-    g_autoptr(GPtrArray) modules = g_ptr_array_new();
-    struct parser parser = {
-        report, .counted = counted, .sampled = sampled, .regions = regions, .modules = modules,
-    };
-    const bool done = parse_file(&parser, file, path, error);
+    struct parser *parser = parser_new(report);
+    const bool done = parse_file(parser, file, path, error);
+    if (done && !parser_reports(parser)) {
+        g_autofree char *text =
+            g_strdup_printf("%s is empty: its program could not write to it, or has yet to", path);
+
+        report_warn(report, text);
+        g_ptr_array_add(report->empty_files, g_string_chunk_insert_const(report->texts, text));
+    }
+    parser_free(parser);
     gzclose(file);
     return done;
+}
+
+bool report_read(struct report *report, const char *path, GError **error)
+{
+    if (g_str_equal(path, "-") || !g_file_test(path, G_FILE_TEST_IS_DIR))
+        return read_file(report, path, error);
+
+    g_autoptr(GPtrArray) names = directory_names("%s", path);
+    bool has_any = false;
+    for_each_pointer(const char, name, names) {
+        g_autofree char *member = g_build_filename(path, name, NULL);
+
+        if (!g_str_has_suffix(name, REPORT_SUFFIX) && !g_str_has_suffix(name, REPORT_SUFFIX ".gz"))
+            continue;
+        if (!read_file(report, member, error))
+            return false;
+        has_any = true;
+    }
+    return has_any || fail(error, ERROR_INVALID, "%s has no files named *" REPORT_SUFFIX, path);
 }

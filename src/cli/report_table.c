@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define NAMED_MISMATCHES 10
+#define NAMED_OPEN 10
 
 static void G_GNUC_PRINTF(1, 2) say(const char *format, ...)
 {
@@ -127,6 +128,19 @@ static void print_event_notes(const struct report *report, const struct report_e
             event->spec, (double)(int)(100 * least));
 }
 
+static void print_open_notes(const struct report *report)
+{
+    unsigned open = 0;
+
+    for_each_pointer(const struct report_region, region, report->regions)
+        if (region->open.count && open++ < NAMED_OPEN)
+            say("Note: %s: %" PRIu64 " call%s still open, for at least %.3f seconds in all",
+                region->name, region->open.count, region->open.count == 1 ? " was" : "s were",
+                (double)region->open.time / 1e9);
+    if (open > NAMED_OPEN)
+        say("Note: %u more regions were still open", open - NAMED_OPEN);
+}
+
 static void print_notes(const struct report *report)
 {
     unsigned mismatched = 0;
@@ -140,6 +154,7 @@ static void print_notes(const struct report *report)
             say("Note: %s: unpaired begins or ends: %" PRIu64, region->name, region->mismatches);
     if (mismatched > NAMED_MISMATCHES)
         say("Note: %u more regions have unpaired begins or ends", mismatched - NAMED_MISMATCHES);
+    print_open_notes(report);
     for_each_pointer(const char, warning, report->warnings)
         say("Note: %s", warning);
 }
@@ -152,7 +167,11 @@ void print_table(const struct report *report, enum listing listing, unsigned top
         putchar('\n');
         print_grid(report, listing, false);
     }
-    if (listing == LIST_CALLS || !top || !report->samples->len)
+    if (listing == LIST_REGIONS && report_has_spread(report)) {
+        putchar('\n');
+        print_grid(report, LIST_SPREAD, false);
+    }
+    if ((listing != LIST_REGIONS && listing != LIST_SAMPLES) || !top || !report->samples->len)
         return;
 
     const struct report_sample *sample = &g_array_index(report->samples, struct report_sample, 0);

@@ -13,7 +13,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define LAYOUT_VERSION UINT64_C(0x6877706572660001)
+#define LAYOUT_VERSION UINT64_C(0x6877706572660002)
+#define LAYOUT_FIRST_VERSION UINT64_C(0x6877706572660001) /* the same, but no time runs */
 #define LAYOUT_EVENT_LIMIT 32
 #define LAYOUT_NAME_LIMIT 16384
 #define LAYOUT_TEXT_SIZE 256 /* with the terminator */
@@ -39,10 +40,11 @@ struct layout {
     uint64_t name_count;
     uint64_t row_count;
     char names[LAYOUT_NAME_LIMIT][LAYOUT_TEXT_SIZE];
+    int64_t clock_offset; /* of its monotonic clock, in a time namespace; otherwise 0 */
     _Alignas(CACHE_LINE) unsigned char rows[LAYOUT_ROW_BYTES];
 };
 
-/* One thread's sums for one region. */
+/* One thread's sums for one region. The two times also run during a call: see running_time. */
 struct row {
     uint64_t region; /* 1 for names[0] */
     uint64_t calls;  /* stored after the sums */
@@ -70,6 +72,25 @@ static inline struct interval interval_from(const uint64_t words[EVENT_WORDS])
     return (struct interval){ .count = words[WORD_COUNT],
                               .enabled = words[WORD_RUNNING] + words[WORD_MISSED],
                               .running = words[WORD_RUNNING] };
+}
+
+/*
+ * A time is started by taking the clock from it, and stopped by adding the clock. No thread is
+ * older than the clock, so a running one is negative.
+ */
+static inline bool time_is_running(uint64_t word)
+{
+    return (int64_t)word < 0;
+}
+
+static inline uint64_t running_time(uint64_t word, uint64_t now)
+{
+    return !time_is_running(word) ? word : time_is_running(word + now) ? 0 : word + now;
+}
+
+static inline bool scale_is_valid(double scale)
+{
+    return scale > 0 && scale <= 1e12;
 }
 
 /* Whole cache lines, since neighbours may belong to different threads. */

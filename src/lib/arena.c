@@ -1,6 +1,8 @@
 #include "lib/arena.h"
 
 #include "lib/host.h"
+#include "util/clock.h"
+#include "util/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,6 +41,18 @@ static void *map_shared(int fd)
     return sized ? map(MAP_SHARED, fd) : NULL;
 }
 
+static int64_t clock_offset(void)
+{
+    g_autofree char *text = file_text("/proc/self/timens_offsets");
+    char *end = NULL;
+
+    if (!text || !g_str_has_prefix(text, "monotonic"))
+        return 0;
+
+    const int64_t seconds = g_ascii_strtoll(text + strlen("monotonic"), &end, 10);
+    return seconds * (int64_t)SECOND + g_ascii_strtoll(end, NULL, 10);
+}
+
 bool arena_init(struct arena *arena, const struct setup *setup)
 {
     arena->fd = descriptor_keep(memfd_create("hwperf", MFD_CLOEXEC | MFD_ALLOW_SEALING));
@@ -64,26 +78,19 @@ bool arena_init(struct arena *arena, const struct setup *setup)
         header->events[i].user_only = evsel->user_only;
         g_strlcpy(header->events[i].spec, evsel->spec, sizeof(header->events[i].spec));
     }
-    arena->regions = g_ptr_array_new();
-    arena->numbers = g_array_new(FALSE, TRUE, sizeof(unsigned));
+    arena->memory->clock_offset = clock_offset();
     return true;
 }
 
-static unsigned number_of(struct arena *arena, struct hwperf_region *region)
+void arena_add_name(struct arena *arena, const char *name)
 {
-    g_array_set_size(arena->numbers, MAX(arena->numbers->len, region->index + 1));
+    struct layout *memory = arena->memory;
 
-    unsigned *number = &g_array_index(arena->numbers, unsigned, region->index);
-    if (!*number) {
-        g_strlcpy(arena->memory->names[arena->regions->len], region->name, LAYOUT_TEXT_SIZE);
-        g_ptr_array_add(arena->regions, region);
-        *number = arena->regions->len;
-        shared_store(arena->memory->name_count, *number);
-    }
-    return *number;
+    g_strlcpy(memory->names[memory->name_count], name, LAYOUT_TEXT_SIZE);
+    shared_store(memory->name_count, memory->name_count + 1);
 }
 
-struct row *arena_add_row(struct arena *arena, struct hwperf_region *region, uint64_t uncounted)
+struct row *arena_add_row(struct arena *arena, unsigned region, uint64_t uncounted)
 {
     struct layout *memory = arena->memory;
     const size_t size = row_size(memory->header.event_count);
@@ -93,7 +100,7 @@ struct row *arena_add_row(struct arena *arena, struct hwperf_region *region, uin
 
     /* Writing all of it takes its page faults now. */
     struct row *row = memset(memory->rows + memory->row_count * size, 0, size);
-    row->region = number_of(arena, region);
+    row->region = region;
     row->uncounted = uncounted;
     shared_store(memory->row_count, memory->row_count + 1);
     return row;

@@ -1,5 +1,6 @@
 #include "lib/helper.h"
 
+#include "lib/report.h"
 #include "util/deadline.h"
 
 #include <pthread.h>
@@ -21,6 +22,15 @@ static void tend_connection(struct process *process)
         watch(process, process->connection.socket);
 }
 
+/* The time of a region that a kill leaves open is known up to the last of these. */
+static uint64_t next_sign_of_life(const struct process *process)
+{
+    const uint64_t now = clock_now();
+    const uint64_t age = now - process->journal.header->start;
+
+    return process->report.fd < 0 ? NEVER : now + CLAMP(age / 20, 20 * MILLISECOND, SECOND);
+}
+
 static void *help(void *data)
 {
     struct process *process = data;
@@ -31,8 +41,13 @@ static void *help(void *data)
     while (holds && descriptor_is_ours(process->epoll)) {
         tend_connection(process);
         process_drain(process);
+        process->journal.header->alive_at = clock_now();
+        if (process->setup->sampled_count || process->refused_calls ||
+            *process->connection.verdict.refusal)
+            report_refresh(process);
 
-        const uint64_t due = connection_due(&process->connection);
+        const uint64_t sign_due = next_sign_of_life(process);
+        const uint64_t due = MIN(connection_due(&process->connection), sign_due);
         host_unlock();
         epoll_wait(process->epoll, ready, READY_LIMIT, milliseconds_until(due));
         host_lock();

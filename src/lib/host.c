@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /*
@@ -131,6 +133,26 @@ void descriptors_close_all(void)
     for (int fd = 0; kept && fd < (int)kept->len; fd++)
         if (g_array_index(kept, bool, fd))
             descriptor_close(fd);
+}
+
+static struct stat first_stderr;
+
+void host_note_stderr(void)
+{
+    fstat(STDERR_FILENO, &first_stderr);
+}
+
+void host_warn(const char *message)
+{
+    struct stat info;
+    struct hush hush;
+
+    if (fstat(STDERR_FILENO, &info) != 0 || info.st_dev != first_stderr.st_dev ||
+        info.st_ino != first_stderr.st_ino)
+        return;
+    hush_begin(&hush);
+    dprintf(STDERR_FILENO, "libhwperf: %s\n", message);
+    hush_end(&hush);
 }
 
 static const int hushed[] = { SIGPIPE, SIGXFSZ };

@@ -54,6 +54,10 @@ void descriptor_close(int fd);
 /* For the child of a fork. */
 void descriptors_close_all(void);
 
+/* Prints a line, if standard error is still the file that it was at host_note_stderr. */
+void host_note_stderr(void);
+void host_warn(const char *message);
+
 /* Between these, a broken pipe or a file size limit is an error and no signal. */
 struct hush {
     sigset_t mask;

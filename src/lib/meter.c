@@ -41,8 +41,8 @@ struct thread_group {
 struct meter {
     uint64_t uncounted;
     uint64_t hybrid; /* a bit for each event that is in several groups */
-    unsigned event_count;
-    uint64_t words[LAYOUT_EVENT_LIMIT][EVENT_WORDS]; /* as last read */
+    uint64_t words[1 + LAYOUT_EVENT_LIMIT * EVENT_WORDS]; /* the last reading, with no discount */
+    struct interval sums[NO_EVENT + 1];
     unsigned group_count;
     struct thread_group groups[];
 };
@@ -241,7 +241,6 @@ struct meter *meter_new(const GPtrArray *groups, struct evsel *evsels, unsigned 
 {
     struct meter *meter = g_malloc0(sizeof(*meter) + groups->len * sizeof(struct thread_group));
 
-    meter->event_count = count;
     for (unsigned event = 0; event < count; event++) {
         meter->uncounted |= (uint64_t)(evsels[event].event.encodings->len == 0) << event;
         meter->hybrid |= (uint64_t)(evsels[event].event.encodings->len > 1) << event;
@@ -270,48 +269,72 @@ void meter_free(struct meter *meter)
     g_free(meter);
 }
 
-/* A thread is on one core type at a time, so such groups' counts and running times add up. */
-static void add_group(const struct thread_group *group, const struct group_reading *reading,
-                      struct interval *events)
+/* False for good once the host has closed it, since the number may soon be one of its files. */
+static inline bool read_group(struct thread_group *group, struct group_reading *reading)
 {
-    for (unsigned i = 0; i < group->plan->size; i++) {
-        struct interval *event = &events[group->plan->members[i].event];
+    if (G_LIKELY((group->mapped && read_pages(group, reading)) ||
+                 (group->fds[0] >= 0 && read_leader(group->fds[0], group->plan->size, reading))))
+        return true;
+    group->fds[0] = -1;
+    group->mapped = false;
+    return false;
+}
 
-        event->count += reading->counts[i];
-        event->running += reading->running;
-        event->enabled = reading->enabled;
+static inline void put_event(struct meter *meter, unsigned event, struct interval now,
+                             uint64_t slack, const uint64_t *discount, uint64_t *reading)
+{
+    const uint64_t missed = now.enabled - MIN(now.running, now.enabled);
+    const size_t at = reading_offset(event);
+    uint64_t *words = meter->words + at;
+
+    words[WORD_COUNT] = MAX(words[WORD_COUNT], now.count);
+    words[WORD_RUNNING] = MAX(words[WORD_RUNNING], now.running);
+    if (missed > words[WORD_MISSED] + slack)
+        words[WORD_MISSED] = missed;
+    reading[at + WORD_COUNT] = words[WORD_COUNT] - discount[at + WORD_COUNT];
+    reading[at + WORD_RUNNING] = words[WORD_RUNNING] - discount[at + WORD_RUNNING];
+    reading[at + WORD_MISSED] = words[WORD_MISSED] - discount[at + WORD_MISSED];
+}
+
+/* Events that are in several groups, whose sums are in meter->sums, and those that are in none. */
+static __attribute__((noinline)) void put_others(struct meter *meter, const uint64_t *discount,
+                                                 uint64_t *reading)
+{
+    for (uint64_t left = meter->hybrid | meter->uncounted; left; left &= left - 1) {
+        const unsigned event = (unsigned)__builtin_ctzll(left);
+
+        put_event(meter, event, meter->sums[event], HYBRID_SLACK, discount, reading);
+        meter->sums[event] = (struct interval){ 0 };
     }
 }
 
-uint64_t meter_read(struct meter *meter, uint64_t *reading)
+uint64_t meter_read(struct meter *meter, const uint64_t *discount, uint64_t *reading)
 {
-    struct interval events[NO_EVENT + 1];
+    const uint64_t indirect = meter->hybrid | UINT64_C(1) << NO_EVENT;
 
-    memset(events, 0, meter->event_count * sizeof(*events));
-    events[NO_EVENT] = (struct interval){ 0 };
     for (struct thread_group *group = meter->groups; group < meter->groups + meter->group_count;
          group++) {
+        const struct planned_group *plan = group->plan;
         struct group_reading values;
 
-        if (group->fds[0] >= 0 && ((group->mapped && read_pages(group, &values)) ||
-                                   read_leader(group->fds[0], group->plan->size, &values))) {
-            add_group(group, &values, events);
-        } else {
-            /* The host has closed it, and the number may soon be one of its files. */
-            meter->uncounted |= events_of(group->plan);
-            group->fds[0] = -1;
+        if (!read_group(group, &values)) {
+            meter->uncounted |= events_of(plan);
+            continue;
+        }
+        for (unsigned i = 0; i < plan->size; i++) {
+            const unsigned event = plan->members[i].event;
+            const struct interval now = { values.counts[i], values.enabled, values.running };
+            struct interval *sum = &meter->sums[event];
+
+            /* A thread is on one core type at a time, so their counts and running times add up. */
+            if (G_UNLIKELY(indirect >> event & 1))
+                *sum = (struct interval){ sum->count + now.count, now.enabled,
+                                          sum->running + now.running };
+            else
+                put_event(meter, event, now, 0, discount, reading);
         }
     }
-    for (unsigned i = 0; i < meter->event_count; i++) {
-        const uint64_t missed = events[i].enabled - MIN(events[i].running, events[i].enabled);
-        uint64_t *words = meter->words[i];
-        uint64_t *out = reading + reading_offset(i);
-
-        if (missed > words[WORD_MISSED] + (meter->hybrid >> i & 1) * HYBRID_SLACK)
-            words[WORD_MISSED] = missed;
-        out[WORD_MISSED] = words[WORD_MISSED];
-        out[WORD_COUNT] = words[WORD_COUNT] = MAX(words[WORD_COUNT], events[i].count);
-        out[WORD_RUNNING] = words[WORD_RUNNING] = MAX(words[WORD_RUNNING], events[i].running);
-    }
+    if (meter->hybrid | meter->uncounted)
+        put_others(meter, discount, reading);
     return meter->uncounted;
 }

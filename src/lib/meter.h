@@ -16,7 +16,8 @@ struct meter *meter_new(const GPtrArray *groups, struct evsel *evsels, unsigned 
 void meter_free(struct meter *meter);
 
 /*
- * Fills in the events' words of a reading (see formats/regions.h); none of them ever falls. Returns
- * a bit for each event that this thread does not count. Only for the thread that opened it.
+ * Fills in the events' words of a reading (see formats/regions.h), less those of `discount`; no
+ * count or clock ever falls. Returns a bit for each event that this thread does not count. Only for
+ * the thread that opened it.
  */
-uint64_t meter_read(struct meter *meter, uint64_t *reading);
+uint64_t meter_read(struct meter *meter, const uint64_t *discount, uint64_t *reading);

@@ -32,7 +32,7 @@ static void on_thread_end(void *data)
     g_clear_pointer(&thread->sampler, sampler_free);
     g_clear_pointer(&thread->meter, meter_free);
     /* One that ended inside the library has sums that may be half made. */
-    if (!thread->depth)
+    if (thread->top == thread->stack)
         g_ptr_array_add(this_process->spare, thread);
     helper_release(this_process);
     host_unlock();
@@ -85,7 +85,8 @@ __attribute__((constructor)) static void on_load(void)
 {
     host_lock();
     if (!hooked) {
-        clock_gettime(CLOCK_REALTIME, &origin.loaded);
+        origin = (struct origin){ getpid(), getppid(), clock_read(CLOCK_REALTIME) };
+        host_note_stderr();
         hooked = pthread_key_create(&thread_end, on_thread_end) == 0 &&
                  pthread_key_create(&first_thread_end, on_first_thread_end) == 0 &&
                  pthread_atfork(on_fork, on_fork_parent, on_fork_child) == 0;
@@ -97,15 +98,19 @@ __attribute__((constructor)) static void on_load(void)
     host_unlock();
 }
 
+bool process_claim_report(struct process *process, GError **error)
+{
+    return report_file_claim(&process->report, setup->report, &process->run, origin.forked, error);
+}
+
 static void finish(struct process *process)
 {
-    struct report_file *report = &process->report;
+    g_autoptr(GError) error = NULL;
 
     process->connection.retry_at = 0;
     connection_tend(&process->connection);
-    /* The program may have made the report's directory since we first tried. */
-    if (setup->report && (report->path || report_file_claim(report, setup->report, &origin, NULL)))
-        report_write(process, report_file_open(report), report->path, NULL);
+    if (setup->report && !report_finish(process, &error))
+        host_warn(error->message);
 }
 
 /* This comes after the host's atexit functions and static destructors. */
@@ -113,10 +118,15 @@ __attribute__((destructor)) static void on_process_exit(void)
 {
     if (host_is_locked_here())
         return;
+    host_lock();
+    /* The child of a vfork has its parent's memory, and must leave that as it is. */
+    struct process *process = this_process && this_process->pid == getpid() ? this_process : NULL;
+    host_unlock();
+    if (!process)
+        return;
     thread_unwind();
     host_lock();
-    if (this_process)
-        finish(this_process);
+    finish(process);
     host_unlock();
 }
 
@@ -132,7 +142,17 @@ static bool choose(const struct hwperf_options *options)
     return ours != NULL;
 }
 
-static bool start(GError **error)
+static bool start_journal(struct process *process)
+{
+    struct journal_header header = { .start = clock_now(), .event_count = setup->counted_count };
+
+    for (unsigned i = 0; i < setup->counted_count; i++)
+        header.scales[i] = process->arena.memory->header.events[i].scale;
+    return journal_init(&process->journal, &header, process->report.fd);
+}
+
+/* The library also starts if the report cannot be written, which `problem` then says. */
+static bool start(GError **problem)
 {
     g_autofree struct process *process = g_new0(struct process, 1);
 
@@ -140,18 +160,32 @@ static bool start(GError **error)
     if (!hooked || !arena_init(&process->arena, setup))
         return false;
     process->setup = setup;
+    process->pid = getpid();
+    process->run = run_find(&origin);
+    process->report.fd = process->epoll = process->wake = -1;
+    if (setup->report && !process_claim_report(process, problem)) {
+        g_autofree char *text =
+            g_strconcat((*problem)->message, "; it is tried again at exit", NULL);
+
+        host_warn(text);
+    }
+    if (!start_journal(process)) {
+        report_file_discard(&process->report);
+        descriptor_close(process->arena.fd);
+        arena_unmap(&process->arena);
+        g_free(process->run.name);
+        g_clear_error(problem);
+        return false;
+    }
     process->threads = g_ptr_array_new();
     process->spare = g_ptr_array_new();
-    process->blocks = g_ptr_array_new();
-    process->epoll = process->wake = -1;
-    process->start_date = time(NULL);
-    process->start = clock_now();
+    process->tree.regions = g_ptr_array_new();
+    process->start_date = clock_read(CLOCK_REALTIME);
     process->parent = parent;
     connection_init(&process->connection, process->arena.fd);
     if (setup->sampled_count)
-        profile_init(&process->profile);
-    if (setup->report)
-        report_file_claim(&process->report, setup->report, &origin, error);
+        profile_init(&process->profile, &process->journal);
+    report_refresh(process);
     this_process = g_steal_pointer(&process);
     return true;
 }
@@ -184,87 +218,54 @@ PUBLIC int hwperf_init_sized(const struct hwperf_options *options, size_t size)
 
 static struct thread *thread_for(struct process *process)
 {
-    if (process->spare->len)
-        return g_ptr_array_steal_index(process->spare, process->spare->len - 1);
+    struct thread *thread = process->spare->len
+                                ? g_ptr_array_steal_index(process->spare, process->spare->len - 1)
+                                : thread_new(setup);
+    const bool is_new = !thread->id;
 
-    struct thread *thread = g_new0(struct thread, 1);
-    thread->width = reading_offset(setup->counted_count);
-    thread->frame_size = sizeof(struct frame) + 2 * thread->width * sizeof(uint64_t);
-    thread->warmup = setup->warmup;
-    thread->keep_calls = setup->keep_calls;
-    g_ptr_array_add(process->threads, thread);
+    thread->id = (uint32_t)gettid();
+    if (is_new) {
+        thread->tree_id = thread->id;
+        g_ptr_array_add(process->threads, thread);
+    } else {
+        tree_hand_over(process, thread);
+    }
     return thread;
-}
-
-static void inherit_frames(struct thread *thread, const struct thread *from)
-{
-    g_free(thread->stack);
-    thread->stack = g_memdup2(from->stack, from->depth * from->frame_size);
-    thread->capacity = thread->depth = from->depth;
-    thread->refused = from->refused;
-    for (unsigned level = 0; level < thread->depth; level++)
-        thread_frame(thread, level)->kind = FRAME_INHERITED;
 }
 
 static void attach(struct process *process)
 {
-    struct thread *thread = thread_for(process);
-
-    thread->id = (uint32_t)gettid();
-    if (before_fork)
-        inherit_frames(thread, g_steal_pointer(&before_fork));
     process->threads_seen++;
+
+    struct thread *thread = thread_for(process);
+    if (before_fork)
+        thread_inherit(thread, g_steal_pointer(&before_fork));
     helper_hold();
     helper_start(process);
     pthread_setspecific(thread_end, thread);
     if (setup->counted_count) {
         thread->meter = meter_new(setup->groups, setup->counted, setup->counted_count);
-        thread->uncounted = meter_read(thread->meter, thread->paused_at);
+        thread->uncounted = meter_read(thread->meter, thread->discount, thread->paused_at);
     }
     if (setup->sampled_count)
         thread->sampler = sampler_new(setup, &process->profile, process->epoll);
+    report_refresh(process);
     this_thread = thread;
 }
 
-int process_attach(void)
+bool process_attach(void)
 {
-    if (host_is_locked_here())
-        return complain_of_reentry();
+    GError *problem = NULL;
+
     host_lock();
     choose(&(struct hwperf_options){ 0 });
-    if (this_process || start(NULL))
+    if (this_process || start(&problem))
         attach(this_process);
+    else
+        complain_of_memory();
+    g_clear_error(&problem);
     host_unlock();
-    return this_thread ? HWPERF_OK : complain_of_memory();
-}
-
-void process_sum(const struct process *process, const struct hwperf_region *region, struct row *sum)
-{
-    memset(sum, 0, row_size(process->setup->counted_count));
-    for_each_pointer(const struct thread, thread, process->threads) {
-        const struct row *row =
-            region->index < thread->slot_count ? thread->slots[region->index].row : NULL;
-
-        if (!row)
-            continue;
-        sum->region = row->region;
-        sum->calls += shared_load(row->calls);
-        sum->mismatches += shared_load(row->mismatches);
-        sum->uncounted |= shared_load(row->uncounted);
-        for (size_t i = 0; i < EXTENT_COUNT * thread->width; i++)
-            sum->sums[i] += shared_load(row->sums[i]);
-    }
-}
-
-bool process_estimate(const struct process *process, const uint64_t *reading, uint64_t uncounted,
-                      unsigned event, uint64_t *value)
-{
-    const double scale = process->arena.memory->header.events[event].scale;
-    struct tally tally = { 0 };
-
-    tally_add(&tally, interval_from(reading + reading_offset(event)), fixed_point_from(scale));
-    *value = tally_total(&tally);
-    return !(uncounted >> event & 1) && tally_is_estimate(&tally);
+    return this_thread;
 }
 
 static void drain_all(void *data)

@@ -4,22 +4,25 @@
 #include "lib/arena.h"
 #include "lib/connection.h"
 #include "lib/report_file.h"
-#include "lib/thread.h"
+#include "lib/tree.h"
 
 struct process {
     struct setup *setup;
+    pid_t pid;
+    struct run run;
+    struct journal journal;
+    struct tree tree;
     struct arena arena;
     struct connection connection;
     struct profile profile;
     struct report_file report;
-    GPtrArray *threads; /* struct thread */
-    GPtrArray *spare;   /* those of them that have ended */
-    GPtrArray *blocks;  /* struct call_block */
-    int epoll;          /* what the helper thread waits on, or -1 */
+    GPtrArray *threads;   /* struct thread */
+    GPtrArray *spare;     /* those of them that have ended */
+    unsigned block_count; /* of kept calls */
+    int epoll;            /* what the helper thread waits on, or -1 */
     int wake;
-    bool helped; /* the helper thread is running */
-    time_t start_date;
-    uint64_t start;
+    bool helped;         /* the helper thread is running */
+    uint64_t start_date; /* on the real-time clock */
     uint64_t threads_seen;
     uint64_t refused_calls; /* past a limit */
     bool calls_are_cut;     /* there was no room to keep them all */
@@ -29,16 +32,11 @@ struct process {
 /* NULL before first use. Like everything below but process_attach, it needs the lock. */
 extern struct process *this_process;
 
-/* Starts the library if need be, and sets this_thread. Returns an enum hwperf_status. */
-int process_attach(void);
+/* Starts the library if need be, and sets this_thread. False, with a complaint, without memory. */
+bool process_attach(void);
 
-/* Adds up every thread's row for the region, in `sum`, which has room for a row. */
-void process_sum(const struct process *process, const struct hwperf_region *region,
-                 struct row *sum);
-
-/* The corrected count in a reading. False if it was not counted, or hardly ran. */
-bool process_estimate(const struct process *process, const uint64_t *reading, uint64_t uncounted,
-                      unsigned event, uint64_t *value);
+/* Claims a file for the report that the settings ask for. */
+bool process_claim_report(struct process *process, GError **error);
 
 /* Takes in every thread's samples. It lends the lock meanwhile. */
 void process_drain(const struct process *process);

@@ -13,20 +13,20 @@ static bool read_totals(const struct process *process, const struct hwperf_regio
                         const char *spec, struct hwperf_totals *totals, GError **error)
 {
     const struct setup *setup = process->setup;
-    g_autofree struct row *sum = g_malloc(row_size(setup->counted_count));
+    const struct journal_header *header = process->journal.header;
+    g_autofree struct path_record *sum = tree_sum(process, region);
     const uint64_t *exclusive = sum->sums + reading_offset(setup->counted_count);
     struct hwperf_totals found;
     unsigned event = 0;
 
-    process_sum(process, region, sum);
     found = (struct hwperf_totals){ sum->calls, *sum->sums, *exclusive };
     if (spec && !find_event(setup, spec, &event, error))
         return false;
 
     const GError *problem = spec ? setup->counted[event].problem : NULL;
     if (spec && (!setup->counted[event].event.encodings->len ||
-                 !process_estimate(process, sum->sums, sum->uncounted, event, &found.inclusive) ||
-                 !process_estimate(process, exclusive, sum->uncounted, event, &found.exclusive)))
+                 !journal_estimate(header, sum->sums, sum->uncounted, event, &found.inclusive) ||
+                 !journal_estimate(header, exclusive, sum->uncounted, event, &found.exclusive)))
         return fail(error, ERROR_UNSUPPORTED, "%s: %s", spec,
                     problem ? problem->message : "it has not been on a counter in this region");
     *totals = found;
@@ -61,7 +61,7 @@ PUBLIC int hwperf_write_report(const char *path)
         return complain_of_reentry();
     host_lock();
     if (this_process)
-        report_write(this_process, report_file_create(path), path, &error);
+        report_write(this_process, path, &error);
     else
         error_set(&error, ERROR_INVALID, "no region has begun in this process");
     host_unlock();

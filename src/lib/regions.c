@@ -1,12 +1,11 @@
 /* Beginning and ending regions. Once a thread has met a region, this takes no lock. */
-#include "lib/process.h"
+#include "lib/report.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
-#define DEPTH_LIMIT 65536
-#define FIRST_DEPTH 16
-#define BLOCK_LIMIT (((size_t)1 << 30) / sizeof(struct call_block))
+#define BLOCK_SIZE ((size_t)256 << 10)
+#define BLOCK_LIMIT (((size_t)1 << 30) / BLOCK_SIZE)
 
 #define HOT static inline __attribute__((always_inline))
 #define COLD static __attribute__((cold, noinline))
@@ -16,25 +15,20 @@ THREAD_LOCAL struct thread *this_thread;
 /* A signal handler must not see the stack half changed. */
 static THREAD_LOCAL bool inside;
 
+/* Only this thread writes the word, but others may read it meanwhile. */
+#define add_to(word, change) __atomic_store_n(&(word), (word) + (change), __ATOMIC_RELAXED)
+
 HOT void read_counters(struct thread *thread, uint64_t *reading)
 {
-    if (!thread->meter)
-        return;
-    thread->uncounted = meter_read(thread->meter, reading);
-    for (size_t i = 1; i < thread->width; i++)
-        reading[i] -= thread->discount[i];
-}
-
-HOT void read_clock(const struct thread *thread, uint64_t *reading)
-{
-    reading[0] = clock_now() - thread->discount[0];
+    thread->uncounted = meter_read(thread->meter, thread->discount, reading);
 }
 
 /* What happens between these two, which hold the lock, is charged to no region. */
 COLD void pause_regions(struct thread *thread)
 {
-    read_clock(thread, thread->paused_at);
-    read_counters(thread, thread->paused_at);
+    thread->paused_at[0] = clock_now();
+    if (thread->meter)
+        read_counters(thread, thread->paused_at);
     host_lock();
 }
 
@@ -43,38 +37,21 @@ COLD void resume_regions(struct thread *thread)
     uint64_t now[WIDEST_READING] = { 0 };
 
     host_unlock();
-    read_counters(thread, now);
-    read_clock(thread, now);
+    if (thread->meter)
+        read_counters(thread, now);
+    now[0] = clock_now();
     for (size_t i = 0; i < thread->width; i++)
         thread->discount[i] += now[i] - thread->paused_at[i];
+    thread->top->path->row->sums[thread->width] -= now[0] - thread->paused_at[0];
+    for (const struct path *path = thread->top->deepest; path; path = path->parent)
+        path->row->sums[0] -= now[0] - thread->paused_at[0];
 }
 
-/* Doubles an array until it has `wanted` items. The new ones are zeroes, and have faulted in. */
-static bool enlarge(void **array, unsigned *count, unsigned wanted, size_t item_size)
+/* Under the lock. */
+static void count_refusal(void)
 {
-    if (wanted <= *count)
-        return true;
-
-    const unsigned larger = MAX(1U << g_bit_storage(wanted - 1), FIRST_DEPTH);
-    unsigned char *items = g_try_realloc_n(*array, larger, item_size);
-    if (!items)
-        return false;
-    memset(items + *count * item_size, 0, (larger - *count) * item_size);
-    *array = items;
-    *count = larger;
-    return true;
-}
-
-static struct row *add_row(struct thread *thread, struct hwperf_region *region)
-{
-    if (!enlarge((void **)&thread->slots, &thread->slot_count, region->index + 1,
-                 sizeof(struct slot)))
-        return NULL;
-
-    struct slot *slot = &thread->slots[region->index];
-    if (!slot->row)
-        slot->row = arena_add_row(&this_process->arena, region, thread->uncounted);
-    return slot->row;
+    if (!this_process->refused_calls++)
+        report_refresh(this_process);
 }
 
 COLD int make_room(struct thread *thread, struct hwperf_region *region)
@@ -82,151 +59,205 @@ COLD int make_room(struct thread *thread, struct hwperf_region *region)
     int status = HWPERF_OK;
 
     pause_regions(thread);
-    if (thread->refused || thread->depth == DEPTH_LIMIT ||
-        !enlarge((void **)&thread->stack, &thread->capacity, thread->depth + 1,
-                 thread->frame_size)) {
+    if (thread->refused || !thread_add_frame(thread)) {
         thread->refused++;
         status = complain(HWPERF_LIMIT, "regions are nested too deeply");
-    } else if (!add_row(thread, region)) {
+    } else if (!tree_grow(this_process, thread, region)) {
         status = complain(HWPERF_LIMIT, "no room for this thread's sums for another region");
     }
-    this_process->refused_calls += status != HWPERF_OK;
+    if (status != HWPERF_OK)
+        count_refusal();
     resume_regions(thread);
     return status;
 }
 
-/* Charges the samples so far to the region that was innermost, and later ones to the new one. */
-static void follow_with_samples(struct thread *thread)
+/* Charges the samples so far to the region that was innermost, and later ones to that of `path`. */
+static void follow_with_samples(struct thread *thread, const struct path *path)
 {
-    const struct frame *top = thread->depth ? thread_frame(thread, thread->depth - 1) : NULL;
-    uint32_t region = SAMPLED_OUTSIDE;
-
-    if (top && top->kind == FRAME_COUNTED)
-        region = (uint32_t)thread->slots[top->region->index].row->region;
-    else if (top && top->kind == FRAME_WARM_UP)
-        region = SAMPLED_WARM_UP;
     if (sampler_has_samples(thread->sampler)) {
         pause_regions(thread);
         sampler_drain_own(thread->sampler);
         resume_regions(thread);
     }
-    sampler_charge_to(thread->sampler, region);
+    sampler_charge_to(thread->sampler, path == &thread->warm_up ? SAMPLED_WARM_UP
+                                       : path == &thread->root  ? SAMPLED_OUTSIDE
+                                                                : path->record->region);
 }
 
-HOT bool is_warm_up(const struct thread *thread, struct hwperf_region *region)
+static bool is_warm_up(const struct thread *thread, struct hwperf_region *region)
 {
-    if (!thread->warmup)
-        return false;
-    if (thread->depth)
-        return thread_frame(thread, thread->depth - 1)->kind == FRAME_WARM_UP;
+    if (thread->top != thread->stack)
+        return thread->top->path == &thread->warm_up;
     return shared_load(region->passes) < thread->warmup &&
            __atomic_fetch_add(&region->passes, 1, __ATOMIC_RELAXED) < thread->warmup;
 }
 
+/* Returns the path that gets the call. */
+static struct path *begin_with_options(struct thread *thread, struct hwperf_region *region)
+{
+    struct path *path = is_warm_up(thread, region) ? &thread->warm_up : thread_path(thread, region);
+
+    if (thread->sampler)
+        follow_with_samples(thread, path);
+    return path;
+}
+
 HOT int begin(struct thread *thread, struct hwperf_region *region)
 {
-    if (G_UNLIKELY(thread->depth == thread->capacity || region->index >= thread->slot_count ||
-                   !thread->slots[region->index].row)) {
-        const int status = make_room(thread, region);
+    struct path *path = thread_path(thread, region);
+
+    /* A region that has several callers usually meets them in turn. */
+    if (G_UNLIKELY(path && path->parent != thread->top->deepest) && !path->open)
+        path = thread->slots[region->index].path = path->next;
+    if (G_UNLIKELY(!path || path->parent != thread->top->deepest || thread->top == thread->last)) {
+        const int status = thread->top != thread->last && tree_select(thread, region)
+                               ? HWPERF_OK
+                               : make_room(thread, region);
 
         if (status != HWPERF_OK)
             return status;
+        path = thread_path(thread, region);
+    }
+    if (G_UNLIKELY(thread->has_options))
+        path = begin_with_options(thread, region);
+
+    const struct frame *outer = thread->top;
+    struct frame *frame = thread->top = frame_above(thread, outer);
+    *frame = (struct frame){ region, path, path };
+    if (thread->meter) {
+        memset(frame->words + thread->width, 0, thread->width * sizeof(uint64_t));
+        read_counters(thread, frame->words);
     }
 
-    struct frame *frame = thread_frame(thread, thread->depth);
-    frame->region = region;
-    frame->kind = is_warm_up(thread, region) ? FRAME_WARM_UP : FRAME_COUNTED;
-    thread->slots[region->index].open += frame->kind == FRAME_COUNTED;
-    thread->depth++;
-    if (thread->sampler)
-        follow_with_samples(thread);
-    frame->words[thread->width] = 0;
-    if (thread->meter)
-        memset(frame->words + thread->width, 0, thread->width * sizeof(uint64_t));
-    read_counters(thread, frame->words);
-    read_clock(thread, frame->words);
+    const uint64_t now = clock_now();
+    const size_t width = thread->width;
+    uint64_t *times = path->row->sums;
+    frame->words[0] = now - thread->discount[0];
+    outer->path->row->sums[width] += now;
+    times[width] -= now;
+    if (G_UNLIKELY(path->open++)) {
+        frame->deepest = outer->deepest;
+    } else {
+        times[0] -= now;
+        __atomic_store_n(&path->record->changed_at, -(int64_t)now, __ATOMIC_RELAXED);
+    }
     return HWPERF_OK;
 }
 
 COLD void add_block(struct thread *thread)
 {
     pause_regions(thread);
-    thread->block =
-        this_process->blocks->len < BLOCK_LIMIT ? g_try_new(struct call_block, 1) : NULL;
-    if (thread->block) {
-        memset(thread->block, 0, sizeof(*thread->block));
-        g_ptr_array_add(this_process->blocks, thread->block);
-    }
+    thread->block = this_process->block_count < BLOCK_LIMIT
+                        ? journal_add(&this_process->journal, RECORD_CALLS, BLOCK_SIZE, NULL, 0)
+                        : NULL;
     thread->keep_calls = thread->block != NULL;
-    this_process->calls_are_cut |= !thread->block;
+    this_process->block_count += thread->keep_calls;
+    this_process->calls_are_cut |= !thread->keep_calls;
+    report_refresh(this_process);
     resume_regions(thread);
 }
 
-static void keep_call(struct thread *thread, const struct frame *frame, const uint64_t *now)
+/* Of the frame that has just ended. */
+static void keep_call(struct thread *thread, const struct frame *frame, uint64_t end)
 {
-    const size_t size = call_size(thread->width);
-    const uint64_t end = now[0] + thread->discount[0];
+    const size_t width = thread->width;
+    const size_t size = sizeof(struct call) + EXTENT_COUNT * width * sizeof(uint64_t);
 
-    if (!thread->block || thread->block->used + size > sizeof(thread->block->calls))
+    thread->ended_at[0] = end - thread->discount[0];
+    if (!thread->block || sizeof(*thread->block) + thread->block->used + size > BLOCK_SIZE)
         add_block(thread);
     if (!thread->block)
         return;
 
     struct call *call = (void *)(thread->block->calls + thread->block->used);
-    *call = (struct call){ (uint32_t)thread->slots[frame->region->index].row->region, thread->id,
-                           end, thread->uncounted };
-    for (size_t i = 0; i < thread->width; i++) {
-        call->sums[i] = now[i] - frame->words[i];
-        call->sums[thread->width + i] = call->sums[i] - frame->words[thread->width + i];
+    *call = (struct call){ frame->path->record->region, thread->id, end, thread->uncounted };
+    for (size_t i = 0; i < width; i++) {
+        call->sums[i] = thread->ended_at[i] - frame->words[i];
+        call->sums[width + i] = call->sums[i] - (i ? frame->words[width + i] : frame->nested_time);
     }
     shared_store(thread->block->used, thread->block->used + size);
 }
 
-/* In recursion only the outermost call adds to the inclusive sums, which hold the others. */
-HOT void add_call(struct thread *thread, const struct frame *frame, const uint64_t *now)
+static bool is_counted(const struct thread *thread, const struct frame *frame)
 {
+    return frame->path != &thread->root && frame->path != &thread->warm_up;
+}
+
+static __attribute__((noinline)) void end_with_options(struct thread *thread, uint64_t end)
+{
+    const struct frame *ended = frame_above(thread, thread->top);
+
+    if (thread->keep_calls && is_counted(thread, ended))
+        keep_call(thread, ended, end);
+    if (thread->sampler)
+        follow_with_samples(thread, thread->top->path);
+}
+
+/* In recursion only the outermost call adds to the inclusive sums, which hold the others. */
+static __attribute__((noinline)) void add_events(struct thread *thread, const struct frame *frame)
+{
+    read_counters(thread, thread->ended_at);
+
     const size_t width = thread->width;
-    struct slot *slot = &thread->slots[frame->region->index];
-    struct frame *outer = thread->depth ? thread_frame(thread, thread->depth - 1) : NULL;
-    const bool outermost = --slot->open == 0;
-    struct row *row = slot->row;
+    const bool is_outermost = frame->path->open == 1;
+    struct path_record *record = frame->path->record;
+    struct row *row = frame->path->row;
+    uint64_t *outers_nested = frame_below(thread, frame)->words + width;
+    for (size_t i = 1; i < width; i++) {
+        const uint64_t change = thread->ended_at[i] - frame->words[i];
 
-    for (size_t i = 0; i < width; i++) {
-        const uint64_t change = now[i] - frame->words[i];
+        /* Many words stand still, such as the time missed. */
+        if (!change)
+            continue;
 
-        if (outer)
-            outer->words[width + i] += change;
-        if (outermost)
-            shared_store(row->sums[i], row->sums[i] + change);
-        shared_store(row->sums[width + i], row->sums[width + i] + change - frame->words[width + i]);
+        const uint64_t own = change - frame->words[width + i];
+        outers_nested[i] += change;
+        add_to(record->sums[width + i], own);
+        row->sums[width + i] += own;
+        if (G_LIKELY(is_outermost)) {
+            add_to(record->sums[i], change);
+            row->sums[i] += change;
+        }
     }
-    shared_store(row->uncounted, row->uncounted | thread->uncounted);
-    shared_store(row->calls, row->calls + 1);
+    if (G_UNLIKELY(thread->uncounted)) {
+        shared_store(record->uncounted, record->uncounted | thread->uncounted);
+        row->uncounted |= thread->uncounted;
+    }
 }
 
 HOT void end_innermost(struct thread *thread)
 {
-    uint64_t *now = thread->ended_at;
+    const uint64_t now = clock_now();
+    const struct frame *frame = thread->top;
 
-    read_clock(thread, now);
-    read_counters(thread, now);
+    if (thread->meter)
+        add_events(thread, frame);
 
-    const struct frame *frame = thread_frame(thread, --thread->depth);
-    if (frame->kind == FRAME_COUNTED) {
-        add_call(thread, frame, now);
-        if (thread->keep_calls)
-            keep_call(thread, frame, now);
+    struct frame *outer = thread->top = frame_below(thread, frame);
+    struct path *path = frame->path;
+    struct path_record *record = path->record;
+    struct row *row = path->row;
+    const size_t width = thread->width;
+    const uint64_t time = now - thread->discount[0] - frame->words[0];
+    outer->nested_time += time;
+    add_to(record->sums[width], time - frame->nested_time);
+    row->sums[width] += now;
+    outer->path->row->sums[width] -= now;
+    if (G_LIKELY(!--path->open)) {
+        __atomic_store_n(&record->changed_at, (int64_t)now, __ATOMIC_RELAXED);
+        add_to(record->sums[0], time);
+        row->sums[0] += now;
     }
-    if (thread->sampler)
-        follow_with_samples(thread);
+    add_to(record->calls, 1);
+    shared_store(row->calls, row->calls + 1);
+    if (G_UNLIKELY(thread->has_options))
+        end_with_options(thread, now);
 }
 
 COLD int count_mismatch(struct thread *thread, struct hwperf_region *region)
 {
     pause_regions(thread);
-    struct row *row = add_row(thread, region);
-    if (row)
-        shared_store(row->mismatches, row->mismatches + 1);
+    tree_count_mismatch(this_process, thread, region);
     resume_regions(thread);
     return complain(HWPERF_MISMATCH, "that is not the innermost open region of this thread");
 }
@@ -239,7 +270,7 @@ COLD int end_refused(struct thread *thread)
 
 HOT struct hwperf_region *innermost(const struct thread *thread)
 {
-    return thread->depth ? thread_frame(thread, thread->depth - 1)->region : NULL;
+    return thread->top->region;
 }
 
 HOT int end(struct thread *thread, struct hwperf_region *region)
@@ -256,7 +287,8 @@ COLD int add_name(struct thread *thread, const char *name, struct hwperf_region 
 {
     pause_regions(thread);
     const int status = names_add(name, region);
-    this_process->refused_calls += status == HWPERF_LIMIT;
+    if (status == HWPERF_LIMIT)
+        count_refusal();
     resume_regions(thread);
     return status;
 }
@@ -273,16 +305,23 @@ HOT int look_up(struct thread *thread, const char *name, struct hwperf_region **
     return *region ? HWPERF_OK : add_name(thread, name, region);
 }
 
+/* With a status that the compiler can see is not HWPERF_OK. */
+HOT int refuse_reentry(void)
+{
+    complain_of_reentry();
+    return HWPERF_BUSY;
+}
+
 /* Unless this fails, leave_library must follow. */
 HOT int enter_library(void)
 {
     if (G_UNLIKELY(inside || host_is_locked_here()))
-        return complain_of_reentry();
-
-    const int status = G_LIKELY(this_thread) ? HWPERF_OK : process_attach();
-    inside = status == HWPERF_OK;
+        return refuse_reentry();
+    if (G_UNLIKELY(!this_thread) && !process_attach())
+        return HWPERF_LIMIT;
+    inside = true;
     atomic_signal_fence(memory_order_seq_cst);
-    return status;
+    return HWPERF_OK;
 }
 
 HOT int leave_library(int status)
@@ -358,8 +397,8 @@ void thread_unwind(void)
     if (!thread || enter_library() != HWPERF_OK)
         return;
     thread->refused = 0;
-    while (thread->depth) {
-        if (thread_frame(thread, thread->depth - 1)->kind != FRAME_INHERITED)
+    while (thread->top != thread->stack) {
+        if (thread->top->path != &thread->root)
             count_mismatch(thread, innermost(thread));
         end_innermost(thread);
     }

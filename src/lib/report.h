@@ -1,7 +1,11 @@
-/* The report that a process writes. */
+/* The report that a process writes. All under the lock. */
 #pragma once
 
 #include "lib/process.h"
 
-/* Writes to `fd`, which may be -1 with errno set, and closes it. Under the lock. */
-bool report_write(const struct process *process, int fd, const char *path, GError **error);
+/* Brings up to date what the journal says about the process, in case it ends without notice. */
+void report_refresh(struct process *process);
+
+/* Each of these lends the lock meanwhile. The first replaces the journal in the process's file. */
+bool report_finish(struct process *process, GError **error);
+bool report_write(struct process *process, const char *path, GError **error);

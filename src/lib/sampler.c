@@ -55,9 +55,10 @@ static gboolean site_equal(const void *left, const void *right)
            one->in_kernel == other->in_kernel;
 }
 
-void profile_init(struct profile *profile)
+void profile_init(struct profile *profile, struct journal *journal)
 {
-    *profile = (struct profile){ .sites = g_hash_table_new(site_hash, site_equal),
+    *profile = (struct profile){ .journal = journal,
+                                 .sites = g_hash_table_new(site_hash, site_equal),
                                  .random = g_rand_new() };
     modules_init(&profile->modules);
 }
@@ -140,6 +141,21 @@ void sampler_charge_to(struct sampler *sampler, uint32_t region)
     shared_store(sampler->region, region);
 }
 
+/* False if the journal has no room for the module of that number. */
+static bool record_modules(struct profile *profile, unsigned number)
+{
+    for (; profile->recorded_modules < number; profile->recorded_modules++) {
+        const struct module *module = profile->modules.all->pdata[profile->recorded_modules];
+        g_autoptr(GString) texts = g_string_new(module->path);
+
+        g_string_append(g_string_append_c(texts, '\0'), module->build_id);
+        if (!journal_add_text(profile->journal, RECORD_MODULE, sizeof(struct module_record),
+                              texts->str, texts->len))
+            return false;
+    }
+    return true;
+}
+
 static void add_sample(struct profile *profile, const struct sample_stream *stream, uint32_t region,
                        bool in_kernel, uint64_t address)
 {
@@ -150,10 +166,9 @@ static void add_sample(struct profile *profile, const struct sample_stream *stre
 
     struct site *site = g_hash_table_lookup(profile->sites, &key);
     if (!site && g_hash_table_size(profile->sites) < SITE_LIMIT &&
-        (site = g_try_new(struct site, 1))) {
-        *site = key;
+        record_modules(profile, key.module) &&
+        (site = journal_add(profile->journal, RECORD_SITE, sizeof(key), &key, sizeof(key))))
         g_hash_table_add(profile->sites, site);
-    }
     if (!site) {
         profile->lost[stream->event]++;
         return;

@@ -1,24 +1,17 @@
 /* Self-sampling: each thread's ring buffers, and the profile of the process that they fill. */
 #pragma once
 
+#include "lib/journal.h"
 #include "lib/modules.h"
 #include "lib/setup.h"
 
 #define SAMPLED_OUTSIDE 0U         /* of every region */
 #define SAMPLED_WARM_UP UINT32_MAX /* such samples are dropped */
 
-struct site {
-    uint64_t offset;
-    uint32_t region; /* its number in rows, or SAMPLED_OUTSIDE */
-    uint32_t event;  /* index in setup.sampled */
-    uint32_t module; /* from modules_find */
-    bool in_kernel;
-    uint64_t samples;
-    uint64_t weight; /* the sum of their periods */
-};
-
 struct profile {
-    GHashTable *sites; /* a set of struct site */
+    struct journal *journal;
+    GHashTable *sites;         /* a set of its struct site */
+    unsigned recorded_modules; /* those that it has */
     struct modules modules;
     GRand *random;
     uint64_t lost[SAMPLED_LIMIT];
@@ -32,7 +25,7 @@ bool sampler_has_samples(const struct sampler *sampler);
 void sampler_charge_to(struct sampler *sampler, uint32_t region);
 
 /* The rest needs the lock, and all but the first and sampler_drain lend it meanwhile. */
-void profile_init(struct profile *profile);
+void profile_init(struct profile *profile, struct journal *journal);
 
 /* Samples the calling thread. `epoll` becomes ready whenever a drain is due. */
 struct sampler *sampler_new(struct setup *setup, struct profile *profile, int epoll);

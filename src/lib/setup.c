@@ -1,6 +1,7 @@
 #include "lib/setup.h"
 
 #include "lib/meter.h"
+#include "lib/report_name.h"
 #include "perf/generic.h"
 #include "util/files.h"
 
@@ -130,11 +131,8 @@ struct setup *setup_new(const struct hwperf_options *options)
     setup->warmup = number_setting(setup, "HWPERF_WARMUP", UINT64_MAX, options->warmup);
     setup->jitter = number_setting(setup, "HWPERF_JITTER", 1, options->jitter);
     setup->keep_calls = number_setting(setup, "HWPERF_KEEP_CALLS", 1, options->keep_calls);
-    if (report && *report) {
-        g_autofree char *directory = g_path_is_absolute(report) ? NULL : g_get_current_dir();
-
-        setup->report = g_build_filename(directory ?: "/", report, NULL);
-    }
+    if (report && *report)
+        setup->report = report_name_anchor(report);
     setup->resolver = evsel_resolver(counted, sampled);
     add_each(setup, counted, add_counted);
     add_each(setup, sampled, add_sampled);
@@ -152,8 +150,18 @@ void setup_free(struct setup *setup)
     g_ptr_array_unref(setup->groups);
     g_ptr_array_unref(setup->complaints);
     g_ptr_array_unref(setup->remarks);
+    g_free(setup->processor);
     g_free(setup->report);
     g_free(setup);
+}
+
+const struct processor *setup_processor(struct setup *setup)
+{
+    if (!setup->processor) {
+        setup->processor = g_new(struct processor, 1);
+        *setup->processor = processor_read("");
+    }
+    return setup->processor;
 }
 
 static void find_fault(const struct evsel *list, unsigned count, GError **fault)

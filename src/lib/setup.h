@@ -4,6 +4,7 @@
 #include "formats/regions.h"
 #include "lib/evsel.h"
 #include "lib/hwperf.h"
+#include "perf/processor.h"
 
 #define SAMPLED_LIMIT 8
 
@@ -17,14 +18,17 @@ struct setup {
     uint64_t warmup;
     bool jitter;
     bool keep_calls;
-    char *report;          /* an absolute path, or NULL */
-    GPtrArray *complaints; /* the text of each faulty setting */
-    GPtrArray *remarks;    /* other texts for the report */
+    struct processor *processor; /* NULL until it is wanted */
+    char *report;                /* from report_name_anchor, or NULL */
+    GPtrArray *complaints;       /* the text of each faulty setting */
+    GPtrArray *remarks;          /* other texts for the report */
 };
 
 /* Under the lock, which the first may lend meanwhile. */
 struct setup *setup_new(const struct hwperf_options *options);
 void setup_free(struct setup *setup);
+
+const struct processor *setup_processor(struct setup *setup);
 
 /* The first faulty setting or event, or NULL. The caller frees it. */
 GError *setup_fault(const struct setup *setup);

@@ -128,6 +128,9 @@ static int fetch_refusals(void *data, unsigned unused, unsigned instance, struct
 
 #define ENDED_CALLS                                                                                \
     "Summed over the ended calls of every thread and process, those that have exited too."
+#define ALL_CALLS                                                                                  \
+    "Summed over every thread and process, those that have exited too. It rises\n"                 \
+    "during a call; the region's calls and events rise when that ends."
 #define COUNTED                                                                                    \
     ENDED_CALLS "\nCorrected for multiplexing. There is no value unless the program's\n"           \
                 "HWPERF_EVENTS has the event and the kernel counts it; its report says why not."
@@ -150,9 +153,9 @@ static int fetch_refusals(void *data, unsigned unused, unsigned instance, struct
 static const struct metric metrics[] = {
     SUM(0, "region.calls", UNITS_COUNT, calls, "Calls of each region", ENDED_CALLS),
     SUM(1, "region.inclusive.time", UNITS_NANOSECONDS, time[INCLUSIVE], "Elapsed time" WITH,
-        ENDED_CALLS),
+        ALL_CALLS),
     SUM(2, "region.exclusive.time", UNITS_NANOSECONDS, time[EXCLUSIVE], "Elapsed time" WITHOUT,
-        ENDED_CALLS),
+        ALL_CALLS),
     PRESET(0, "cycles", "Core clock cycles"),
     PRESET(1, "instructions", "Instructions retired"),
     PRESET(2, "cache_misses", "Cache misses"),

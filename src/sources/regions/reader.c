@@ -13,7 +13,6 @@
 #include <sys/vfs.h>
 
 #define RETRY_AFTER (10 * SECOND)
-#define LARGEST_SCALE 1e12
 
 /*
  * Reading a page that the client never wrote allocates it, at the agent's cost, for as long as the
@@ -119,7 +118,7 @@ static bool add_column(struct reader *reader, const struct layout_event *shared)
     double scale;
 
     __atomic_load(&shared->scale, &scale, __ATOMIC_RELAXED);
-    if (!(scale > 0 && scale <= LARGEST_SCALE))
+    if (!scale_is_valid(scale))
         return false;
     copy_text(spec, shared->spec);
     *column = (struct column){ encoded(spec), preset_of(spec), fixed_point_from(scale) };
@@ -135,8 +134,10 @@ static bool add_column(struct reader *reader, const struct layout_event *shared)
 struct reader *reader_new(const struct layout *memory, struct account *account, GError **error)
 {
     const uint64_t event_count = shared_load(memory->header.event_count);
+    const uint64_t version = shared_load(memory->header.version);
 
-    if (memory->header.version != LAYOUT_VERSION || event_count > LAYOUT_EVENT_LIMIT)
+    if ((version != LAYOUT_VERSION && version != LAYOUT_FIRST_VERSION) ||
+        event_count > LAYOUT_EVENT_LIMIT)
         return fail_with(NULL, error, ERROR_INVALID,
                          "the agent does not know this version of libhwperf");
 
@@ -224,19 +225,25 @@ static bool grow(struct reader *reader, uint64_t now)
 }
 
 /* How far a sum has grown. One that fell is left out until it is back. */
-static uint64_t advance(uint64_t *seen, const uint64_t *shared)
+static uint64_t advance_to(uint64_t *seen, uint64_t value)
 {
-    const uint64_t value = shared_load(*shared);
     const uint64_t change = value > *seen ? value - *seen : 0;
 
     *seen += change;
     return change;
 }
 
+static uint64_t advance(uint64_t *seen, const uint64_t *shared)
+{
+    return advance_to(seen, shared_load(*shared));
+}
+
 static void add_reading(const struct reader *reader, const struct holding *holding,
                         enum extent extent, uint64_t *seen, const uint64_t *shared)
 {
-    holding->region->time[extent] += advance(seen, shared);
+    const uint64_t now = reader->updated_at + (uint64_t)shared_load(reader->memory->clock_offset);
+
+    holding->region->time[extent] += advance_to(seen, running_time(shared_load(*shared), now));
     for (unsigned i = 0; i < reader->event_count; i++) {
         const size_t at = reading_offset(i);
         uint64_t change[EVENT_WORDS];
@@ -308,7 +315,8 @@ void reader_update(struct reader *reader, uint64_t now)
 
         if (!shared_load(shared->region))
             break;
-        if (retrying || !seen->region || shared_load(shared->calls) > seen->calls ||
+        if (retrying || !seen->region || time_is_running(shared_load(*shared->sums)) ||
+            shared_load(shared->calls) > seen->calls ||
             shared_load(shared->mismatches) > seen->mismatches)
             add_row(reader, seen, shared);
     }
