@@ -9,6 +9,12 @@ $(BUILD)/known/between_fetches: $(call objects,qa/arm64/between_fetches.c) qa/ar
 	@mkdir -p $(@D)
 	$(LINK)
 
+ARM64_PROGRAMS += known/region_cost
+$(BUILD)/known/region_cost: MORE_LIBS += $(WITH_LIBRARY) -lpapi
+$(BUILD)/known/region_cost: $(call objects,qa/arm64/region_cost.c) | $(BUILD)/libhwperf.so
+	@mkdir -p $(@D)
+	$(LINK)
+
 .PHONY: check-arm64 arm64-programs
 arm64-programs:
 	@qa/arm64/cross-make $(JOBS) all $(addprefix build/arm64/,$(ARM64_PROGRAMS))

@@ -87,6 +87,21 @@ static void clocks_follow_the_kernels_formula_after_years_of_cycles(void **state
     }
 }
 
+static void narrow_clock_that_has_wrapped_still_advances(void **state)
+{
+    struct interval reading = { 0 };
+
+    (void)state;
+    page.cap_user_time_short = 1;
+    page.time_mask = UINT32_MAX;
+    page.time_cycles = UINT32_MAX - 99;
+    page.time_mult = 1;
+    page.time_offset = -page.time_cycles;
+    cycles = 50;
+    assert_true(take(&reading));
+    assert_int_equal(reading.enabled, 150);
+}
+
 static void read_that_the_kernel_interrupts_is_made_again(void **state)
 {
     struct interval reading = { 0 };
@@ -117,6 +132,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(count_is_right_before_and_after_the_register_wraps, reset),
         cmocka_unit_test_setup(clocks_follow_the_kernels_formula_after_years_of_cycles, reset),
+        cmocka_unit_test_setup(narrow_clock_that_has_wrapped_still_advances, reset),
         cmocka_unit_test_setup(read_that_the_kernel_interrupts_is_made_again, reset),
         cmocka_unit_test_setup(counter_that_is_off_the_processor_or_forbidden_is_left_to_read,
                                reset),

@@ -3,8 +3,7 @@
 #include "formats/regions.h"
 #include "lib/host.h"
 #include "perf/group_planner.h"
-#include "perf/page.h"
-#include "perf/processor.h"
+#include "perf/user_access.h"
 #include "util/clock.h"
 #include "util/cpulist.h"
 #include "util/each.h"
@@ -33,7 +32,7 @@ struct planned_group {
 
 struct thread_group {
     const struct planned_group *plan;
-    bool mapped; /* every member has a page that allows rdpmc */
+    bool mapped; /* every member has a page that allows reading it directly */
     int fds[MEMBER_LIMIT];
     struct perf_event_mmap_page *pages[MEMBER_LIMIT];
 };
@@ -63,9 +62,10 @@ static int open_member(void *unused, const struct encoding *encoding, int leader
         .read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     };
+    const struct encoding asking = user_access_ask(evsel_pmu(encoding), *encoding);
 
     (void)unused;
-    return evsel_open(encoding, attr, leader);
+    return evsel_open(&asking, attr, leader);
 }
 
 /* Returns 0 or an errno. */
@@ -92,23 +92,14 @@ static bool read_leader(int leader, unsigned size, struct group_reading *reading
     return syscall(SYS_read, leader, reading, length) == (long)length && reading->size == size;
 }
 
-#if IS_X86
-static uint64_t read_counter(uint32_t index)
-{
-    return __builtin_ia32_rdpmc((int)index);
-}
-
-static uint64_t read_cycles(void)
-{
-    return __builtin_ia32_rdtsc();
-}
-
-static bool read_pages(const struct thread_group *group, struct group_reading *reading)
+#if USER_ACCESS
+static inline bool read_pages(const struct thread_group *group, struct group_reading *reading)
 {
     for (unsigned i = 0; i < group->plan->size; i++) {
         struct interval member;
 
-        if (!page_read(group->pages[i], (struct instructions){ read_counter, read_cycles }, i == 0,
+        if (!page_read(group->pages[i],
+                       (struct instructions){ user_read_counter, user_read_cycles }, i == 0,
                        &member))
             return false;
         reading->counts[i] = member.count;

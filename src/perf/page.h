@@ -16,6 +16,9 @@ struct instructions {
 /* Nanoseconds since the kernel wrote the page. The offset is negative, so this must wrap. */
 static inline uint64_t page_age(const volatile struct perf_event_mmap_page *page, uint64_t cycles)
 {
+    /* Arm's clock may be narrower than 64 bits. */
+    if (page->cap_user_time_short)
+        cycles = page->time_cycles + ((cycles - page->time_cycles) & page->time_mask);
     return page->time_offset +
            (uint64_t)((fixed_point)cycles * page->time_mult >> page->time_shift);
 }
