@@ -141,6 +141,7 @@ static bool print(struct report *report, const struct request *request, enum lis
 
     if (!has_what_is_asked(report, request, error) || !sort_regions(report, request, error))
         return false;
+    report->extent = request->inclusive || listing == LIST_TREE ? INCLUSIVE : EXCLUSIVE;
     report_sort_parts(report);
     report_warn_of_runs(report);
     if (request->json || listing == LIST_SAMPLES || (listing == LIST_REGIONS && !request->csv))

@@ -13,6 +13,8 @@ struct report_event {
     char *problem; /* or NULL */
     bool user_only;
     unsigned index;
+    bool is_ingredient; /* of a preset */
+    bool is_figure;     /* of a preset: it is worked out from ingredients */
     /* For a sampled one: */
     uint64_t period;
     uint64_t lost;
@@ -164,6 +166,7 @@ struct report {
     struct report_path *root;
     GHashTable *runs;       /* struct report_run by name, also those that are left out */
     const char *only_run;   /* or NULL for all */
+    enum extent extent;     /* the one that matters most to the user */
     GPtrArray *empty_files; /* the warning about each */
 };
 
@@ -217,6 +220,7 @@ struct ratio {
     const struct report_event *dividend;
     const struct report_event *divisor; /* NULL for nanoseconds */
     double factor;
+    bool replaces_events; /* a table has it in their place, for one extent */
 };
 
 /* Those for which the report has the events. The caller frees the array. */

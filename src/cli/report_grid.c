@@ -126,6 +126,11 @@ static void put_heading(struct grid *grid, unsigned row, const char *upper, cons
     grid_put_text(grid, grid->csv ? joined : row ? lower : upper, true);
 }
 
+static bool has_column(const struct grid *grid, const struct ratio *ratio, enum extent extent)
+{
+    return grid->csv || !ratio->replaces_events || extent == grid->report->extent;
+}
+
 static void put_measure_headings(struct grid *grid, unsigned row)
 {
     for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
@@ -138,7 +143,9 @@ static void put_measure_headings(struct grid *grid, unsigned row)
     }
     for_each_item(const struct ratio, ratio, grid->ratios)
         for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
-            put_heading(grid, row, grid->csv ? ratio->key : ratio->heading, extent_names[extent]);
+            if (has_column(grid, ratio, extent))
+                put_heading(grid, row, grid->csv ? ratio->key : ratio->heading,
+                            extent_names[extent]);
 }
 
 void grid_put_headings(struct grid *grid, const struct heading *leading, bool with_measure)
@@ -176,7 +183,8 @@ void grid_put_measure(struct grid *grid, const struct measure *measure)
     }
     for_each_item(const struct ratio, ratio, grid->ratios)
         for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
-            grid_put_ratio(grid, measure_ratio(measure, ratio, extent, &real), &real);
+            if (has_column(grid, ratio, extent))
+                grid_put_ratio(grid, measure_ratio(measure, ratio, extent, &real), &real);
 }
 
 static bool has_any_value(const struct report *report, const struct report_event *event)
@@ -185,6 +193,14 @@ static bool has_any_value(const struct report *report, const struct report_event
         if (measure_value(&region->measure, event, INCLUSIVE, &(uint64_t){ 0 }))
             return true;
     return false;
+}
+
+static bool is_in_table(const struct grid *grid, const struct report_event *event)
+{
+    for_each_item(const struct ratio, ratio, grid->ratios)
+        if (ratio->replaces_events && (ratio->dividend == event || ratio->divisor == event))
+            return false;
+    return !event->is_ingredient && has_any_value(grid->report, event);
 }
 
 void grid_print(const struct report *report, bool csv, void (*put_rows)(struct grid *grid))
@@ -196,7 +212,7 @@ void grid_print(const struct report *report, bool csv, void (*put_rows)(struct g
     struct grid grid = { report, csv, !csv, events, ratios, widths, 0, line };
 
     for_each_pointer(struct report_event, event, report->counted)
-        if (csv || has_any_value(report, event))
+        if (csv || is_in_table(&grid, event))
             g_ptr_array_add(events, event);
     for (unsigned i = ratios->len; !csv && i--;)
         if (!has_any_value(report, g_array_index(ratios, struct ratio, i).dividend))

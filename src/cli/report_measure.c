@@ -72,6 +72,43 @@ static struct ratio find_ipc(const struct report *report)
     return (struct ratio){ 0 };
 }
 
+static const struct report_event *find_figure(const struct report *report, const char *name)
+{
+    for_each_pointer(const struct report_event, event, report->counted)
+        if (event->is_figure && g_str_equal(event->spec, name))
+            return event;
+    return NULL;
+}
+
+/* The keys are those of the agent's derived metrics. */
+static void add_presets_ratios(const struct report *report, GArray *ratios)
+{
+    static const struct {
+        const char *key, *heading, *dividend, *divisor;
+    } rows[] = {
+        { "retiring_percent", "retiring%", "topdown.retiring", "topdown.slots" },
+        { "bad_speculation_percent", "bad spec%", "topdown.bad_speculation", "topdown.slots" },
+        { "frontend_percent", "frontend%", "topdown.frontend", "topdown.slots" },
+        { "backend_percent", "backend%", "topdown.backend", "topdown.slots" },
+        { "memory_percent", "memory%", "topdown.memory", "topdown.slots" },
+        { "core_percent", "core%", "topdown.core", "topdown.slots" },
+        { "gflops", "GFLOP/s", "flops.total" },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        const bool is_share = rows[i].divisor;
+        const struct ratio ratio = { rows[i].key,
+                                     rows[i].heading,
+                                     find_figure(report, rows[i].dividend),
+                                     is_share ? find_figure(report, rows[i].divisor) : NULL,
+                                     is_share ? 100 : 1,
+                                     is_share };
+
+        if (ratio.dividend && (ratio.divisor || !is_share))
+            g_array_append_val(ratios, ratio);
+    }
+}
+
 GArray *report_ratios(const struct report *report)
 {
     GArray *ratios = g_array_new(FALSE, FALSE, sizeof(struct ratio));
@@ -79,6 +116,7 @@ GArray *report_ratios(const struct report *report)
 
     if (ipc.key)
         g_array_append_val(ratios, ipc);
+    add_presets_ratios(report, ratios);
     return ratios;
 }
 

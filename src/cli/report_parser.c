@@ -1,5 +1,6 @@
 #include "cli/report_parser.h"
 
+#include "cli/report_recipe.h"
 #include "cli/report_spread.h"
 #include "cli/report_tree.h"
 #include "formats/report.h"
@@ -26,6 +27,7 @@ struct parser {
     GPtrArray *sampled;
     GPtrArray *regions;
     GPtrArray *paths;
+    GArray *recipes; /* struct report_recipe */
     GPtrArray *modules;
 };
 
@@ -99,20 +101,24 @@ static void parse_warning(struct parser *parser)
         report_warn(parser->report, take_text(parser));
 }
 
-static struct report_event *take_event(struct parser *parser, GPtrArray *all, GPtrArray *own)
+/* Finds or adds. `spec` is one of the report's texts. */
+static struct report_event *event_named(struct parser *parser, GPtrArray *all, char *spec)
 {
-    struct report_event *event = NULL;
-    char *spec = take_text(parser);
-
     for_each_pointer(struct report_event, known, all)
         if (known->spec == spec)
-            event = known;
-    if (!event) {
-        event = g_memdup2(&(struct report_event){ .spec = spec, .index = all->len },
-                          sizeof(struct report_event));
-        g_ptr_array_add(all, event);
-    }
-    parser->faulty |= all->len > EVENT_LIMIT || g_ptr_array_find(own, event, NULL);
+            return known;
+
+    const struct report_event event = { .spec = spec, .unit = "count", .index = all->len };
+    g_ptr_array_add(all, g_memdup2(&event, sizeof(event)));
+    parser->faulty |= all->len > EVENT_LIMIT;
+    return all->pdata[event.index];
+}
+
+static struct report_event *take_event(struct parser *parser, GPtrArray *all, GPtrArray *own)
+{
+    struct report_event *event = event_named(parser, all, take_text(parser));
+
+    parser->faulty |= g_ptr_array_find(own, event, NULL);
     g_ptr_array_add(own, event);
     event->unit = take_text(parser);
     event->user_only |= g_str_equal(take_word(parser), "user");
@@ -135,6 +141,38 @@ static void parse_sampled(struct parser *parser)
     event->throttled += take_number(parser);
 }
 
+static void parse_recipe(struct parser *parser)
+{
+    const char *preset = take_text(parser);
+    const char *formulas = take_text(parser);
+    const uint64_t count = take_number(parser);
+    const char *symbols[FORMULA_INPUTS + 1] = { 0 };
+    struct report_recipe recipe = { 0 };
+
+    parser->faulty |= count > FORMULA_INPUTS || parser->recipes->len == LAYOUT_EVENT_LIMIT;
+    for (unsigned i = 0; !parser->faulty && i < count; i++) {
+        symbols[i] = take_text(parser);
+
+        struct report_event *input = take_reference(parser, parser->counted, false);
+        if (input)
+            input->is_ingredient = true;
+        recipe.inputs[i] = input;
+    }
+    /* A later release may have formulas that this one cannot work out. */
+    if (parser->faulty || !formulas_compile(&recipe.formulas, formulas, symbols, 0))
+        return;
+    for (unsigned i = 0; i < recipe.formulas.count; i++) {
+        g_autofree char *name = g_strconcat(preset, ".", recipe.formulas.names[i], NULL);
+        struct report_event *figure =
+            event_named(parser, parser->report->counted,
+                        g_string_chunk_insert_const(parser->report->texts, name));
+
+        figure->is_figure = true;
+        recipe.figures[i] = figure;
+    }
+    g_array_append_val(parser->recipes, recipe);
+}
+
 /* It lasts until the next line. */
 static const struct measure *take_measure(struct parser *parser)
 {
@@ -154,6 +192,8 @@ static const struct measure *take_measure(struct parser *parser)
         amount->has_share = !take_if(parser, REPORT_NOTHING);
         amount->share = amount->has_share ? take_number(parser) : 0;
     }
+    for_each_item(const struct report_recipe, recipe, parser->recipes)
+        report_recipe_apply(recipe, measure);
     return measure;
 }
 
@@ -302,7 +342,7 @@ static bool parse_first_line(struct parser *parser, GError **error)
         .rank = NOT_GIVEN,
         .ranks = NOT_GIVEN,
     };
-    parser->paths->len = 0;
+    parser->paths->len = parser->recipes->len = 0;
     parser->counted->len = parser->sampled->len = parser->regions->len = parser->modules->len = 0;
     return true;
 }
@@ -316,7 +356,7 @@ bool parser_take_line(struct parser *parser, char *line, GError **error)
         { "call", parse_call },       { "sample", parse_sample },   { "region", parse_region },
         { "module", parse_module },   { "info", parse_info },       { "event", parse_event },
         { "sampled", parse_sampled }, { "warning", parse_warning }, { "end", parse_end },
-        { "path", parse_path },
+        { "path", parse_path },       { "recipe", parse_recipe },
     };
     char *end = strchr(line, '\n');
 
@@ -353,6 +393,7 @@ struct parser *parser_new(struct report *report)
         .sampled = g_ptr_array_new(),
         .regions = g_ptr_array_new(),
         .paths = g_ptr_array_new(),
+        .recipes = g_array_new(FALSE, FALSE, sizeof(struct report_recipe)),
         .modules = g_ptr_array_new(),
     };
 
@@ -362,6 +403,7 @@ struct parser *parser_new(struct report *report)
 void parser_free(struct parser *parser)
 {
     g_ptr_array_unref(parser->modules);
+    g_array_unref(parser->recipes);
     g_ptr_array_unref(parser->paths);
     g_ptr_array_unref(parser->regions);
     g_ptr_array_unref(parser->sampled);

@@ -141,12 +141,24 @@ static void print_open_notes(const struct report *report)
         say("Note: %u more regions were still open", open - NAMED_OPEN);
 }
 
+/* A bundle's events, named PRESET.BUNDLE:SPEC, share one fate, and its figures follow from them. */
+static bool repeats_notes(const struct report_event *event, const struct report_event *previous)
+{
+    return event->is_figure ||
+           (event->is_ingredient && previous && event->problem == previous->problem &&
+            strncmp(event->spec, previous->spec, strcspn(event->spec, ":") + 1) == 0);
+}
+
 static void print_notes(const struct report *report)
 {
     unsigned mismatched = 0;
+    const struct report_event *previous = NULL;
 
-    for_each_pointer(const struct report_event, event, report->counted)
-        print_event_notes(report, event, false);
+    for_each_pointer(const struct report_event, event, report->counted) {
+        if (!repeats_notes(event, previous))
+            print_event_notes(report, event, false);
+        previous = event;
+    }
     for_each_pointer(const struct report_event, event, report->sampled)
         print_event_notes(report, event, true);
     for_each_pointer(const struct report_region, region, report->regions)

@@ -67,6 +67,7 @@ static void write_events(struct report_writer *writer, const struct process *pro
         put_choice(writer, "event", &setup->counted[i]);
         writer_end_line(writer);
     }
+    g_string_append(writer->text, setup->recipes->str);
     for (unsigned i = 0; i < setup->sampled_count; i++) {
         put_choice(writer, "sampled", &setup->sampled[i]);
         writer_put_number(writer, setup->sampled[i].period);

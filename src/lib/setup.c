@@ -1,6 +1,7 @@
 #include "lib/setup.h"
 
 #include "lib/meter.h"
+#include "lib/presets.h"
 #include "lib/report_name.h"
 #include "perf/generic.h"
 #include "util/files.h"
@@ -55,6 +56,9 @@ static struct evsel *add_evsel(struct setup *setup, struct evsel *list, unsigned
 
 static void add_counted(struct setup *setup, char *spec)
 {
+    if (presets_add(setup, spec))
+        return;
+
     struct evsel *evsel =
         add_evsel(setup, setup->counted, &setup->counted_count, LAYOUT_EVENT_LIMIT, spec);
 
@@ -128,6 +132,7 @@ struct setup *setup_new(const struct hwperf_options *options)
 
     setup->complaints = g_ptr_array_new_with_free_func(g_free);
     setup->remarks = g_ptr_array_new_with_free_func(g_free);
+    setup->recipes = g_string_new(NULL);
     setup->warmup = number_setting(setup, "HWPERF_WARMUP", UINT64_MAX, options->warmup);
     setup->jitter = number_setting(setup, "HWPERF_JITTER", 1, options->jitter);
     setup->keep_calls = number_setting(setup, "HWPERF_KEEP_CALLS", 1, options->keep_calls);
@@ -151,6 +156,7 @@ void setup_free(struct setup *setup)
     g_ptr_array_unref(setup->complaints);
     g_ptr_array_unref(setup->remarks);
     g_free(setup->processor);
+    g_string_free(setup->recipes, TRUE);
     g_free(setup->report);
     g_free(setup);
 }

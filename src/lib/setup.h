@@ -15,6 +15,7 @@ struct setup {
     struct evsel counted[LAYOUT_EVENT_LIMIT];
     struct evsel sampled[SAMPLED_LIMIT];
     GPtrArray *groups; /* from meter_plan */
+    GString *recipes;  /* the report's lines that turn counted events into presets' figures */
     uint64_t warmup;
     bool jitter;
     bool keep_calls;
