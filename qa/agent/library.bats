@@ -195,6 +195,18 @@ hide_core_pmus() {
     hwperf report report | grep -A 1 'of page-faults, period 10, in outer' | grep -E '% +[0-9]+  left  \(subject\+0x'
 }
 
+@test "hot offsets have their source lines, also from a separate debug file" {
+    cp "$SUBJECT" program
+    LD_LIBRARY_PATH=$PROJECT/build HWPERF_SAMPLE=page-faults@10 ./program hot-spots
+    line=$(grep -nF '*page = 1;' "$PROJECT/qa/library/sampling.c" | cut -d : -f 1)
+    hwperf report report | grep -E "left  \(program\+0x[0-9a-f]+\)  .*qa/library/sampling.c:$line$"
+    objcopy --only-keep-debug program program.debug
+    objcopy --strip-debug --add-gnu-debuglink=program.debug program
+    says "*sampling.c:$line" '.samples[] | select(.symbol == "left").source'
+    rm program.debug
+    says null '.samples[] | select(.symbol == "left").source'
+}
+
 @test "a fixed period locks onto a loop, and a jittered one does not" {
     share='100 * samples("loop"; "left") / (samples("loop"; "left") + samples("loop"; "right"))'
     HWPERF_SAMPLE=page-faults@100 "$SUBJECT" alternate

@@ -1,6 +1,7 @@
 #include "cli/report_data.h"
 
 #include "cli/report_tree.h"
+#include "symbols/lines.h"
 #include "symbols/symbols.h"
 #include "util/each.h"
 
@@ -31,6 +32,7 @@ static void module_free(void *data)
     struct report_module *module = data;
 
     g_clear_pointer(&module->symbols, table_free);
+    g_clear_pointer(&module->lines, lines_free);
     g_free(module);
 }
 
@@ -229,6 +231,19 @@ void report_name_samples(struct report *report)
         }
     }
     g_array_set_size(report->samples, count);
+}
+
+char *sample_source(const struct report_sample *sample)
+{
+    struct report_module *module = sample->module;
+
+    /* Having symbols shows that it is the file that ran. */
+    if (!module || !module->symbols)
+        return NULL;
+    if (!module->lines_tried)
+        module->lines = lines_open(module->path);
+    module->lines_tried = true;
+    return module->lines ? lines_find(module->lines, sample->offset) : NULL;
 }
 
 const char *sample_library(const struct report_sample *sample)

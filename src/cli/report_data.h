@@ -101,6 +101,8 @@ struct report_module {
     uint64_t started; /* the earliest process to use it, in seconds since 1970 */
     struct table *symbols;
     bool tried;
+    struct lines *lines; /* these two from sample_source */
+    bool lines_tried;
 };
 
 struct report_sample {
@@ -202,6 +204,9 @@ void report_name_samples(struct report *report);
 /* Whether two samples are of one event in one region, and also in one function. */
 bool samples_share_region(const struct report_sample *one, const struct report_sample *other);
 bool samples_share_function(const struct report_sample *one, const struct report_sample *other);
+
+/* "FILE:LINE", or NULL without debug information. After report_name_samples. Free it. */
+char *sample_source(const struct report_sample *sample);
 
 /* A path, "[kernel]" or "[unknown]". */
 const char *sample_library(const struct report_sample *sample);

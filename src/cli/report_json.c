@@ -212,6 +212,7 @@ static json_t *region_json(const struct printer *printer, const struct report_re
 
 static json_t *sample_json(const struct report_sample *sample)
 {
+    g_autofree char *source = sample_source(sample);
     json_t *object = json_object();
 
     set(object, "region", text_or_null(sample->region ? sample->region->name : NULL));
@@ -219,6 +220,7 @@ static json_t *sample_json(const struct report_sample *sample)
     set(object, "symbol", text_or_null(sample->symbol));
     set(object, "library", text_or_null(sample_library(sample)));
     set(object, "offset", sample->module ? number(sample->offset) : json_null());
+    set(object, "source", text_or_null(source));
     set(object, "samples", number(sample->samples));
     set(object, "weight", number(sample->weight));
     return object;

@@ -64,13 +64,15 @@ static void print_heap(const struct heap *heap, const struct heap *whole)
     const struct report_sample *sample = heap->hottest;
     const char *library = sample_library(sample);
     const char *slash = strrchr(library, '/');
+    g_autofree char *source = sample_source(sample);
     char offset[24] = "";
 
     if (sample->module)
         (void)snprintf(offset, sizeof(offset), "+0x%" PRIx64, sample->offset);
-    say("  %5.1f%% %9" PRIu64 "  %s  (%s%s)",
+    say("  %5.1f%% %9" PRIu64 "  %s  (%s%s)%s%s",
         100 * (double)heap->weight / (double)MAX(whole->weight, 1), heap->samples,
-        sample->symbol ?: "[unknown]", slash ? slash + 1 : library, offset);
+        sample->symbol ?: "[unknown]", slash ? slash + 1 : library, offset, source ? "  " : "",
+        source ?: "");
 }
 
 /* Prints the region and event of `first`, and returns the first sample of the next. */
