@@ -6,6 +6,9 @@ override CPPFLAGS += -idirafter src/lib
 libdir ?= $(prefix)/lib
 includedir ?= $(prefix)/include
 pkgconfigdir ?= $(libdir)/pkgconfig
+# Where python3 looks below the prefix, if it does; else a place for PYTHONPATH.
+pythondir ?= $(or $(shell python3 -I -c 'import site; print(*site.getsitepackages(), sep="\n")' \
+	2>/dev/null | grep -m 1 '^$(prefix)/lib/'),$(prefix)/lib/python3/site-packages)
 
 SONAME := libhwperf.so.1
 LIBRARY_FILE := $(SONAME).0.0
@@ -33,7 +36,8 @@ $(LIBRARY): $(BUILD)/$(LIBRARY_FILE)
 	ln -sf $(SONAME) $@
 
 install:: $(LIBRARY)
-	install -D -m 644 -t $(DESTDIR)$(includedir) src/lib/hwperf.h
+	install -D -m 644 -t $(DESTDIR)$(includedir) src/lib/hwperf.h bindings/fortran/hwperf.f90
+	install -D -m 644 -t $(DESTDIR)$(pythondir)/hwperf bindings/python/hwperf/*.py
 	install -D -t $(DESTDIR)$(libdir) $(BUILD)/$(LIBRARY_FILE)
 	ln -sf $(LIBRARY_FILE) $(DESTDIR)$(libdir)/$(SONAME)
 	ln -sf $(SONAME) $(DESTDIR)$(libdir)/libhwperf.so
@@ -42,7 +46,8 @@ install:: $(LIBRARY)
 	[ -n '$(DESTDIR)' ] || [ $$(id -u) != 0 ] || ldconfig
 
 uninstall::
-	rm -f $(DESTDIR)$(includedir)/hwperf.h $(DESTDIR)$(pkgconfigdir)/hwperf.pc \
+	rm -rf $(DESTDIR)$(pythondir)/hwperf
+	rm -f $(addprefix $(DESTDIR)$(includedir)/hwperf.,h f90) $(DESTDIR)$(pkgconfigdir)/hwperf.pc \
 		$(addprefix $(DESTDIR)$(libdir)/,libhwperf.so $(SONAME) $(LIBRARY_FILE))
 
 # The tests' application and the benchmark find the library in the directory above their own.
@@ -68,6 +73,10 @@ sanitized-subjects:
 	@$(call sanitized,$(SANITIZED)/library/subject)
 	@$(MAKE) -s $(JOBS) BUILD=$(THREADED) CFLAGS='-O1 -g -fsanitize=thread' $(THREADED)/library/subject
 
+$(BUILD)/linted/examples/mpi $(BUILD)/linted/examples/openmp: override CPPFLAGS += -fopenmp \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I mpich))
+
 lint-now::
+	gfortran -std=f2008 -Wall -Wextra -Werror -fsyntax-only -J $(BUILD) bindings/fortran/*.f90 examples/*.f90
 	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic -Werror -Isrc/lib -fsyntax-only examples/*.cpp
 	$(CC) -std=c99 -Wall -Wextra -Wpedantic -Werror -fsyntax-only src/lib/hwperf.h

@@ -10,10 +10,12 @@ BuildRequires:  pkgconfig(glib-2.0) >= 2.68
 BuildRequires:  pkgconfig(hwloc) pkgconfig(jansson) pkgconfig(ncursesw) pkgconfig(zlib)
 BuildRequires:  pkgconfig(libdw) pkgconfig(libelf)
 BuildRequires:  clang pkgconfig(libbpf) >= 1.0
+BuildRequires:  python3-rpm-macros python3
 BuildRequires:  checkpolicy /usr/bin/semodule_package
 
 # PCP decides where its agents live.
 %global agent_dir %(. /etc/pcp.conf 2>/dev/null; echo ${PCP_PMDASADM_DIR:-/usr/libexec/pcp/pmdas})/hwperf
+%global python_dir %{?python3_sitelib}%{!?python3_sitelib:%{_prefix}/lib/python3/site-packages}
 %global pcp_etc /etc/pcp
 %global pcp_var /var/lib/pcp
 %global selinux_dir %{_datadir}/selinux/packages/targeted
@@ -59,7 +61,15 @@ Summary:        Development files for libhwperf
 Requires:       libhwperf%{?_isa} = %{version}-%{release}
 
 %description -n libhwperf-devel
-The header, the pkg-config file and examples for libhwperf.
+The header, the Fortran module, the pkg-config file and examples for libhwperf.
+
+%package -n python3-hwperf
+Summary:        Python package for libhwperf
+BuildArch:      noarch
+Requires:       python3 libhwperf = %{version}-%{release}
+
+%description -n python3-hwperf
+Marks code regions in Python, with a context manager or a decorator.
 
 %prep
 %setup -q
@@ -69,7 +79,7 @@ The header, the pkg-config file and examples for libhwperf.
 %make_build all selinux
 
 %install
-%make_install prefix=%{_prefix} libdir=%{_libdir} mandir=%{_mandir}
+%make_install prefix=%{_prefix} libdir=%{_libdir} mandir=%{_mandir} pythondir=%{python_dir}
 make install-selinux DESTDIR=%{buildroot} selinuxdir=%{selinux_dir}
 
 %post -n pcp-pmda-hwperf
@@ -115,6 +125,11 @@ semodule -s targeted -X 200 -i %{selinux_dir}/hwperf.pp || :
 %files -n libhwperf-devel
 %doc examples
 %{_includedir}/hwperf.h
+%{_includedir}/hwperf.f90
 %{_libdir}/libhwperf.so
 %{_libdir}/pkgconfig/hwperf.pc
 %{_mandir}/man3/*
+
+%files -n python3-hwperf
+%license LICENSE
+%{python_dir}/hwperf
