@@ -38,10 +38,11 @@ $(BUILD)/hwperf: $(call objects,$(wildcard src/cli/*.c)) $(CORE)
 	$(LINK)
 
 DESCRIBED := pmns help docs/metrics.md
-RATIOS := pcp/derived/analysis.ratios
-EXPANDED_RATIOS := pcp/derived/hwperf-analysis.conf
+RATIOS := $(basename $(notdir $(wildcard pcp/derived/*.ratios)))
 
 .PHONY: describe
 describe: $(BUILD)/tools/describe
 	for file in $(DESCRIBED); do $< $$file >$$file || exit; done
-	mk/expand-ratios $(RATIOS) >$(EXPANDED_RATIOS)
+	for name in $(RATIOS); do \
+		mk/expand-ratios pcp/derived/$$name.ratios >pcp/derived/hwperf-$$name.conf || exit; \
+	done

@@ -268,7 +268,7 @@ shows() {
 @test "a calm machine raises no alert" {
     run -0 alerts "$OUT/calm"
     [[ -z $output ]]
-    run ! grep 'hwperf\|syntax' "$PRIVATE/log/pmie.log"
+    run ! grep 'hwperf\|syntax' <(rule_complaints)
 }
 
 @test "the busiest node is reported as near its peak, and as skewed" {

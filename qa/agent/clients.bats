@@ -62,7 +62,7 @@ code_up() {
     pcp_up
     add_stock_agents
     diff <(pminfo hwperf.derived | sort) <(sed -n 's/^\(hwperf[^ (]*\) =.*/\1/p' "$PROJECT"/pcp/derived/*.conf | sort)
-    for view in hwperf.derived :hwperf-{machine,cpu,percpu,memory,vmware,regions,topdown,flops,cache,uncore,idle}; do
+    for view in hwperf.derived :hwperf-{machine,cpu,percpu,memory,vmware,regions,topdown,flops,cache,uncore,idle,resctrl}; do
         run -0 --separate-stderr pmrep -t 0.05 -s 3 "$view"
         [[ -z $stderr ]]
     done
@@ -73,7 +73,7 @@ code_up() {
     record healthy
     run -0 alerts "$PRIVATE/healthy"
     [[ -z $output ]]
-    run ! grep 'hwperf\|hinv\|syntax' "$PRIVATE/log/pmie.log"
+    run ! grep 'hwperf\|hinv\|syntax' <(rule_complaints)
 }
 
 @test "a VM that is stolen from, ballooned and swapped is shown and reported" {

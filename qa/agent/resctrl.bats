@@ -221,6 +221,6 @@ labels_are() {
     run -0 --separate-stderr pmrep -a "$PRIVATE/archive" -t 0.1 :hwperf-resctrl
     [[ -z $stderr && $output == *NaN* ]]
     # Across the reset there is no column for the traffic.
-    awk '$2 == "/" && NF == 6 && $4 != "0.0" { rows++; wrong += $4 < 24 || $4 > 26 || $5 != 2 }
+    awk '$2 == "/" && NF >= 5 && $4 ~ /^[0-9]/ && $4 != "0.0" && $5 != "~" { rows++; wrong += $4 < 24 || $4 > 26 || $5 != 2 }
         END { exit wrong || !rows }' <<<"$output"
 }

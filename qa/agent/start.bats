@@ -49,7 +49,9 @@ load common
     for file in pmns help docs/metrics.md; do
         describe $file | diff -u "$PROJECT/$file" -
     done
-    (cd "$PROJECT" && mk/expand-ratios pcp/derived/analysis.ratios | diff -u pcp/derived/hwperf-analysis.conf -)
+    for name in analysis workloads; do
+        (cd "$PROJECT" && mk/expand-ratios pcp/derived/$name.ratios | diff -u pcp/derived/hwperf-$name.conf -)
+    done
 }
 
 @test "newhelp, which Install runs, has nothing to say about the help" {

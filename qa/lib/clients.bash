@@ -40,6 +40,11 @@ alerts() {
     pmie -z -a "$1" -c "$rules" 2>"$PRIVATE/log/pmie.log" | sed -n 's/^syslog .*[0-9]\{4\}: //p' | sort -u
 }
 
+# pmie's log from the last of those, but for its remark on an archive that has no cgroups.
+rule_complaints() {
+    grep -v 'derived.workload.dram_estimate .* instance domain not available' "$PRIVATE/log/pmie.log"
+}
+
 # replayed ARCHIVE METRIC [INSTANCE]: its rate, or its value, over two seconds near the archive's end.
 replayed() {
     pmval -a "$1" -S -2.6 -t 2 -s 2 -f 3 -w 20 ${3:+-i "$3"} "hwperf.$2" |

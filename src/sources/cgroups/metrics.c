@@ -64,6 +64,16 @@ static int fetch_figure(void *self, unsigned item, unsigned instance, struct val
                        value);
 }
 
+static int fetch_all(void *data, unsigned wants_dram, unsigned instance, struct value *value)
+{
+    struct cgroup_metrics *self = data;
+
+    (void)instance;
+    return fetch_event(wants_dram ? &self->figures[0]
+                                  : g_hash_table_lookup(self->events, g_intern_string(TIME_LEAF)),
+                       FAMILY_PERCGROUP, tree_root(self->tree)->number, value);
+}
+
 static int fetch_age(void *self, unsigned unused, unsigned instance, struct value *value)
 {
     const struct node *node = node_at(self, instance);
@@ -95,6 +105,7 @@ static int fetch_folded(void *data, unsigned unused, unsigned instance, struct v
     "A cgroup includes its descendants. It needs the preset cgroups. If there is no value,\n"      \
     "hwperf.source.reason or hwperf.event.reason says why. After a gap it starts again from\n"     \
     "zero."
+#define FOR_RATIOS "with no instance, so that a derived metric can test it for a gap."
 #define RATE_HELP                                                                                  \
     "Between this client's last fetch and this one, so the first has no value. Unlike a rate\n"    \
     "that a client works out, it has the cgroups that were made in between."
@@ -154,6 +165,10 @@ static const struct metric metrics[] = {
     { 130, "cgroup.folded", KIND_STATE, DOMAIN_NONE, fetch_folded, 0,
       "Workloads that have no instance because of the limit",
       "Their counts go to their nearest ancestor that has one. Raise 'limit' in [cgroups]." },
+    { 140, "cgroup.all.time", KIND_COUNTER(UNITS_NANOSECONDS), DOMAIN_NONE, fetch_all, false,
+      "Time on a CPU, in all cgroups", "That of the cgroup /, " FOR_RATIOS },
+    { 141, "cgroup.all.dram_estimate", KIND_COUNTER(UNITS_BYTES), DOMAIN_NONE, fetch_all, true,
+      "An estimate of DRAM traffic, in all cgroups", "That of the cgroup /, " FOR_RATIOS },
     { 0 },
 };
 

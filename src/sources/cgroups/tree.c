@@ -48,7 +48,7 @@ struct tree *tree_new(struct domains *domains, unsigned domain)
         .domains = domains,
         .domain = domain,
         .quantities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .root = { .workload = workload_new("/") },
+        .root = { .number = ROOT_NUMBER, .workload = workload_new("/") },
         .own = { .parent = &tree->root },
         .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, node_free),
         .names = g_hash_table_new(g_str_hash, g_str_equal),
@@ -231,6 +231,11 @@ void tree_name(struct tree *tree, const char *path, const struct workload_names 
         node->former_number = node->number;
     unlist(tree, node);
     list(tree, node);
+}
+
+struct node *tree_root(struct tree *tree)
+{
+    return &tree->root;
 }
 
 struct node *tree_own(struct tree *tree)

@@ -69,6 +69,8 @@ void tree_fold(struct tree *tree, const char *path);
 
 void tree_name(struct tree *tree, const char *path, const struct workload_names *names);
 
+struct node *tree_root(struct tree *tree);
+
 /* The root's own tasks; and the idle tasks, which are no instance and have no ancestor. */
 struct node *tree_own(struct tree *tree);
 struct node *tree_idle(struct tree *tree);
