@@ -37,7 +37,8 @@ code_up() {
     pcp_up
     # shellcheck disable=SC2016 # for the inner shell
     HWPERF_EVENTS=page-faults pcp_spawn sh -c 'trap exit TERM; while "$0" spin; do :; done' "$SUBJECT"
-    pcp_spawn "$PROJECT/build/sampling/hot" spin 600000
+    install -t "$PRIVATE" "$PROJECT/build/sampling/hot"
+    pcp_spawn "$PRIVATE/hot" spin 600000
     eventually 30 value_is hwperf.region.calls root/subject/parent '[1-9]*'
     eventually 30 value_is hwperf.sample.function hot:spin '[1-9]*'
 }

@@ -155,6 +155,7 @@ mark() {
 }
 
 @test "sampling follows the configuration, survives a crash, and leaves nothing when off" {
+    publish_workload
     has_no_sampler() { [[ $(sampler_pid || echo $?) == 1 ]]; }
     pcp_up
     sampling_is 2 '*names no event'

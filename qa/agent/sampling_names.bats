@@ -59,8 +59,35 @@ nothing_is_named() {
     took function late:spin 50
 }
 
+@test "what permissions keep from other users reaches no client, unless that is allowed" {
+    sampling_up "${FAST[@]}" 'stacks = yes'
+    pcp_start_proxy
+    install -d -m 700 "$PRIVATE/home" && install -d "$PRIVATE/home/"{open,jail}
+    variant mine secret_by_mode && chmod 750 "$PRIVATE/mine"
+    variant home/open/theirs secret_by_directory
+    variant home/jail/jailed secret_by_root "$HOT-static"
+    pcp_spawn "$PRIVATE/mine" spin 60000
+    pcp_spawn "$PRIVATE/home/open/theirs" spin 60000
+    pcp_spawn chroot "$PRIVATE/home/jail" /jailed spin 60000
+    # shellcheck disable=SC2016 # the inner shell's number
+    pcp_spawn sh -c 'umask 077 && exec "$0" map secret_by_umask jit 60000 >/tmp/perf-$$.map' "$HOT"
+    map=/tmp/perf-$!.map
+    for program in mine theirs jailed; do
+        took stack "$program,.*\[private\]:\[unknown\]" 20
+    done
+    took function '\[jit\]:\[private\]' 20
+    curl -sf "$PROXY/metrics?names=hwperf.sample.function,hwperf.sample.stack" >"$PRIVATE/served"
+    run -1 grep -E 'secret|(mine|theirs|jailed):' "$PRIVATE/served"
+
+    sample "${FAST[@]}" 'private_names = yes'
+    for name in mine:secret_by_mode theirs:secret_by_directory jailed:secret_by_root '\[jit\]:secret_by_umask'; do
+        took function "$name" 20
+    done
+    rm "$map"
+}
+
 @test "root reads no symbols that a program's user could not" {
-    sampling_up "${FAST[@]}"
+    sampling_up "${FAST[@]}" 'private_names = yes'
     variant sealed secret
     chmod 711 "$PRIVATE/sealed"
     setpriv --reuid 4000 --regid 4000 --clear-groups "$PRIVATE/sealed" spin 50
@@ -223,7 +250,7 @@ SCRIPT
     goes_on_unnamed
     nothing_is_named '^\[jit\]:secret'
 
-    install -o 4000 /dev/null "$map"
+    install -o 4000 -m 644 /dev/null "$map"
     printf 'nonsense\n%s first\n' "$range" | dd of="$map" conv=nocreat status=none
     took function '\[jit\]:first' 20
     echo "$range Lambda/0x00007f0012345678" | dd of="$map" conv=nocreat,notrunc oflag=append status=none

@@ -14,9 +14,16 @@ sampling_is() {
         eventually 30 value_is hwperf.source.state sampling "$1"
 }
 
+# The project may lie in a private directory, from which no names are served.
+publish_workload() {
+    install -D -t "$PRIVATE/bin" "$PROJECT"/build/sampling/hot*
+    HOT=$PRIVATE/bin/hot
+}
+
 # sampling_up SETTING...
 sampling_up() {
     sample "$@"
+    publish_workload
     pcp_up && sampling_is 0
 }
 

@@ -45,7 +45,8 @@ struct broker_request {
 };
 
 struct broker_reply {
-    int error; /* an errno, or 0 */
+    int error;     /* an errno, or 0 */
+    bool may_name; /* otherwise the file is private, and nothing that names its code is sent */
     struct stamp stamp;
     uint64_t offset; /* where the text begins; later than asked if it is too long */
 };

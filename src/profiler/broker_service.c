@@ -1,6 +1,7 @@
 #include "profiler/broker_service.h"
 
 #include "profiler/loader.h"
+#include "profiler/privacy.h"
 #include "profiler/synthesize.h"
 #include "symbols/kernel.h"
 #include "util/descriptors.h"
@@ -65,12 +66,22 @@ static struct found own_vdso(void)
     return found;
 }
 
-static void find_file(const struct broker_request *request, struct broker_result *result)
+static bool may_name(const struct plan *plan, const struct found *file, const char *path)
+{
+    return sampling_of(plan)->options.private_names || privacy_is_public(file, path);
+}
+
+static void find_file(const struct plan *plan, const struct broker_request *request,
+                      struct broker_result *result)
 {
     const struct found found = request->file.inode ? finder_mapped_file(request) : own_vdso();
 
-    result->reply = (struct broker_reply){ found.fd < 0 ? ENOENT : 0, found.stamp, 0 };
-    if (found.fd >= 0 && request->kind == BROKER_LOAD) {
+    result->reply = (struct broker_reply){
+        .error = found.fd < 0 ? ENOENT : 0,
+        .may_name = !request->file.inode || may_name(plan, &found, request->path),
+        .stamp = found.stamp,
+    };
+    if (found.fd >= 0 && request->kind == BROKER_LOAD && result->reply.may_name) {
         const int file = new_file();
 
         attach(result, file, loader_run(&found, request->path, file));
@@ -99,14 +110,19 @@ static void read_kernel(const struct broker_request *request, struct broker_resu
     fclose(kallsyms);
 }
 
-static void read_jit_map(const struct broker_request *request, struct broker_result *result)
+static void read_jit_map(const struct plan *plan, const struct broker_request *request,
+                         struct broker_result *result)
 {
     const struct found found = finder_jit_map(request);
     const uint64_t size = found.stamp.size;
 
-    result->reply = (struct broker_reply){ found.fd < 0 ? ENOENT : 0, found.stamp,
-                                           MAX(request->offset, size - MIN(size, JIT_TEXT_LIMIT)) };
-    if (found.fd >= 0 && !stamp_equal(&found.stamp, &request->known)) {
+    result->reply = (struct broker_reply){
+        .error = found.fd < 0 ? ENOENT : 0,
+        .may_name = found.fd >= 0 && may_name(plan, &found, JIT_MAP_PREFIX),
+        .stamp = found.stamp,
+        .offset = MAX(request->offset, size - MIN(size, JIT_TEXT_LIMIT)),
+    };
+    if (result->reply.may_name && !stamp_equal(&found.stamp, &request->known)) {
         const int file = new_file();
         off_t offset = (off_t)result->reply.offset;
 
@@ -128,13 +144,13 @@ static void run(const struct plan *plan, const struct broker_request *request,
         break;
     case BROKER_IDENTIFY:
     case BROKER_LOAD:
-        find_file(request, result);
+        find_file(plan, request, result);
         break;
     case BROKER_KERNEL:
         read_kernel(request, result);
         break;
     case BROKER_JIT:
-        read_jit_map(request, result);
+        read_jit_map(plan, request, result);
         break;
     default:
         result->reply.error = EINVAL;

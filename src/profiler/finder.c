@@ -145,8 +145,8 @@ struct found finder_jit_map(const struct broker_request *request)
     g_autofree char *status = file_text("/proc/%u/status", request->pid);
     g_auto(GStrv) numbers = status_words(status ?: "", "NStgid");
     const unsigned depth = g_strv_length(numbers);
-    g_autofree char *path = depth ? g_strdup_printf("/tmp/perf-%s.map", numbers[depth - 1])
-                                  : g_strdup_printf("/tmp/perf-%u.map", request->pid);
+    g_autofree char *path = depth ? g_strdup_printf(JIT_MAP_PREFIX "%s.map", numbers[depth - 1])
+                                  : g_strdup_printf(JIT_MAP_PREFIX "%u.map", request->pid);
     struct found found = { .fd = -1, .root = open_in_proc(request->pid, "root") };
     const int handle = path_below(found.root, path, O_NOFOLLOW);
     const uint64_t since_alive = clock_now() - request->alive_at;

@@ -3,6 +3,8 @@
 
 #include "profiler/broker.h"
 
+#define JIT_MAP_PREFIX "/tmp/perf-"
+
 struct found {
     int fd;   /* -1 unless it is certainly the right file */
     int root; /* the root directory below which it is or was, or -1 */

@@ -80,6 +80,10 @@ static bool read_more(struct jit *jit, struct broker_request *request, struct br
     jit->good_until = clock_now();
 
     g_autoptr(GBytes) bytes = broker_fetch(broker, request, &reply);
+    if (!reply.error && !reply.may_name) {
+        forget(jit);
+        *jit = (struct jit){ .good_until = clock_now(), .is_private = true };
+    }
     /* If the process has gone, what was read while it ran is the best there is. */
     if (!bytes)
         return true;
@@ -95,6 +99,7 @@ static bool read_more(struct jit *jit, struct broker_request *request, struct br
     const char *start = reply.offset == jit->offset ? text : memchr(text, '\n', size);
     const size_t skipped = start ? (size_t)(start - text) : size;
     jit->stamp = reply.stamp;
+    jit->is_private = false;
     jit->good_until += size * REST_PER_BYTE;
     jit_parse(jit, text + skipped, size - skipped, reply.offset + skipped, spent);
     return true;

@@ -12,6 +12,7 @@ struct jit {
     uint64_t offset;     /* of the last line that was read */
     char *last_line;     /* still there if the file has only grown; or NULL */
     uint64_t good_until; /* earlier samples need no new reading */
+    bool is_private;     /* so it has no names */
 };
 
 void jit_free(struct jit *jit);

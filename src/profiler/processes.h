@@ -14,6 +14,7 @@ struct mapping {
 
     /* For the symbolizer. */
     bool is_identified;
+    bool may_name;
     struct stamp stamp;
     struct module *module;
     unsigned epoch;

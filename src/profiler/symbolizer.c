@@ -32,6 +32,7 @@ struct module {
 struct sighting {
     struct stamp stamp;
     uint64_t from, until;
+    bool may_name;
 };
 
 struct answer {
@@ -181,16 +182,19 @@ static void identify(struct symbolizer *symbolizer, struct mapping *mapping,
         request->kind = BROKER_IDENTIFY;
 
         const struct broker_reply reply = broker_call(symbolizer->broker, request).reply;
+        mapping->may_name = reply.may_name;
         if (reply.error)
             return;
 
         const bool same = sighting && stamp_equal(&sighting->stamp, &reply.stamp);
         const struct sighting fresh = { reply.stamp,
-                                        MIN(file->mapped_at, same ? sighting->from : NEVER), now };
+                                        MIN(file->mapped_at, same ? sighting->from : NEVER), now,
+                                        reply.may_name };
         sighting = g_memdup2(&fresh, sizeof(fresh));
         g_hash_table_insert(symbolizer->sightings, g_steal_pointer(&key), sighting);
     }
     mapping->stamp = sighting->stamp;
+    mapping->may_name = sighting->may_name;
     mapping->is_identified = true;
 }
 
@@ -223,14 +227,15 @@ static char *label_module(const struct mapping *mapping)
     const char *slash = strrchr(mapping->path, '/');
     const char *name = slash ? slash + 1 : mapping->path;
 
-    return mapping->file.inode ? label_of(name, strnlen(name, NAME_MAX)) : g_strdup(name);
+    if (!mapping->file.inode)
+        return g_strdup(name);
+    return mapping->may_name ? label_of(name, strnlen(name, NAME_MAX)) : g_strdup(PRIVATE_NAME);
 }
 
 static struct module *find_module(struct symbolizer *symbolizer,
                                   const struct sampled_process *process, struct mapping *mapping)
 {
     static const struct stamp no_file;
-    g_autofree char *label = label_module(mapping);
     struct broker_request request = { .pid = process->pid,
                                       .parent = process->parent,
                                       .file = mapping->file };
@@ -240,6 +245,7 @@ static struct module *find_module(struct symbolizer *symbolizer,
     if (!mapping->is_identified && can_have_symbols(mapping))
         identify(symbolizer, mapping, &request);
 
+    g_autofree char *label = label_module(mapping);
     g_autofree char *key = module_key(&mapping->stamp, label);
     struct module *module = g_hash_table_lookup(symbolizer->modules, key);
     if (module)
@@ -264,6 +270,9 @@ static const char *name_jitted(struct symbolizer *symbolizer, struct sampled_pro
         symbolizer->jit_labels = g_string_chunk_new(PATH_MAX);
     jit_refresh(process->jit, process->pid, time, symbolizer->broker,
                 &symbolizer->processes->spent);
+
+    if (process->jit->is_private)
+        return JIT_MODULE ":" PRIVATE_NAME;
 
     const char *label = ranges_find(process->jit->names, address);
     return label ? g_string_chunk_insert_const(symbolizer->jit_labels, label)

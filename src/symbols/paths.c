@@ -3,6 +3,7 @@
 #include "util/descriptors.h"
 
 #include <fcntl.h>
+#include <glib.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -28,4 +29,11 @@ int path_read(int handle)
         fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     close_any(handle);
     return fd;
+}
+
+char *path_of(int fd)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+
+    return g_file_read_link(link, NULL);
 }

@@ -1,4 +1,4 @@
-/* Opening paths that other users control. Each returns a descriptor, or -1. */
+/* Opening paths that other users control. A descriptor is -1 on failure. */
 #pragma once
 
 /*
@@ -9,3 +9,6 @@ int path_below(int root, const char *path, int flags);
 
 /* Closes an O_PATH descriptor, and opens its file for reading if that is a regular one. */
 int path_read(int handle);
+
+/* Where an open file is, as far as the kernel can tell this process; or NULL. Free it. */
+char *path_of(int fd);

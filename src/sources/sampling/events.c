@@ -119,7 +119,7 @@ GBytes *sampling_signature(const struct plan *plan)
 {
     const struct sampling_options *options = &sampling_of(plan)->options;
     const uint64_t settings[] = { options->frequency, options->period, options->stacks,
-                                  options->buffer };
+                                  options->buffer, options->private_names };
     GByteArray *signature = g_byte_array_new();
 
     g_byte_array_append(signature, (const uint8_t *)settings, sizeof(settings));

@@ -17,6 +17,7 @@ enum order {
 };
 
 #define UNKNOWN_NAME "[unknown]"
+#define PRIVATE_NAME "[private]"
 #define STACK_NAME_LIMIT 8192
 #define UPDATE_LIMIT 65536 /* bytes in one message, which holds any number of items */
 

@@ -56,6 +56,7 @@ static const struct key keys[] = {
     { "frequency", set_rate, .least = 1, 100000 },
     { "period", set_rate, .least = 1, INT64_MAX },
     { "stacks", key_set_flag, AT(options.stacks) },
+    { "private_names", key_set_flag, AT(options.private_names) },
     { "buffer", set_buffer, AT(options.buffer), .most = 65536 },
     { "instances", key_set_number, AT(options.instances), 1, 100000 },
     { "idle", key_set_number, AT(options.idle), 1, 86400 },

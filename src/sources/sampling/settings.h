@@ -9,6 +9,7 @@ struct sampling_options {
     uint32_t frequency; /* samples a second on each CPU, unless there is a period */
     uint64_t period;    /* events for each sample, or 0 */
     bool stacks;
+    bool private_names; /* names are served even from files that not everyone may read */
     uint32_t buffer;    /* bytes for each CPU */
     uint32_t instances; /* for each breakdown */
     uint32_t idle;      /* seconds without a sample before an instance may be evicted */
