@@ -175,6 +175,27 @@ static void cplusplus_names_are_demangled_within_bounds(void **state)
     assert_string_equal(abandoned, slow->str);
 }
 
+/* As rustc 1.95 mangles them, in its older scheme and in v0. */
+static void rust_names_are_demangled_without_their_hashes(void **state)
+{
+    static const char *const names[][2] = {
+        { "_ZN3app4main17h72769ddfa41acab1E", "app::main" },
+        { "_ZN3app8geometry13Grid$LT$T$GT$4area17h55b29467211b31e7E",
+          "app::geometry::Grid<T>::area" },
+        { "_RNvMNtCscAEuU5ehQ2G_3app8geometryINtB2_4GridmE4areaB4_",
+          "<app::geometry::Grid<u32>>::area" },
+        { "_RNvCscAEuU5ehQ2G_3app4main.llvm.123", "app::main" },
+        { "_Reset", "_Reset" },
+    };
+
+    (void)state;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *plain = demangle(names[i][0]);
+
+        assert_string_equal(plain, names[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +205,7 @@ int main(void)
         cmocka_unit_test(other_builds_and_other_files_are_refused),
         cmocka_unit_test(corrupt_files_are_survived),
         cmocka_unit_test(cplusplus_names_are_demangled_within_bounds),
+        cmocka_unit_test(rust_names_are_demangled_without_their_hashes),
     };
 
     return cmocka_run_group_tests(tests, build, clean);

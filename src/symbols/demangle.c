@@ -12,7 +12,8 @@
 
 enum outcome { RUNNING, FINISHED, TOO_LONG, GIVEN_UP };
 
-/* The demangler's callback form neither allocates nor locks, so it is safe to jump out of. */
+/* The demanglers' callback forms hold no lock while they call back, so they can be jumped out of.
+ */
 static struct {
     sigjmp_buf escape;
     char text[SYMBOL_LIMIT];
@@ -45,6 +46,12 @@ static enum outcome run(const char *name)
     job.length = 0;
     switch (sigsetjmp(job.escape, false)) {
     case RUNNING:
+        /* Rust's older names are valid C++ too. This one may allocate, so no timer may cut it. */
+        if (rust_demangle_callback(name, 0, on_text, NULL)) {
+            outcome = FINISHED;
+            break;
+        }
+        job.length = 0;
         setitimer(ITIMER_VIRTUAL, &patience, NULL);
         if (cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI, on_text, NULL))
             outcome = FINISHED;
@@ -64,7 +71,7 @@ char *demangle(const char *name)
     const struct sigaction action = { .sa_handler = on_timeout, .sa_flags = SA_NODEFER };
     struct sigaction before;
 
-    if (!g_str_has_prefix(name, "_Z"))
+    if (!g_str_has_prefix(name, "_Z") && !g_str_has_prefix(name, "_R"))
         return g_strdup(name);
     sigaction(SIGVTALRM, &action, &before);
 

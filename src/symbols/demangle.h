@@ -1,4 +1,4 @@
-/* C++ names as their authors wrote them. */
+/* C++ and Rust names as their authors wrote them. */
 #pragma once
 
 /*
