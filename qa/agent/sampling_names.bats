@@ -225,6 +225,18 @@ SCRIPT
     { kill -KILL "$box" && pcp_stop "$box"; } 2>/dev/null
 }
 
+@test "a program that has exited is found in a chroot where another was seen" {
+    sampling_up "${FAST[@]}"
+    mkdir "$PRIVATE/jail"
+    variant jail/first in_first "$HOT-static"
+    variant jail/brief in_brief "$HOT-static"
+    pcp_spawn chroot "$PRIVATE/jail" /first spin 60000
+    took function first:in_first 20
+    pcp_stop $!
+    unseen chroot "$PRIVATE/jail" /brief spin 50
+    took function brief:in_brief 50
+}
+
 @test "a JIT map is followed as it changes, and refused unless it is the process's own" {
     sampling_up "${FAST[@]}"
     cp "$HOT" "$PRIVATE/hot"

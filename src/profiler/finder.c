@@ -17,6 +17,11 @@
 #define STARTTIME_FIELD 20                /* of /proc/PID/stat, counting from after the name */
 #define FILE_CLOCK_LAG (20 * MILLISECOND) /* files are stamped with the time of the last tick */
 
+#define CHROOT_LIMIT 16
+
+/* Those in which programs were last seen, the latest first. Descriptors would keep them mounted. */
+static GQueue chroots = G_QUEUE_INIT;
+
 static struct stamp stamp_of(const struct stat *info)
 {
     return (struct stamp){ info->st_dev, info->st_ino, (uint64_t)info->st_size,
@@ -94,6 +99,37 @@ static bool accept_file(struct found *found, int handle, const struct mapped_fil
     return found->fd >= 0;
 }
 
+static void remember_chroot(int root)
+{
+    g_autofree char *path = path_of(root);
+
+    if (!path || g_str_equal(path, "/"))
+        return;
+
+    GList *known = g_queue_find_custom(&chroots, path, (GCompareFunc)strcmp);
+    if (known || chroots.length == CHROOT_LIMIT) {
+        known = known ?: chroots.tail;
+        g_free(known->data);
+        g_queue_delete_link(&chroots, known);
+    }
+    g_queue_push_head(&chroots, g_steal_pointer(&path));
+}
+
+/* The kernel tells a path as the process saw it, and its parent may be outside its chroot. */
+static void search_chroots(struct found *found, const struct broker_request *request)
+{
+    for (const GList *link = chroots.head; link && found->fd < 0; link = link->next) {
+        int root = path_below(found->root, link->data, O_DIRECTORY);
+
+        if (accept_file(found, path_below(root, request->path, 0), &request->file, false)) {
+            close(found->root);
+            found->root = root;
+        } else {
+            close_any(root);
+        }
+    }
+}
+
 struct found finder_mapped_file(const struct broker_request *request)
 {
     const struct mapped_file *file = &request->file;
@@ -111,6 +147,9 @@ struct found finder_mapped_file(const struct broker_request *request)
         found.root = open_in_proc(viewers[i], "root");
         accept_file(&found, path_below(found.root, request->path, 0), file, false);
     }
+    search_chroots(&found, request);
+    if (found.fd >= 0)
+        remember_chroot(found.root);
     return found;
 }
 
