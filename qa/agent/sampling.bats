@@ -235,6 +235,6 @@ mark() {
     refused ':4: a clock'\''s period is in nanoseconds' 'event = cpu-clock' 'period = 100'
     refused ":5: unknown event 'page-fault'" 'event = cs' 'companion = page-fault'
     refused 'power of two' 'event = cs' 'buffer = 100'
-    refused 'yes or no' 'event = cs' 'stacks = maybe'
+    refused 'yes, no or frame-pointers' 'event = cs' 'stacks = maybe'
     refused "no group 'no-such'" 'event = cs' 'group = no-such'
 }

@@ -41,7 +41,7 @@ nothing_is_named() {
     "$HOT" fork library 100 clock 100 faults 50000
     took function 'cxx:space::work\(int%2C%20long\)' 50
     took function parted:spin 50
-    took function 'bare:\[unknown\]' 50
+    took function 'bare:\[0x[0-9a-f]+\]' 50
     took function 'corrupt:\[unknown\]' 50
     took function 'libc.so.6:random.*' 30
     took function '\[vdso\]:.*time' 10
@@ -53,7 +53,7 @@ nothing_is_named() {
     part_from_symbols late "$PRIVATE/late.debug"
     mv "$PRIVATE"/{late.debug,away}
     pcp_spawn "$PRIVATE/late" spin 60000
-    took function 'late:\[unknown\]' 50
+    took function 'late:\[0x[0-9a-f]+\]' 50
     mv "$PRIVATE"/{away,late.debug}
     kill -HUP "$(agent_pid)"
     took function late:spin 50
@@ -103,7 +103,7 @@ nothing_is_named() {
         kill -CONT $!
     }
     unseen swap
-    took function 'moved:\[unknown\]' 50
+    took function 'moved:\[0x[0-9a-f]+\]' 50
 
     # The same path and inode number lead to a private file, on a file system that hides its device.
     mkdir "$PRIVATE"/{lower,empty,place}

@@ -1,6 +1,7 @@
 /*
  * hot STEP...: a program whose profile is known. It takes these steps in order:
  *   spin MS, deep MS, clock MS, library MS, jit MS   use that much CPU time in one place
+ *   heavy MS, signalled MS   the same, below a frame of 4 KiB or in a signal's handler
  *   split MS    use it 60/30/10 in three functions
  *   faults N    cause N page faults, every fourth in the kernel
  *   map NAME    print a line for perf-PID.map that gives the jitted code that name
@@ -61,6 +62,27 @@ static void deep(void)
     descend(DEPTH);
 }
 
+static void heavy(void)
+{
+    volatile char room[4096];
+
+    room[0] = 0;
+    spin();
+    room[1] = room[0];
+}
+
+static void on_signal(int number)
+{
+    (void)number;
+    spin();
+}
+
+static void signalled(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
+    kill(getpid(), SIGUSR1);
+}
+
 static void ask_time(void)
 {
     for (int i = 0; i < TURNS; i++)
@@ -107,7 +129,8 @@ static void burn(const char *step, long amount)
         const char *step;
         void (*work)(void);
     } works[] = { { "spin", spin },      { "split", split },          { "deep", deep },
-                  { "clock", ask_time }, { "library", call_library }, { "jit", jit } };
+                  { "clock", ask_time }, { "library", call_library }, { "jit", jit },
+                  { "heavy", heavy },    { "signalled", signalled } };
 
     for (size_t i = 0; i < sizeof(works) / sizeof(*works); i++)
         if (strcmp(step, works[i].step) == 0)

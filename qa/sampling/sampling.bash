@@ -69,3 +69,32 @@ all_is_accounted_for() {
 is_stopped() {
     grep -q '^State:.T' "/proc/$1/status"
 }
+
+# debian_work PROGRAM ROUNDS [WRAPPER...]: a copy of sqlite3, xz or python3, called my-PROGRAM, works
+# for some tenths of a second each round. Debian builds them without frame pointers.
+debian_work() {
+    local program=$PRIVATE/my-$1
+    [[ -e $program ]] || cp "/usr/bin/$1" "$program"
+    case $1 in
+    sqlite3)
+        "${@:3}" "$program" :memory: "create table t(a, b); create index i on t(b);
+            with recursive n(x) as (select 1 union all select x + 1 from n limit $2 * 100000)
+            insert into t select x, hex(randomblob(8)) from n; select count(distinct substr(b, 1, 5)) from t"
+        ;;
+    xz) for _ in $(seq "$2"); do head -c 1000000 /usr/bin/python3; done | "${@:3}" "$program" -T1 --lzma2=dict=256KiB ;;
+    python3)
+        PYTHONHOME=/usr "${@:3}" "$program" -c "import json, re
+for _ in range($2 * 3):
+    text = json.dumps([{'n': n, 's': str(n * n)} for n in range(30000)])
+    sorted(json.loads(text), key=lambda row: row['s']), re.findall(r'\\d+7', text)"
+        ;;
+    esac >/dev/null
+}
+
+# agreement_with_perf PROGRAM ROUNDS PERF_OPTION...: prints what qa/sampling/agreement finds.
+agreement_with_perf() {
+    debian_work "$1" "$2" perf record -q -N -B -m 4M --call-graph dwarf,16384 "${@:3}" -o "$PRIVATE/perf.data" --
+    perf script -i "$PRIVATE/perf.data" -F ip,sym,dso --no-inline >"$PRIVATE/theirs" 2>/dev/null
+    eventually 60 weighs_at_least command "my-$1" 1 >&2
+    shares stack | grep "^my-$1," | "$PROJECT/qa/sampling/agreement" "$PRIVATE/theirs" -
+}

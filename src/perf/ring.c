@@ -95,7 +95,8 @@ bool ring_parse_sample(const struct perf_event_header *record, uint64_t sample_t
 {
     const uint64_t known = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                            PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
-                           PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN;
+                           PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+                           PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP;
     const uint64_t *start = (const void *)record;
     struct words words = { start + 1, start + record->size / sizeof(uint64_t) };
     uint32_t task[2] = { 0 }, cpu[2] = { 0 };
@@ -117,7 +118,39 @@ bool ring_parse_sample(const struct perf_event_header *record, uint64_t sample_t
     sample->pid = task[0];
     sample->tid = task[1];
     sample->cpu = cpu[0];
+    sample->rest = words.at;
+    sample->end = words.end;
     return whole;
+}
+
+static bool skip(struct words *words, uint64_t count)
+{
+    if (count > (uint64_t)(words->end - words->at))
+        return false;
+    words->at += count;
+    return true;
+}
+
+bool ring_parse_context(const struct ring_sample *sample, uint64_t sample_type,
+                        unsigned register_count, struct ring_context *context)
+{
+    struct words words = { sample->rest, sample->end };
+    uint64_t abi = PERF_SAMPLE_REGS_ABI_NONE, room = 0;
+    struct ring_context found = { 0 };
+
+    *context = found;
+    if (!take(&words, sample_type & PERF_SAMPLE_REGS_USER, &abi))
+        return false;
+    found.registers = abi == PERF_SAMPLE_REGS_ABI_64 ? words.at : NULL;
+    if (!skip(&words, abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : register_count) ||
+        !take(&words, sample_type & PERF_SAMPLE_STACK_USER, &room))
+        return false;
+    found.stack = (const void *)words.at;
+    if (!skip(&words, room / sizeof(uint64_t)) || !take(&words, room, &found.stack_size) ||
+        found.stack_size > room || !take(&words, sample_type & PERF_SAMPLE_CGROUP, &found.cgroup))
+        return false;
+    *context = found;
+    return true;
 }
 
 uint64_t ring_lost(const struct perf_event_header *record)

@@ -46,15 +46,28 @@ struct ring_sample {
     const uint64_t *values;
     uint64_t frame_count; /* innermost first, with the kernel's PERF_CONTEXT_* marks */
     const uint64_t *frames;
+    const uint64_t *rest, *end; /* the words that follow those */
+};
+
+/* What follows in a sample that ring_parse_sample has read. */
+struct ring_context {
+    const uint64_t *registers; /* NULL unless they are a 64-bit process's */
+    uint64_t stack_size;       /* in bytes, from the stack pointer up */
+    const unsigned char *stack;
+    uint64_t cgroup;
 };
 
 /*
  * `sample_type` is the event's, and may hold PERF_SAMPLE_IDENTIFIER, IP, TID, TIME, CPU, PERIOD,
- * READ (with a read_format of exactly PERF_FORMAT_GROUP) and CALLCHAIN. False if it holds anything
- * else, or if the record is not such a sample.
+ * READ (with a read_format of exactly PERF_FORMAT_GROUP) and CALLCHAIN, and what ring_parse_context
+ * reads. False if it holds anything else, or if the record is not such a sample.
  */
 bool ring_parse_sample(const struct perf_event_header *record, uint64_t sample_type,
                        struct ring_sample *sample);
+
+/* Reads PERF_SAMPLE_REGS_USER, of that many registers, STACK_USER and CGROUP. */
+bool ring_parse_context(const struct ring_sample *sample, uint64_t sample_type,
+                        unsigned register_count, struct ring_context *context);
 
 /* How many records the kernel had no room for, if this is a PERF_RECORD_LOST; else 0. */
 uint64_t ring_lost(const struct perf_event_header *record);

@@ -27,6 +27,22 @@ void broker_result_close(struct broker_result result)
     close_all(result.fds, result.count);
 }
 
+bool broker_await(struct broker *broker, int socket, uint64_t deadline)
+{
+    for (;;) {
+        const uint64_t now = clock_now();
+
+        if (now - broker->called_at >= MEANWHILE) {
+            broker->meanwhile(broker->data);
+            broker->called_at = now;
+        }
+        if (readable_by(socket, clock_now() + MEANWHILE))
+            return true;
+        if (now > deadline)
+            return false;
+    }
+}
+
 struct broker_result broker_call(struct broker *broker, const struct broker_request *request)
 {
     const uint64_t deadline = clock_now() + PATIENCE;
@@ -35,32 +51,32 @@ struct broker_result broker_call(struct broker *broker, const struct broker_requ
         broker_result_close(receive(broker));
         broker->overdue = false;
     }
-    if (!broker->overdue)
+    if (!broker->overdue) {
         message_send(broker->socket, request, sizeof(*request), NULL, 0);
-    while (!broker->overdue) {
-        const uint64_t now = clock_now();
-
-        if (now - broker->called_at >= MEANWHILE) {
-            broker->meanwhile(broker->data);
-            broker->called_at = now;
-        }
-        if (readable_by(broker->socket, clock_now() + MEANWHILE))
+        if (broker_await(broker, broker->socket, deadline))
             return receive(broker);
-        broker->overdue = now > deadline;
+        broker->overdue = true;
     }
     return (struct broker_result){ .reply.error = ETIMEDOUT };
+}
+
+GBytes *broker_result_bytes(const struct broker_result *result, unsigned index)
+{
+    g_autoptr(GMappedFile) file =
+        index < result->count ? g_mapped_file_new_from_fd(result->fds[index], FALSE, NULL) : NULL;
+
+    return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
 GBytes *broker_fetch(struct broker *broker, const struct broker_request *request,
                      struct broker_reply *reply)
 {
     const struct broker_result result = broker_call(broker, request);
-    g_autoptr(GMappedFile) file =
-        result.count ? g_mapped_file_new_from_fd(result.fds[0], FALSE, NULL) : NULL;
+    GBytes *bytes = broker_result_bytes(&result, 0);
 
     broker_result_close(result);
     *reply = result.reply;
-    return file ? g_mapped_file_get_bytes(file) : NULL;
+    return bytes;
 }
 
 bool stamp_equal(const struct stamp *left, const struct stamp *right)

@@ -1,6 +1,6 @@
 /*
  * What the profiler, which has no privilege, may ask of the broker, which has. Each request gets
- * one reply. The profiler never gets a mapped file itself: only the symbols that are in it.
+ * one reply. The profiler never gets a mapped file itself: only its symbols and its outline.
  */
 #pragma once
 
@@ -15,9 +15,10 @@ enum broker_task {
     BROKER_OPEN,      /* the descriptors of sampling_open */
     BROKER_PROCESSES, /* a file of records that describe every process as if it were new */
     BROKER_IDENTIFY,  /* the stamp of a mapped file */
-    BROKER_LOAD,      /* that, and its table */
+    BROKER_LOAD,      /* that, its table and its outline */
     BROKER_KERNEL,    /* the kernel's stamp and, if that is new, its table */
     BROKER_JIT,       /* the stamp of a perf-PID.map and, if that is new, its text from `offset` */
+    BROKER_DECODER,   /* the socket of a new decoder, which replaces the last */
 };
 
 /* Differs whenever a file's contents may. */
@@ -66,9 +67,15 @@ struct broker {
     bool overdue; /* the broker is stuck, on a dead file server perhaps; requests fail until then */
 };
 
+/* Waits for a socket to be readable, and calls `meanwhile`. False once the deadline has passed. */
+bool broker_await(struct broker *broker, int socket, uint64_t deadline);
+
 /* The caller closes the descriptors. Without a timely reply, the error is ETIMEDOUT. */
 struct broker_result broker_call(struct broker *broker, const struct broker_request *request);
 void broker_result_close(struct broker_result result);
+
+/* The contents of one of its files, or NULL. */
+GBytes *broker_result_bytes(const struct broker_result *result, unsigned index);
 
 /* For a request that yields a file: its contents, or NULL. */
 GBytes *broker_fetch(struct broker *broker, const struct broker_request *request,

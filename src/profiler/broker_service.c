@@ -1,9 +1,11 @@
 #include "profiler/broker_service.h"
 
+#include "profiler/decoder.h"
 #include "profiler/loader.h"
 #include "profiler/privacy.h"
 #include "profiler/synthesize.h"
 #include "symbols/kernel.h"
+#include "util/child.h"
 #include "util/descriptors.h"
 #include "util/files.h"
 #include "util/message.h"
@@ -71,6 +73,21 @@ static bool may_name(const struct plan *plan, const struct found *file, const ch
     return sampling_of(plan)->options.private_names || privacy_is_public(file, path);
 }
 
+static void load_file(const struct plan *plan, const struct found *file, const char *path,
+                      struct broker_result *result)
+{
+    const bool wants_rules = sampling_unwinds(sampling_of(plan));
+
+    if (!result->reply.may_name && !wants_rules)
+        return;
+
+    const struct loading loading = { path, result->reply.may_name, wants_rules, new_file(),
+                                     new_file() };
+    const bool is_loaded = loader_run(file, &loading);
+    attach(result, loading.table, is_loaded);
+    attach(result, loading.outline, result->count);
+}
+
 static void find_file(const struct plan *plan, const struct broker_request *request,
                       struct broker_result *result)
 {
@@ -81,11 +98,8 @@ static void find_file(const struct plan *plan, const struct broker_request *requ
         .may_name = !request->file.inode || may_name(plan, &found, request->path),
         .stamp = found.stamp,
     };
-    if (found.fd >= 0 && request->kind == BROKER_LOAD && result->reply.may_name) {
-        const int file = new_file();
-
-        attach(result, file, loader_run(&found, request->path, file));
-    }
+    if (found.fd >= 0 && request->kind == BROKER_LOAD)
+        load_file(plan, &found, request->path, result);
     found_close(found);
 }
 
@@ -132,8 +146,16 @@ static void read_jit_map(const struct plan *plan, const struct broker_request *r
     found_close(found);
 }
 
-static void run(const struct plan *plan, const struct broker_request *request,
-                struct broker_result *result)
+static void start_decoder(struct child *decoder, struct broker_result *result)
+{
+    child_stop(decoder);
+    if (child_start(decoder, "hwperf-decoder", decoder_serve, NULL, NULL) &&
+        (result->fds[0] = dup(decoder->socket)) >= 0)
+        result->count = 1;
+}
+
+static void run(const struct plan *plan, struct child *decoder,
+                const struct broker_request *request, struct broker_result *result)
 {
     switch (request->kind) {
     case BROKER_OPEN:
@@ -152,6 +174,9 @@ static void run(const struct plan *plan, const struct broker_request *request,
     case BROKER_JIT:
         read_jit_map(plan, request, result);
         break;
+    case BROKER_DECODER:
+        start_decoder(decoder, result);
+        break;
     default:
         result->reply.error = EINVAL;
     }
@@ -160,13 +185,15 @@ static void run(const struct plan *plan, const struct broker_request *request,
 void broker_serve(int socket, const struct plan *plan)
 {
     struct broker_request request;
+    struct child decoder = { 0 };
 
     while (message_receive(socket, &request, sizeof(request), NULL, NULL)) {
         struct broker_result result = { 0 };
 
         request.path[sizeof(request.path) - 1] = '\0';
-        run(plan, &request, &result);
+        run(plan, &decoder, &request, &result);
         message_send(socket, &result.reply, sizeof(result.reply), result.fds, result.count);
         broker_result_close(result);
     }
+    child_stop(&decoder);
 }

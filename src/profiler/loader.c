@@ -1,5 +1,6 @@
 #include "profiler/loader.h"
 
+#include "symbols/outline.h"
 #include "symbols/paths.h"
 #include "symbols/symbols.h"
 #include "util/child.h"
@@ -15,7 +16,7 @@
 
 #define MEMORY_ALLOWANCE (4 * TABLE_SIZE_LIMIT)
 
-enum { FD_OUT, FD_FILE, FD_ROOT, FD_DIRECTORY, FD_COUNT };
+enum { FD_TABLE, FD_OUTLINE, FD_FILE, FD_ROOT, FD_DIRECTORY, FD_COUNT };
 
 bool write_bytes(int fd, GBytes *bytes)
 {
@@ -25,7 +26,7 @@ bool write_bytes(int fd, GBytes *bytes)
     return write(fd, data, size) == (ssize_t)size;
 }
 
-static void limit_memory(void)
+void limit_memory(void)
 {
     g_autofree char *pages = file_text("/proc/self/statm");
     const rlim_t limit =
@@ -34,8 +35,9 @@ static void limit_memory(void)
     setrlimit(RLIMIT_AS, &(struct rlimit){ limit, limit });
 }
 
-static void load(int socket, void *path)
+static void load(int socket, void *data)
 {
+    const struct loading *loading = data;
     int fds[MESSAGE_FD_LIMIT] = { [FD_ROOT] = -1, [FD_DIRECTORY] = -1 };
     unsigned count = 0;
     char token = 0;
@@ -44,9 +46,12 @@ static void load(int socket, void *path)
     if (!message_receive(socket, &token, sizeof(token), fds, &count) || count <= FD_FILE)
         return;
 
-    const struct debug_places places = { fds[FD_ROOT], fds[FD_DIRECTORY], path };
-    const struct table *table = symbols_read(fds[FD_FILE], &places, NULL, NULL);
-    if (table && write_bytes(fds[FD_OUT], table_bytes(table)))
+    const struct debug_places places = { fds[FD_ROOT], fds[FD_DIRECTORY], loading->path };
+    const struct table *table =
+        loading->may_name ? symbols_read(fds[FD_FILE], &places, NULL, NULL) : NULL;
+    g_autoptr(GBytes) outline = outline_read(fds[FD_FILE], table, loading->wants_rules);
+    if ((!table || write_bytes(fds[FD_TABLE], table_bytes(table))) &&
+        write_bytes(fds[FD_OUTLINE], outline))
         message_send(socket, &token, sizeof(token), NULL, 0);
 }
 
@@ -68,10 +73,10 @@ static int open_directory_of(const struct found *file, const char *path)
     return -1;
 }
 
-bool loader_run(const struct found *file, const char *path, int out)
+bool loader_run(const struct found *file, const struct loading *loading)
 {
-    autoclose const int directory = open_directory_of(file, path);
-    const int fds[FD_COUNT] = { out, file->fd, file->root, directory };
+    autoclose const int directory = open_directory_of(file, loading->path);
+    const int fds[FD_COUNT] = { loading->table, loading->outline, file->fd, file->root, directory };
     unsigned count = FD_ROOT;
     struct child child;
     char token = 0;
@@ -79,7 +84,7 @@ bool loader_run(const struct found *file, const char *path, int out)
     while (count < FD_COUNT && fds[count] >= 0)
         count++;
 
-    const bool done = child_start(&child, "hwperf-symbols", load, (void *)path, NULL) &&
+    const bool done = child_start(&child, "hwperf-symbols", load, (void *)loading, NULL) &&
                       message_send(child.socket, &token, sizeof(token), fds, count) &&
                       readable_by(child.socket, clock_now() + LOAD_PATIENCE) &&
                       message_receive(child.socket, &token, sizeof(token), NULL, NULL);

@@ -2,6 +2,7 @@
 
 #include "profiler/changes.h"
 #include "sources/sampling/buffers.h"
+#include "sources/sampling/registers.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -287,6 +288,7 @@ static struct sample sample_of(const struct ordered_events *queue, const struct 
                              .companion = ticket->companion };
 
     ring_parse_sample(record, queue->sample_type, &sample.fields);
+    ring_parse_context(&sample.fields, queue->sample_type, REGISTER_COUNT, &sample.context);
     sample.fields.cpu = ticket->cpu;
     sample.fields.period = sampling_of(queue->plan)->options.period ?: sample.fields.period;
     return sample;

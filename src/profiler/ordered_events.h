@@ -8,7 +8,8 @@ struct batch;
 
 struct sample {
     struct ring_sample fields; /* with the CPU and the period filled in */
-    unsigned mode;             /* PERF_RECORD_MISC_KERNEL and the like */
+    struct ring_context context;
+    unsigned mode; /* PERF_RECORD_MISC_KERNEL and the like */
     bool has_companion;
     uint64_t companion; /* its change since the previous sample on that CPU */
 };

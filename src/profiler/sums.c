@@ -1,13 +1,13 @@
 #include "profiler/sums.h"
 
 #include "profiler/labels.h"
+#include "profiler/unwind.h"
 #include "util/hash.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-#define FRAME_LIMIT 256
-#define TRUNCATED "[truncated]"
+#define FRAME_LIMIT (CALL_LIMIT + PERF_MAX_STACK_DEPTH)
 #define IDLE_COMMAND "swapper"
 #define CLOCK_STEP MILLISECOND
 #define RECENT_SLOTS 64
@@ -115,6 +115,21 @@ static const char *name_frame(const struct sums *sums, const struct sample *samp
     }
 }
 
+static void add_unwound(const struct sums *sums, const struct sample *sample,
+                        struct sampled_process *process, struct stack_key *key)
+{
+    struct calls calls;
+    /* In user mode, the first is the sampled function, which has been named already. */
+    unsigned i = sample->mode == PERF_RECORD_MISC_USER;
+
+    unwind(sums->symbolizer, process, sample, &calls);
+    for (; i < calls.count && key->depth < FRAME_LIMIT - 1; i++)
+        key->frames[key->depth++] =
+            name_frame(sums, sample, process, PERF_RECORD_MISC_USER, calls.addresses[i]);
+    if (key->depth < FRAME_LIMIT && (!calls.is_whole || i < calls.count))
+        key->frames[key->depth++] = TRUNCATED_NAME;
+}
+
 static void add_callers(const struct sums *sums, const struct sample *sample,
                         struct sampled_process *process, struct stack_key *key)
 {
@@ -130,6 +145,10 @@ static void add_callers(const struct sums *sums, const struct sample *sample,
                    : address == (uint64_t)PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER
                                                             : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
             is_return = false;
+            if (mode == PERF_RECORD_MISC_USER && process && sample->context.registers) {
+                add_unwound(sums, sample, process, key);
+                return;
+            }
             continue;
         }
         /* The chain begins with the sampled address, which has been named already. */
@@ -194,8 +213,9 @@ static bool have_same_callers(const struct sample *one, const struct sample *oth
     const struct ring_sample *left = &one->fields, *right = &other->fields;
     const uint64_t head = head_of(left);
 
-    return left->pid == right->pid && one->mode == other->mode &&
-           left->frame_count == right->frame_count && head == head_of(right) &&
+    return !one->context.registers && !other->context.registers && left->pid == right->pid &&
+           one->mode == other->mode && left->frame_count == right->frame_count &&
+           head == head_of(right) &&
            (left->frame_count == head ||
             memcmp(left->frames + head, right->frames + head,
                    (left->frame_count - head) * sizeof(*left->frames)) == 0);
@@ -244,7 +264,7 @@ bool sums_are_many(const struct sums *sums)
 static void name_stack(const char *command, const struct stack_key *key,
                        char name[STACK_NAME_LIMIT])
 {
-    size_t size = strlen(command) + sizeof("," TRUNCATED);
+    size_t size = strlen(command) + sizeof("," TRUNCATED_NAME);
     size_t depth = 0;
 
     for (; depth < key->depth; depth++) {
@@ -255,7 +275,7 @@ static void name_stack(const char *command, const struct stack_key *key,
 
     char *end = stpcpy(name, command);
     if (depth < key->depth)
-        end = stpcpy(end, "," TRUNCATED);
+        end = stpcpy(end, "," TRUNCATED_NAME);
     while (depth) {
         *end++ = ',';
         end = stpcpy(end, key->frames[--depth]);

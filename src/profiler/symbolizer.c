@@ -1,9 +1,10 @@
 #include "profiler/symbolizer.h"
 
+#include "profiler/decoder.h"
 #include "profiler/labels.h"
-#include "sources/sampling/protocol.h"
+#include "profiles/names.h"
 #include "symbols/demangle.h"
-#include "symbols/table.h"
+#include "symbols/outline.h"
 #include "util/hash.h"
 
 #include <inttypes.h>
@@ -21,8 +22,11 @@
 struct module {
     char *label;
     char *unknown;
-    struct table *table;   /* or NULL */
-    GHashTable *functions; /* labels by index in the table */
+    struct table *table;     /* or NULL */
+    struct outline *outline; /* or NULL */
+    GHashTable *functions;   /* labels, by the address of their entry in either of those */
+    GHashTable *rules;       /* GBytes by function in the outline */
+    bool defeats_decoder;
     size_t cost;
     unsigned used_in; /* an epoch */
     bool fell_short;  /* it had no symbol for some address */
@@ -44,6 +48,7 @@ struct answer {
 struct symbolizer {
     struct broker *broker;
     struct processes *processes;
+    int decoder;
     GHashTable *modules;   /* by stamp and label */
     GHashTable *sightings; /* by inode and path */
     size_t cost;           /* of the modules */
@@ -66,6 +71,7 @@ static struct module *module_new(const char *label, GBytes *bytes)
     module->unknown = label_function(label, NULL, 0);
     module->table = bytes ? table_from_bytes(bytes) : NULL;
     module->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    module->rules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
     module->cost = module->table ? g_bytes_get_size(table_bytes(module->table)) : 0;
     return module;
 }
@@ -77,7 +83,9 @@ static void module_free(void *data)
     g_free(module->label);
     g_free(module->unknown);
     table_free(module->table);
+    outline_free(module->outline);
     g_hash_table_unref(module->functions);
+    g_hash_table_unref(module->rules);
     g_free(module);
 }
 
@@ -90,6 +98,7 @@ struct symbolizer *symbolizer_new(struct broker *broker, struct processes *proce
         .processes = processes,
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free),
         .sightings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .decoder = -1,
         .epoch = 1,
         .sweep_at = clock_now() + SWEEP_PERIOD,
         .kernel = module_new(KERNEL_MODULE, NULL),
@@ -109,20 +118,32 @@ static char *label_symbol(const struct symbolizer *symbolizer, const struct modu
     return label_function(module->label, plain, strnlen(plain, SYMBOL_LIMIT + strlen("...")));
 }
 
+/* With these, the function can be named later, wherever its debug file is. */
+static char *label_stripped(const struct module *module, const struct code_extent *function)
+{
+    g_autofree char *place = stripped_name(function->address, outline_build_id(module->outline));
+
+    return g_strdup_printf("%.*s%s", (int)(strlen(module->unknown) - strlen(UNKNOWN_NAME)),
+                           module->unknown, place);
+}
+
 static const char *look_up(struct symbolizer *symbolizer, struct module *module, uint64_t place)
 {
     const uint32_t index = module->table ? table_find(module->table, place) : NO_SYMBOL;
+    const void *entry = index == NO_SYMBOL ? (const void *)outline_function(module->outline, place)
+                                           : table_name(module->table, index);
 
-    if (index == NO_SYMBOL) {
-        module->fell_short = true;
+    module->fell_short |= index == NO_SYMBOL;
+    /* A private file has no table, and its outline is only for unwinding. */
+    if (!entry || !module->table)
         return module->unknown;
-    }
 
-    char *label = g_hash_table_lookup(module->functions, GUINT_TO_POINTER(index));
+    char *label = g_hash_table_lookup(module->functions, entry);
     if (label)
         return label;
-    label = label_symbol(symbolizer, module, table_name(module->table, index));
-    g_hash_table_insert(module->functions, GUINT_TO_POINTER(index), label);
+    label = index == NO_SYMBOL ? label_stripped(module, entry)
+                               : label_symbol(symbolizer, module, entry);
+    g_hash_table_insert(module->functions, (void *)entry, label);
     if (module != symbolizer->kernel) {
         module->cost += strlen(label) + LABEL_OVERHEAD;
         symbolizer->cost += strlen(label) + LABEL_OVERHEAD;
@@ -205,18 +226,18 @@ static char *module_key(const struct stamp *stamp, const char *label)
                            stamp->changed, label);
 }
 
-/* The module with that stamp and label. If it is new, it is made from `bytes`, which it takes. */
+/* The module with that stamp and label. If it is new, it is made from `loaded`, or empty. */
 static struct module *keep_module(struct symbolizer *symbolizer, const struct stamp *stamp,
-                                  const char *label, GBytes *bytes)
+                                  const char *label, const struct broker_result *loaded)
 {
     g_autofree char *key = module_key(stamp, label);
     struct module *module = g_hash_table_lookup(symbolizer->modules, key);
 
-    if (module) {
-        g_bytes_unref(bytes);
+    if (module)
         return module;
-    }
-    module = module_new(label, bytes);
+    module = module_new(label, loaded ? broker_result_bytes(loaded, 0) : NULL);
+    module->outline = outline_from_bytes(loaded ? broker_result_bytes(loaded, 1) : NULL);
+    module->cost += outline_size(module->outline);
     symbolizer->cost += module->cost;
     g_hash_table_insert(symbolizer->modules, g_steal_pointer(&key), module);
     return module;
@@ -239,7 +260,6 @@ static struct module *find_module(struct symbolizer *symbolizer,
     struct broker_request request = { .pid = process->pid,
                                       .parent = process->parent,
                                       .file = mapping->file };
-    struct broker_reply reply;
 
     g_strlcpy(request.path, mapping->path, sizeof(request.path));
     if (!mapping->is_identified && can_have_symbols(mapping))
@@ -254,11 +274,28 @@ static struct module *find_module(struct symbolizer *symbolizer,
         return keep_module(symbolizer, &no_file, label, NULL);
     request.kind = BROKER_LOAD;
 
-    GBytes *bytes = broker_fetch(symbolizer->broker, &request, &reply);
-    if (reply.error)
+    const struct broker_result loaded = broker_call(symbolizer->broker, &request);
+    if (loaded.reply.error)
         return keep_module(symbolizer, &no_file, label, NULL);
-    mapping->stamp = reply.stamp;
-    return keep_module(symbolizer, &reply.stamp, label, bytes);
+    mapping->stamp = loaded.reply.stamp;
+    module = keep_module(symbolizer, &mapping->stamp, label, &loaded);
+    broker_result_close(loaded);
+    return module;
+}
+
+static struct module *module_of(struct symbolizer *symbolizer,
+                                const struct sampled_process *process, struct mapping *mapping)
+{
+    if (mapping->epoch != symbolizer->epoch) {
+        mapping->module = find_module(symbolizer, process, mapping);
+        mapping->epoch = mapping->module->used_in = symbolizer->epoch;
+    }
+    return mapping->module;
+}
+
+static uint64_t offset_in_file(const struct mapping *mapping, uint64_t address)
+{
+    return address - mapping->file.start + mapping->offset;
 }
 
 static const char *name_jitted(struct symbolizer *symbolizer, struct sampled_process *process,
@@ -288,11 +325,43 @@ const char *symbolizer_user(struct symbolizer *symbolizer, struct sampled_proces
         return UNKNOWN_NAME;
     if (mapping->is_anonymous)
         return name_jitted(symbolizer, process, address, time);
-    if (mapping->epoch != symbolizer->epoch) {
-        mapping->module = find_module(symbolizer, process, mapping);
-        mapping->epoch = mapping->module->used_in = symbolizer->epoch;
+    return name_in(symbolizer, module_of(symbolizer, process, mapping),
+                   offset_in_file(mapping, address));
+}
+
+/* NULL if there are none. */
+static GBytes *rules_of(struct symbolizer *symbolizer, struct module *module,
+                        const struct code_extent *function)
+{
+    GBytes *rules = g_hash_table_lookup(module->rules, function);
+
+    if (rules || module->defeats_decoder)
+        return rules;
+
+    g_autoptr(GBytes) question = outline_question(module->outline, function);
+    rules = question ? decoder_ask(symbolizer->broker, &symbolizer->decoder, question) : NULL;
+    module->defeats_decoder = question && !rules;
+    if (rules) {
+        g_hash_table_insert(module->rules, (void *)function, rules);
+        module->cost += g_bytes_get_size(rules) + LABEL_OVERHEAD;
+        symbolizer->cost += g_bytes_get_size(rules) + LABEL_OVERHEAD;
     }
-    return name_in(symbolizer, mapping->module, address - mapping->file.start + mapping->offset);
+    return rules;
+}
+
+const struct frame_rule *symbolizer_rule(struct symbolizer *symbolizer,
+                                         const struct sampled_process *process, uint64_t address)
+{
+    struct mapping *mapping = ranges_find(process->mappings, address);
+
+    if (!mapping || mapping->is_anonymous)
+        return NULL;
+
+    struct module *module = module_of(symbolizer, process, mapping);
+    const uint64_t offset = offset_in_file(mapping, address);
+    const struct code_extent *function = outline_function(module->outline, offset);
+    GBytes *rules = function ? rules_of(symbolizer, module, function) : NULL;
+    return rules ? cfi_rule_at(rules, offset - function->start) : NULL;
 }
 
 static bool is_full(const struct symbolizer *symbolizer)

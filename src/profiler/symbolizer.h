@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profiler/processes.h"
+#include "symbols/cfi.h"
 
 struct symbolizer;
 
@@ -11,6 +12,10 @@ struct symbolizer *symbolizer_new(struct broker *broker, struct processes *proce
 const char *symbolizer_user(struct symbolizer *symbolizer, struct sampled_process *process,
                             uint64_t address, uint64_t time);
 const char *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address);
+
+/* How to find the caller of the code at that address, or NULL. It lasts as a name does. */
+const struct frame_rule *symbolizer_rule(struct symbolizer *symbolizer,
+                                         const struct sampled_process *process, uint64_t address);
 
 /* Between batches: forgets the files that left an address unnamed, and may have debug files now. */
 void symbolizer_retry_unknown(struct symbolizer *symbolizer);

@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
+#define SEGMENT_LIMIT 64
 
 struct search {
     const char *build_id;
@@ -22,6 +23,29 @@ void elf_file_close(struct elf_file file)
 {
     elf_end(file.elf);
     close_any(file.fd);
+}
+
+GArray *elf_code_segments(Elf *elf)
+{
+    GArray *segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+    GElf_Phdr segment;
+
+    for (int i = 0; segments->len < SEGMENT_LIMIT && gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+            g_array_append_val(segments, segment);
+    return segments;
+}
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names = 0;
+
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) &&
+            g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
+            return section;
+    return NULL;
 }
 
 char *debuginfo_build_id(Elf *elf)
@@ -91,22 +115,15 @@ struct elf_file debuginfo_find(Elf *elf, const struct debug_places *places)
 
 struct elf_file debuginfo_embedded(Elf *elf)
 {
-    struct elf_file file = { .fd = -1 };
-    size_t names = 0;
     GElf_Shdr header;
+    const Elf_Data *data = elf_rawdata(elf_section_named(elf, ".gnu_debugdata", &header), NULL);
+    struct elf_file file = { .fd = -1 };
 
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header) ||
-            g_strcmp0(elf_strptr(elf, names, header.sh_name), ".gnu_debugdata") != 0)
-            continue;
-
-        /* elfutils unpacks only what it reads from a descriptor. */
-        const Elf_Data *data = elf_rawdata(section, NULL);
-        file.fd = memfd_create("debugdata", MFD_CLOEXEC);
-        if (data && data->d_buf && write(file.fd, data->d_buf, data->d_size) > 0)
-            file.elf = dwelf_elf_begin(file.fd);
-        break;
-    }
+    if (!data || !data->d_buf)
+        return file;
+    /* elfutils unpacks only what it reads from a descriptor. */
+    file.fd = memfd_create("debugdata", MFD_CLOEXEC);
+    if (write(file.fd, data->d_buf, data->d_size) > 0)
+        file.elf = dwelf_elf_begin(file.fd);
     return file;
 }

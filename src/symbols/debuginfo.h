@@ -3,7 +3,7 @@
 
 #include "symbols/symbols.h"
 
-#include <libelf.h>
+#include <gelf.h>
 
 struct elf_file {
     int fd;
@@ -11,6 +11,12 @@ struct elf_file {
 };
 
 void elf_file_close(struct elf_file file);
+
+/* The GElf_Phdr of each segment that holds code. */
+GArray *elf_code_segments(Elf *elf);
+
+/* NULL if there is none. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* In hexadecimal; empty if it has none. The caller frees it. */
 char *debuginfo_build_id(Elf *elf);

@@ -11,24 +11,11 @@
 #include <gelf.h>
 #include <string.h>
 
-#define SEGMENT_LIMIT 64
-
 struct reading {
     struct table_builder *builder;
     GArray *segments;      /* GElf_Phdr: the code of the file itself; a debug file's is left out */
     uint64_t address_mask; /* Arm marks Thumb functions in the lowest bit */
 };
-
-static GArray *code_segments(Elf *elf)
-{
-    GArray *segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
-    GElf_Phdr segment;
-
-    for (int i = 0; segments->len < SEGMENT_LIMIT && gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-            g_array_append_val(segments, segment);
-    return segments;
-}
 
 static void add_symbol(const struct reading *reading, const GElf_Sym *symbol, const char *name)
 {
@@ -80,7 +67,7 @@ static bool add_symbols_of(const struct reading *reading, struct elf_file file)
 static struct table *read_functions(Elf *elf, const GElf_Ehdr *header,
                                     const struct debug_places *places)
 {
-    g_autoptr(GArray) segments = code_segments(elf);
+    g_autoptr(GArray) segments = elf_code_segments(elf);
     const struct reading reading = { table_builder_new(), segments,
                                      header->e_machine == EM_ARM ? UINT64_MAX - 1 : UINT64_MAX };
 

@@ -1,5 +1,6 @@
 #include "sources/sampling/buffers.h"
 
+#include "perf/ring.h"
 #include "sources/sampling/events.h"
 #include "util/each.h"
 #include "util/files.h"
@@ -7,6 +8,10 @@
 #include <errno.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#define USUAL_BUFFER (256 * KIB)
+#define LARGEST_CHOSEN (8192 * KIB)
+#define ASSUMED_FREQUENCY 1000 /* where a period is set */
 
 void buffers_raise_limit(void)
 {
@@ -47,6 +52,28 @@ bool buffers_would_fit(const struct plan *plan, GError **error)
     }
     return needed <= allowed || needed - allowed <= limit.rlim_cur ||
            buffers_explain(buffer, EPERM, error);
+}
+
+/* Each copy of a stack takes its full size, however little is on it. */
+void buffers_choose(struct plan *plan)
+{
+    struct sampling_plan *sampling = plan->parts[SOURCE_SAMPLING].details;
+    struct sampling_options *options = &sampling->options;
+    const size_t each_second =
+        (options->period ? ASSUMED_FREQUENCY : options->frequency) * KIB * options->stack_copy;
+
+    if (options->buffer &&
+        (!sampling_unwinds(sampling) || options->buffer >= 2 * RING_RECORD_LIMIT))
+        return;
+    if (options->buffer) {
+        options->buffer = 2 * RING_RECORD_LIMIT;
+        return;
+    }
+    options->buffer = USUAL_BUFFER;
+    while (sampling_unwinds(sampling) && options->buffer < MIN(each_second / 2, LARGEST_CHOSEN))
+        options->buffer *= 2;
+    while (options->buffer > USUAL_BUFFER && !buffers_would_fit(plan, NULL))
+        options->buffer /= 2;
 }
 
 bool buffers_explain(size_t size, int problem, GError **error)

@@ -9,5 +9,8 @@ void buffers_raise_limit(void);
 /* Whether a profiler that this process started could map them all. It raises the limit. */
 bool buffers_would_fit(const struct plan *plan, GError **error);
 
+/* Settles the size of each CPU's buffer in the plan, unless the configuration has. */
+void buffers_choose(struct plan *plan);
+
 /* Fails with what that errno from mapping means. */
 bool buffers_explain(size_t size, int problem, GError **error);

@@ -1,5 +1,6 @@
 #include "sources/sampling/events.h"
 
+#include "sources/sampling/registers.h"
 #include "util/descriptors.h"
 #include "util/each.h"
 
@@ -8,6 +9,11 @@
 
 /* The rest is room for what arrives while the reader wakes up. */
 #define WATERMARK(buffer) ((buffer) / 4)
+
+bool sampling_unwinds(const struct sampling_plan *sampling)
+{
+    return sampling->options.stacks == STACKS_UNWOUND && UNWINDING_REGISTERS != 0;
+}
 
 uint64_t sampling_sample_type(const struct sampling_plan *sampling)
 {
@@ -20,6 +26,8 @@ uint64_t sampling_sample_type(const struct sampling_plan *sampling)
         type |= PERF_SAMPLE_READ;
     if (sampling->options.stacks)
         type |= PERF_SAMPLE_CALLCHAIN;
+    if (sampling_unwinds(sampling))
+        type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     return type;
 }
 
@@ -59,6 +67,10 @@ static int open_samples(const struct sampling_plan *sampling, const struct encod
     attr.freq = !sampling->options.period;
     attr.sample_period = sampling->options.period ?: sampling->options.frequency;
     attr.sample_type = sampling_sample_type(sampling);
+    if (sampling_unwinds(sampling)) {
+        attr.sample_regs_user = UNWINDING_REGISTERS;
+        attr.sample_stack_user = sampling->options.stack_copy * (uint32_t)KIB;
+    }
     attr.read_format = PERF_FORMAT_GROUP;
     attr.wakeup_watermark = WATERMARK(sampling->options.buffer);
     return open_event(encoding, attr, EVERY_TASK, (int)cpu, NO_LEADER);
@@ -118,8 +130,8 @@ static void sign_encoding(GByteArray *signature, const struct encoding *encoding
 GBytes *sampling_signature(const struct plan *plan)
 {
     const struct sampling_options *options = &sampling_of(plan)->options;
-    const uint64_t settings[] = { options->frequency, options->period, options->stacks,
-                                  options->buffer, options->private_names };
+    const uint64_t settings[] = { options->frequency, options->period,        options->stacks,
+                                  options->buffer,    options->private_names, options->stack_copy };
     GByteArray *signature = g_byte_array_new();
 
     g_byte_array_append(signature, (const uint8_t *)settings, sizeof(settings));

@@ -14,6 +14,9 @@ enum sampling_descriptor {
     SAMPLING_DESCRIPTORS,
 };
 
+/* Whether samples hold registers and a copy of the stack. */
+bool sampling_unwinds(const struct sampling_plan *sampling);
+
 /* What each sample holds. */
 uint64_t sampling_sample_type(const struct sampling_plan *sampling);
 

@@ -11,6 +11,7 @@
 /* A PCP value holds 16 MiB at most, and a fetch must be quick. The rest waits for the next one. */
 #define DELIVERY_LIMIT ((size_t)4 << 20)
 #define RECORD_OVERHEAD 128
+#define INSTANCE_NAME_LIMIT 8192
 
 enum figure { FIGURE_COUNT, FIGURE_TOTAL, FIGURE_LOST, FIGURE_THROTTLED, FIGURES };
 
@@ -194,8 +195,9 @@ static const struct metric metrics[] = {
     FIGURE(4, "throttled", FIGURE_THROTTLED, "Times that the kernel suspended sampling",
            "It does so for the rest of a tick when samples come faster than\n"
            "kernel.perf_event_max_sample_rate, and does not say how many it skipped."),
-    BREAKDOWN(10, "function", DOMAIN_FUNCTION, TEXT_FUNCTION,
-              "The function that was running, as MODULE:SYMBOL or MODULE:[unknown]."),
+    BREAKDOWN(
+        10, "function", DOMAIN_FUNCTION, TEXT_FUNCTION,
+        "The function that was running, as MODULE:SYMBOL, MODULE:[ADDRESS] or MODULE:[unknown]."),
     BREAKDOWN(12, "command", DOMAIN_COMMAND, TEXT_COMMAND,
               "The name of the process that was running."),
     BREAKDOWN(14, "stack", DOMAIN_STACK, TEXT_STACK,
@@ -225,6 +227,21 @@ static void restart(struct sample_metrics *self)
         breakdown_restart(self->breakdowns[by]);
 }
 
+static void add_tally(struct sample_metrics *self, const struct update *update)
+{
+    const uint64_t now = clock_now();
+
+    self->figures[FIGURE_COUNT] += update->tally.samples;
+    self->figures[FIGURE_TOTAL] += update->tally.weight;
+    for (enum update_text by = 0; by < TEXT_COUNT; by++) {
+        g_autofree char *name = g_strdup(update->texts[by]);
+
+        stripped_abbreviate(name);
+        stack_shorten(name, INSTANCE_NAME_LIMIT);
+        breakdown_add(self->breakdowns[by], name, update->tally.weight, now);
+    }
+}
+
 static void hear(void *data, const struct update *update)
 {
     struct sample_metrics *self = data;
@@ -233,12 +250,7 @@ static void hear(void *data, const struct update *update)
         records_add(self->records, &(struct record){ update->overflow, update->texts[TEXT_COMMAND],
                                                      update->texts[TEXT_FUNCTION] });
     } else if (update->kind == UPDATE_TALLY) {
-        const uint64_t now = clock_now();
-
-        self->figures[FIGURE_COUNT] += update->tally.samples;
-        self->figures[FIGURE_TOTAL] += update->tally.weight;
-        for (enum update_text by = 0; by < TEXT_COUNT; by++)
-            breakdown_add(self->breakdowns[by], update->texts[by], update->tally.weight, now);
+        add_tally(self, update);
     } else if (update->kind == UPDATE_LOSSES) {
         self->figures[FIGURE_LOST] += update->losses.lost;
         self->figures[FIGURE_THROTTLED] += update->losses.throttled;

@@ -1,6 +1,7 @@
 #include "sources/sampling/planning.h"
 
 #include "perf/generic.h"
+#include "sources/sampling/buffers.h"
 #include "sources/sampling/events.h"
 #include "util/clock.h"
 #include "util/each.h"
@@ -187,6 +188,8 @@ static char *describe(const struct sampling_plan *sampling, const char *companio
         g_string_append_printf(text, " at %u Hz", sampling->options.frequency);
     if (sampling->options.stacks)
         g_string_append(text, ", with stacks");
+    if (sampling->options.stacks == STACKS_BY_FRAME_POINTERS)
+        g_string_append(text, " by frame pointers");
     if (sampling->companions)
         g_string_append_printf(text, ", reading %s", companion);
     return g_string_free(g_string_append(text, remarks), FALSE);
@@ -207,6 +210,7 @@ void sampling_plan(struct plan *plan, const void *data, struct resolver *resolve
                choose_companion(plan, resolver, settings->companion.text, remarks, &error)) {
         if (plan->spared_cpus)
             plan_describe_spared(plan, g_string_append(remarks, "; "));
+        buffers_choose(plan);
         plan_pin(plan, sampling->encodings);
         plan_pin(plan, sampling->companions);
 

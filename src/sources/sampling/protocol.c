@@ -6,15 +6,27 @@
 
 #define FIXED_SIZE offsetof(struct update, texts)
 
+G_STATIC_ASSERT(FIXED_SIZE + STACK_NAME_LIMIT + (size_t)(TEXT_COUNT - 1) * TEXT_LIMIT +
+                    TEXT_COUNT <=
+                UPDATE_LIMIT);
+
+static size_t limit_of(enum update_text text)
+{
+    return text == TEXT_STACK ? STACK_NAME_LIMIT : TEXT_LIMIT;
+}
+
 void update_put(struct update_writer *writer, const struct update *update)
 {
-    if (writer->length > UPDATE_LIMIT - FIXED_SIZE - (size_t)TEXT_COUNT * (STACK_NAME_LIMIT + 1))
+    size_t lengths[TEXT_COUNT], size = FIXED_SIZE + TEXT_COUNT;
+
+    for (unsigned i = 0; i < TEXT_COUNT; i++)
+        size += lengths[i] = strnlen(update->texts[i] ?: "", limit_of(i));
+    if (writer->length + size > UPDATE_LIMIT)
         update_flush(writer);
 
     char *at = mempcpy(writer->message + writer->length, update, FIXED_SIZE);
     for (unsigned i = 0; i < TEXT_COUNT; i++) {
-        if (update->texts[i])
-            at = mempcpy(at, update->texts[i], strnlen(update->texts[i], STACK_NAME_LIMIT));
+        at = mempcpy(at, update->texts[i] ?: "", lengths[i]);
         *at++ = '\0';
     }
     writer->length = (size_t)(at - writer->message);
@@ -34,7 +46,7 @@ bool update_take(const char **at, const char *end, struct update *update)
     memcpy(update, *at, FIXED_SIZE);
     *at += FIXED_SIZE;
     for (unsigned i = 0; i < TEXT_COUNT; i++) {
-        const char *nul = memchr(*at, '\0', MIN((size_t)(end - *at), STACK_NAME_LIMIT + 1));
+        const char *nul = memchr(*at, '\0', MIN((size_t)(end - *at), limit_of(i) + 1));
 
         if (!nul)
             return false;

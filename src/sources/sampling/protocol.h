@@ -1,9 +1,7 @@
 /* What passes between the serving process and the profiler, over a SOCK_SEQPACKET socket. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "profiles/names.h"
 
 #define SAMPLER_PROGRAM "hwperf-sampler" /* beside the agent */
 
@@ -16,9 +14,8 @@ enum order {
     ORDER_REVIEW, /* a new plan asks for the same, but the machine or its files may have changed */
 };
 
-#define UNKNOWN_NAME "[unknown]"
-#define PRIVATE_NAME "[private]"
-#define STACK_NAME_LIMIT 8192
+#define STACK_NAME_LIMIT 32768
+#define TEXT_LIMIT 8192    /* for any other */
 #define UPDATE_LIMIT 65536 /* bytes in one message, which holds any number of items */
 
 enum update_kind {

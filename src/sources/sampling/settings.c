@@ -6,7 +6,7 @@ static void init_settings(void *settings)
 {
     ((struct sampling_settings *)settings)->options = (struct sampling_options){
         .frequency = 99,
-        .buffer = 256 * KIB,
+        .stack_copy = 16,
         .instances = 4000,
         .idle = 60,
         .records = 16384,
@@ -48,6 +48,21 @@ static bool set_buffer(void *field, const struct key *key, const struct setting 
     return true;
 }
 
+static bool set_stacks(void *field, const struct key *key, const struct setting *setting,
+                       GError **error)
+{
+    bool is_wanted = false;
+
+    if (g_ascii_strcasecmp(setting->value, "frame-pointers") == 0)
+        *(enum stacks *)field = STACKS_BY_FRAME_POINTERS;
+    else if (key_set_flag(&is_wanted, key, setting, NULL))
+        *(enum stacks *)field = is_wanted ? STACKS_UNWOUND : STACKS_NONE;
+    else
+        return fail(error, ERROR_INVALID, "'stacks' must be yes, no or frame-pointers, not '%s'",
+                    setting->value);
+    return true;
+}
+
 #define AT(member) offsetof(struct sampling_settings, member)
 
 static const struct key keys[] = {
@@ -55,7 +70,8 @@ static const struct key keys[] = {
     { "companion", key_set_text, AT(companion) },
     { "frequency", set_rate, .least = 1, 100000 },
     { "period", set_rate, .least = 1, INT64_MAX },
-    { "stacks", key_set_flag, AT(options.stacks) },
+    { "stacks", set_stacks, AT(options.stacks) },
+    { "stack_copy", key_set_number, AT(options.stack_copy), 1, 60 },
     { "private_names", key_set_flag, AT(options.private_names) },
     { "buffer", set_buffer, AT(options.buffer), .most = 65536 },
     { "instances", key_set_number, AT(options.instances), 1, 100000 },
