@@ -35,7 +35,7 @@ mark() {
 }
 
 @test "a 60/30/10 split is within 3 points of perf report on the same run" {
-    sampling_up 'event = cpu-clock' 'frequency = 4001' 'stacks = yes' 'instances = 100000'
+    sampling_up 'event = cpu-clock' 'frequency = 4001' 'stacks = frame-pointers' 'instances = 100000'
     perf record -q -N -e cpu-clock -F 3989 -o "$PRIVATE/perf.data" "$HOT" split 1500 deep 50
     perf report -i "$PRIVATE/perf.data" --stdio -q -F period,symbol >"$PRIVATE/report"
     took function hot:spin 50
@@ -150,7 +150,7 @@ mark() {
     eventually 20 weighs_at_least function '\[other\]' 1
     pcp_spawn "$HOT" spin 60000
     eventually 30 value_is hwperf.sample.evicted.function '' '[1-9]*'
-    (($(shares function | wc -l) <= 3 + 2 && $(shares stack | wc -l) <= 3 + 2))
+    (($(shares function | wc -l) <= 3 + 2 && $(shares stack | wc -l) <= 3 + 1 + 2))
     all_is_accounted_for
 }
 

@@ -9,7 +9,6 @@ set -euo pipefail
 timer=$PROJECT/build/bench/sampling
 seconds=10
 frequency=$((200000 / seconds / $(nproc)))
-tick=$((1000000000 / $(getconf CLK_TCK)))
 work=$(mktemp -d)
 pcp_prepare
 trap 'pcp_down; rm -rf "$work"' EXIT
@@ -38,27 +37,9 @@ on_every_cpu() {
     wait "${workers[@]}"
 }
 
-# Prints the milliseconds of CPU time that a command takes.
-cpu_time() {
-    local TIMEFORMAT='%3U %3S'
-    { time "$@" >/dev/null 2>&1; } 2>&1 | awk '{ print ($1 + $2) * 1000 }'
-}
-
-# Adds to $nanoseconds all that a process and its descendants, living or ended, have taken. It runs
-# no program, since the agent would pay for naming that and perf would not.
-add_cpu_time_of() {
-    local own fields children child
-    read -r own _ <"/proc/$1/schedstat"
-    read -ra fields <"/proc/$1/stat"
-    read -ra children <"/proc/$1/task/$1/children" || :
-    # Ended children's user and system time are each rounded down, which loses one tick on average.
-    nanoseconds=$((nanoseconds + own + (fields[15] + fields[16] + (fields[10] > 0)) * tick))
-    for child in "${children[@]}"; do add_cpu_time_of "$child"; done
-}
-
 beside_perf() {
     local samples ours report record recorder nanoseconds=0
-    restart 'event = cpu-clock' "frequency = $frequency" 'stacks = yes'
+    restart 'event = cpu-clock' "frequency = $frequency" 'stacks = frame-pointers'
     on_every_cpu "$1"
     report=$(cpu_time pminfo -f hwperf.sample.{function,command,stack})
     samples=$(value hwperf.sample.count)
@@ -124,7 +105,7 @@ with_functions() {
         $((median * 1000 / values))
 }
 
-echo "Sampling: CPU time for cpu-clock with stacks, at $frequency Hz on every CPU for $seconds s"
+echo "Sampling: CPU time for cpu-clock with frame-pointer stacks, at $frequency Hz on every CPU for $seconds s"
 beside_perf one_program
 beside_perf a_build
 beside_a_huge_file

@@ -1,7 +1,7 @@
 /* What the profiler reads from other users: a perf-PID.map and a loader's table. */
 #include "fuzz.h"
 #include "profiler/jit.h"
-#include "profiler/labels.h"
+#include "profiles/labels.h"
 #include "symbols/symbols.h"
 
 #include <string.h>

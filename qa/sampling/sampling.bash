@@ -98,3 +98,23 @@ agreement_with_perf() {
     eventually 60 weighs_at_least command "my-$1" 1 >&2
     shares stack | grep "^my-$1," | "$PROJECT/qa/sampling/agreement" "$PRIVATE/theirs" -
 }
+
+# Prints the milliseconds of CPU time that a command takes.
+cpu_time() {
+    local TIMEFORMAT='%3U %3S'
+    { time "$@" >/dev/null 2>&1; } 2>&1 | awk '{ print ($1 + $2) * 1000 }'
+}
+
+TICK=$((1000000000 / $(getconf CLK_TCK)))
+
+# Adds to $nanoseconds all that a process and its descendants, living or ended, have taken. It runs
+# no program, since the agent would pay for naming that and perf would not.
+add_cpu_time_of() {
+    local own fields children child
+    read -r own _ <"/proc/$1/schedstat"
+    read -ra fields <"/proc/$1/stat"
+    read -ra children <"/proc/$1/task/$1/children" || :
+    # Ended children's user and system time are each rounded down, which loses one tick on average.
+    nanoseconds=$((nanoseconds + own + (fields[15] + fields[16] + (fields[10] > 0)) * TICK))
+    for child in "${children[@]}"; do add_cpu_time_of "$child"; done
+}

@@ -78,6 +78,7 @@ static void print_markdown_row(const struct described *row)
     const char *units = pmUnitsStr(&metric->kind.units);
     const char *kind = metric->kind.type == PM_TYPE_STRING        ? "text"
                        : metric->kind.type == PM_TYPE_EVENT       ? "event records"
+                       : metric->kind.type == PM_TYPE_AGGREGATE   ? "bytes"
                        : metric->kind.semantics == PM_SEM_COUNTER ? "counter"
                        : metric->kind.semantics                   ? "gauge"
                                                                   : "the event's";

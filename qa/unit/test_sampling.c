@@ -81,6 +81,21 @@ static void hot_name_appears_after_a_week_of_lukewarm_ones(void **state)
     assert_in_range(value_of("hot"), 100, 300);
 }
 
+static void a_stack_that_finds_no_room_keeps_its_function_or_its_command(void **state)
+{
+    (void)state;
+    breakdown_set_bounds(breakdown, 8, 60 * SECOND);
+    for (unsigned i = 0; i < 100; i++) {
+        g_autofree char *stack = g_strdup_printf("app,m:caller%u,m:f%u", i, i % 5);
+
+        breakdown_add_stack(breakdown, stack, 1, 0);
+    }
+    assert_int_equal(value_of("app,m:caller7,m:f2"), 1);
+    assert_int_equal(value_of("app,[truncated],m:f3"), 19);
+    assert_int_equal(value_of("app,[truncated]"), 18);
+    assert_int_equal(value_of(OTHER_NAME), 0);
+}
+
 static void breakdown_is_bounded_never_falls_and_loses_nothing(void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
@@ -291,6 +306,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BREAKDOWN_TEST(only_idle_names_give_way_and_they_return_as_new),
         BREAKDOWN_TEST(hot_name_appears_after_a_week_of_lukewarm_ones),
+        BREAKDOWN_TEST(a_stack_that_finds_no_room_keeps_its_function_or_its_command),
         BREAKDOWN_TEST(breakdown_is_bounded_never_falls_and_loses_nothing),
         cmocka_unit_test(each_client_gets_each_record_once_or_hears_that_it_missed_it),
         cmocka_unit_test(ranges_agree_with_a_plain_array_also_when_shared),

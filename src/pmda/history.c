@@ -247,7 +247,8 @@ static void find_start(struct metric_history *record, const struct value *value,
     if (former && former->restarted_at == value->restarted_at) {
         given->last = former->last;
         given->last_at = former->last_at;
-    } else if (value->is_newborn && !record->is_new && value->restarted_at > last_fetch) {
+    } else if (value->is_newborn && !record->is_new && value->restarted_at > last_fetch &&
+               value->watched_since < last_fetch) {
         given->last = 0;
         given->last_at = last_fetch;
     }

@@ -35,6 +35,7 @@ struct value {
     /* For a counter of which the client gets the rate. */
     uint64_t rate_unit;       /* the nanoseconds that the rate is for; 0 for any other value */
     bool is_newborn;          /* there was nothing to count before `restarted_at` */
+    uint64_t watched_since;   /* of a newborn: when its source last had a gap, or 0 */
     unsigned former_instance; /* its number before this one, or 0 */
 };
 

@@ -32,6 +32,12 @@ struct map_record { /* PERF_RECORD_MMAP2 */
     char path[];
 };
 
+struct cgroup_record { /* PERF_RECORD_CGROUP */
+    struct perf_event_header header;
+    uint64_t id;
+    char path[];
+};
+
 static inline uint64_t change_time(const struct perf_event_header *record)
 {
     return ((const uint64_t *)(const void *)record)[record->size / sizeof(uint64_t) - 1];

@@ -1,6 +1,6 @@
 #include "profiler/jit.h"
 
-#include "profiler/labels.h"
+#include "profiles/labels.h"
 #include "symbols/table.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "profiler/processes.h"
 
 #include "profiler/changes.h"
+#include "workloads/workload.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -8,6 +9,7 @@
 #include <sys/sysmacros.h>
 
 #define DELETED " (deleted)"
+#define WORKLOAD_LIMIT 100000
 
 static void process_free(void *data)
 {
@@ -23,6 +25,8 @@ void processes_init(struct processes *processes)
     *processes = (struct processes){
         .by_pid = g_hash_table_new_full(NULL, NULL, NULL, process_free),
         .exiting = g_hash_table_new(NULL, NULL),
+        .workloads = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
+                                           (GDestroyNotify)g_ref_string_release),
         .blind = true,
     };
 }
@@ -98,14 +102,40 @@ static void on_map(struct processes *processes, const struct map_record *record)
     g_strlcpy(mapping->path, record->path, length + 1);
 }
 
+static void start_afresh(struct processes *processes, bool is_blind)
+{
+    processes->blind = is_blind;
+    g_hash_table_remove_all(processes->by_pid);
+    g_hash_table_remove_all(processes->exiting);
+    g_hash_table_remove_all(processes->workloads);
+}
+
+/* The kernel does not tell of a cgroup's removal, so once there are many, all are read afresh. */
+static void on_cgroup(struct processes *processes, const struct cgroup_record *record)
+{
+    g_autoptr(workload_t) workload = workload_new(record->path);
+
+    g_hash_table_insert(processes->workloads, g_memdup2(&record->id, sizeof(record->id)),
+                        g_ref_string_new_intern(workload->name));
+    if (g_hash_table_size(processes->workloads) > WORKLOAD_LIMIT)
+        start_afresh(processes, true);
+}
+
+const char *processes_workload(const struct processes *processes, uint64_t cgroup)
+{
+    return g_hash_table_lookup(processes->workloads, &cgroup);
+}
+
 void processes_apply(struct processes *processes, const struct perf_event_header *record)
 {
     const struct task_record *task = (const void *)record;
 
     if (record->type == RECORD_BLIND || record->type == RECORD_SIGHTED) {
-        processes->blind = record->type == RECORD_BLIND;
-        g_hash_table_remove_all(processes->by_pid);
-        g_hash_table_remove_all(processes->exiting);
+        start_afresh(processes, record->type == RECORD_BLIND);
+        return;
+    }
+    if (record->type == PERF_RECORD_CGROUP && !processes->blind) {
+        on_cgroup(processes, (const void *)record);
         return;
     }
     /* Number 0 stands for every process outside our PID namespace. */

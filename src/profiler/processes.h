@@ -32,9 +32,10 @@ struct sampled_process {
 
 struct processes {
     GHashTable *by_pid;
-    GHashTable *exiting; /* the numbers of those whose first thread has exited */
-    size_t spent;        /* on ranges */
-    bool blind;          /* changes were lost, and only synthesized ones help */
+    GHashTable *exiting;   /* the numbers of those whose first thread has exited */
+    GHashTable *workloads; /* by the ID of a cgroup */
+    size_t spent;          /* on ranges */
+    bool blind;            /* changes were lost, and only synthesized ones help */
 };
 
 void processes_init(struct processes *processes);
@@ -44,6 +45,9 @@ void processes_apply(struct processes *processes, const struct perf_event_header
 
 /* NULL if nothing is known of it. */
 struct sampled_process *processes_find(const struct processes *processes, uint32_t pid);
+
+/* The name of the cgroup with that ID, as a GRefString; or NULL. */
+const char *processes_workload(const struct processes *processes, uint64_t cgroup);
 
 /* Forgets those that had gone by `time`, up to which every sample must have been dealt with. */
 void processes_sweep(struct processes *processes, uint64_t time);

@@ -104,6 +104,7 @@ static void on_sample(void *data, const struct sample *sample)
     struct profiler *profiler = data;
 
     sums_add(profiler->sums, sample, processes_find(&profiler->processes, sample->fields.pid),
+             processes_workload(&profiler->processes, sample->context.cgroup),
              profiler->tells_records);
 }
 
@@ -149,7 +150,9 @@ static bool start(struct profiler *profiler, const struct sampling_plan *plan, G
     /* They take longer to read than a fetch waits, and the first one should not be empty. */
     if (!(g_array_index(plan->encodings, struct encoding, 0).exclude & EXCLUDE_KERNEL))
         symbolizer_kernel(profiler->symbolizer, 0);
-    tell_time(profiler, UPDATE_STARTED, began);
+    update_put(&profiler->writer, &(struct update){ .kind = UPDATE_STARTED,
+                                                    .time = began,
+                                                    .texts[TEXT_EVENT] = plan->event });
     update_flush(&profiler->writer);
     return true;
 }

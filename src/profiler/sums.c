@@ -1,7 +1,7 @@
 #include "profiler/sums.h"
 
-#include "profiler/labels.h"
 #include "profiler/unwind.h"
+#include "profiles/labels.h"
 #include "util/hash.h"
 
 #include <string.h>
@@ -17,6 +17,8 @@
 /* Only the first `depth` frames are stored, hashed and compared. */
 struct stack_key {
     char command[COMMAND_SIZE]; /* padded with zeros */
+    uint64_t second;
+    char *workload; /* a sum holds a reference */
     size_t depth;
     const char *frames[FRAME_LIMIT]; /* innermost first */
 };
@@ -62,6 +64,18 @@ static gboolean equal_keys(const void *left, const void *right)
     return key_size(left) == key_size(right) && memcmp(left, right, key_size(left)) == 0;
 }
 
+static const struct stack_key *key_of(const struct stack_sum *sum)
+{
+    return (const void *)sum->key;
+}
+
+static void sum_free(void *sum)
+{
+    if (key_of(sum)->workload)
+        g_ref_string_release(key_of(sum)->workload);
+    g_free(sum);
+}
+
 /* It follows only steps of the clock, so that jitter cannot put records out of order. */
 static void set_wall_offset(struct sums *sums)
 {
@@ -90,7 +104,7 @@ struct sums *sums_new(const struct sampling_options *options, struct symbolizer 
         .options = options,
         .symbolizer = symbolizer,
         .writer = writer,
-        .by_key = g_hash_table_new_full(hash_key, equal_keys, NULL, g_free),
+        .by_key = g_hash_table_new_full(hash_key, equal_keys, NULL, sum_free),
         .commands = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .era = 1,
         .sees_every_process = is_in_first_pid_namespace(),
@@ -183,12 +197,20 @@ static struct stack_sum *sum_for(struct sums *sums, const struct stack_key *key)
         return sum;
     sum = g_malloc(sizeof(*sum) + key_size(key));
     *sum = (struct stack_sum){ .command = label_command(sums, key->command) };
+    if (key->workload)
+        g_ref_string_acquire(key->workload);
     g_hash_table_insert(sums->by_key, memcpy(sum->key, key, key_size(key)), sum);
     return sum;
 }
 
+static uint64_t second_of(const struct sums *sums, const struct sample *sample)
+{
+    return (sample->fields.time + sums->wall_offset) / SECOND;
+}
+
 static struct stack_sum *find_sum(struct sums *sums, const struct sample *sample,
-                                  struct sampled_process *process, const char *function)
+                                  struct sampled_process *process, const char *workload,
+                                  const char *function)
 {
     const bool is_idle =
         sums->sees_every_process && !sample->fields.pid && sample->mode == PERF_RECORD_MISC_KERNEL;
@@ -196,6 +218,8 @@ static struct stack_sum *find_sum(struct sums *sums, const struct sample *sample
 
     memset(key.command, 0, COMMAND_SIZE);
     g_strlcpy(key.command, process ? process->command : is_idle ? IDLE_COMMAND : "", COMMAND_SIZE);
+    key.second = second_of(sums, sample);
+    key.workload = (char *)workload;
     key.frames[0] = function;
     key.depth = 1;
     add_callers(sums, sample, process, &key);
@@ -221,21 +245,19 @@ static bool have_same_callers(const struct sample *one, const struct sample *oth
                    (left->frame_count - head) * sizeof(*left->frames)) == 0);
 }
 
-static const struct stack_key *key_of(const struct stack_sum *sum)
-{
-    return (const void *)sum->key;
-}
-
 void sums_add(struct sums *sums, const struct sample *sample, struct sampled_process *process,
-              bool tell)
+              const char *workload, bool tell)
 {
     const struct ring_sample *fields = &sample->fields;
     const char *function = name_frame(sums, sample, process, sample->mode, fields->address);
     struct recent *recent = &sums->recent[fields->cpu % RECENT_SLOTS];
 
     if (recent->era != sums->era || key_of(recent->sum)->frames[0] != function ||
+        key_of(recent->sum)->workload != workload ||
+        key_of(recent->sum)->second != second_of(sums, sample) ||
         !have_same_callers(sample, &recent->sample))
-        *recent = (struct recent){ sums->era, *sample, find_sum(sums, sample, process, function) };
+        *recent = (struct recent){ sums->era, *sample,
+                                   find_sum(sums, sample, process, workload, function) };
 
     struct stack_sum *sum = recent->sum;
     sum->samples++;
@@ -295,10 +317,11 @@ void sums_flush(struct sums *sums)
 
         if (sums->options->stacks)
             name_stack(sum->command, key, stack);
-        update_put(sums->writer,
-                   &(struct update){ .kind = UPDATE_TALLY,
-                                     .tally = { sum->samples, sum->weight },
-                                     .texts = { sum->command, key->frames[0], stack } });
+        update_put(
+            sums->writer,
+            &(struct update){ .kind = UPDATE_TALLY,
+                              .tally = { sum->samples, sum->weight, key->second },
+                              .texts = { sum->command, key->frames[0], stack, key->workload } });
     }
     g_hash_table_remove_all(sums->by_key);
     g_hash_table_remove_all(sums->commands);

@@ -11,11 +11,11 @@ struct sums *sums_new(const struct sampling_options *options, struct symbolizer 
                       struct update_writer *writer);
 
 /*
- * `process` may be NULL. The sample's frames must last until sums_forget_recent. With `tell`, it
- * tells of the overflow at once.
+ * `process` may be NULL, and `workload` is a GRefString or NULL. The sample's frames must last
+ * until sums_forget_recent. With `tell`, it tells of the overflow at once.
  */
 void sums_add(struct sums *sums, const struct sample *sample, struct sampled_process *process,
-              bool tell);
+              const char *workload, bool tell);
 
 /* Call it when a process has changed, and before samples' frames go. */
 void sums_forget_recent(struct sums *sums);

@@ -1,7 +1,7 @@
 #include "profiler/symbolizer.h"
 
 #include "profiler/decoder.h"
-#include "profiler/labels.h"
+#include "profiles/labels.h"
 #include "profiles/names.h"
 #include "symbols/demangle.h"
 #include "symbols/outline.h"

@@ -1,6 +1,7 @@
 #include "profiler/synthesize.h"
 
 #include "profiler/changes.h"
+#include "sources/cgroups/hierarchy.h"
 #include "util/clock.h"
 #include "util/each.h"
 #include "util/files.h"
@@ -111,6 +112,24 @@ static bool add_new_processes(GByteArray *out, GHashTable *seen)
     return g_hash_table_size(seen) > before;
 }
 
+static void add_cgroup(void *out, uint64_t id, const char *path)
+{
+    struct cgroup_record record = { .header.type = PERF_RECORD_CGROUP, .id = id };
+
+    add_record(out, &record.header, sizeof(record), path, clock_now());
+}
+
+static void add_cgroups(GByteArray *out)
+{
+    g_autofree char *mount = hierarchy_find("", NULL);
+    struct stat top;
+
+    if (mount && stat(mount, &top) == 0) {
+        add_cgroup(out, top.st_ino, "/");
+        hierarchy_walk(mount, add_cgroup, out);
+    }
+}
+
 GBytes *synthesize_processes(void)
 {
     GByteArray *out = g_byte_array_new();
@@ -118,6 +137,7 @@ GBytes *synthesize_processes(void)
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
     add_record(out, &sighted, sizeof(sighted), "", clock_now());
+    add_cgroups(out);
     /* A child that is born before its parent's turn has nothing to inherit, so look again. */
     for (unsigned pass = 0; pass < PASS_LIMIT && add_new_processes(out, seen); pass++)
         continue;

@@ -3,5 +3,5 @@
 
 #include <glib.h>
 
-/* A RECORD_SIGHTED, and then records of each process's name and code. */
+/* A RECORD_SIGHTED, and then records of each cgroup, and of each process's name and code. */
 GBytes *synthesize_processes(void);

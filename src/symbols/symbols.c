@@ -112,6 +112,27 @@ struct table *symbols_open(const char *path, const char *build_id, GError **erro
     return symbols_read(fd, &(struct debug_places){ -1, beside, path }, build_id, error);
 }
 
+struct table *symbols_by_address(const char *path, const char *build_id)
+{
+    g_autoptr(GArray) segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+    struct elf_file file = { .fd = path_read(open(path, O_PATH | O_CLOEXEC)) };
+    struct table *table = NULL;
+
+    elf_version(EV_CURRENT);
+    file.elf = elf_begin(file.fd, ELF_C_READ, NULL);
+    g_array_append_vals(segments, &(GElf_Phdr){ .p_filesz = UINT64_MAX }, 1);
+
+    g_autofree char *found = debuginfo_build_id(file.elf);
+    if (*found && g_str_equal(found, build_id)) {
+        const struct reading reading = { table_builder_new(), segments, UINT64_MAX };
+
+        add_symbols(&reading, file.elf, SHT_SYMTAB);
+        table = table_builder_end(reading.builder);
+    }
+    elf_file_close(file);
+    return table;
+}
+
 char *symbols_name(const struct table *table, uint64_t offset)
 {
     const uint32_t index = table_find(table, offset);

@@ -21,5 +21,9 @@ struct table *symbols_read(int fd, const struct debug_places *places, const char
 /* The same by path. It refuses what is not a regular file. */
 struct table *symbols_open(const char *path, const char *build_id, GError **error);
 
+/* As symbols_open, but by address, so that it may be a debug file on its own. NULL on any failure.
+ */
+struct table *symbols_by_address(const char *path, const char *build_id);
+
 /* The demangled name of the function at `offset`, or NULL. It is hostile text; free it. */
 char *symbols_name(const struct table *table, uint64_t offset);

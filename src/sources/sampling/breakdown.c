@@ -3,7 +3,11 @@
 #include "sources/sampling/protocol.h"
 #include "util/clock.h"
 
+#include <string.h>
+
 enum { NUMBER_OTHER, NUMBER_UNKNOWN };
+
+enum detail { DETAIL_WHOLE, DETAIL_FUNCTION, DETAIL_COMMAND, DETAILS };
 
 #define CONTENDERS 256
 #define CANDIDATES 16 /* for eviction: those that were seen longest ago */
@@ -13,7 +17,8 @@ struct portion {
     struct pool_entry entry;
     uint64_t value;
     uint64_t at_round, at_previous_round; /* its value when they began */
-    uint64_t seen_at;
+    uint64_t born_at, seen_at;
+    enum detail detail;
 };
 
 /* A name that found no room. Its weight is net of the others that hash to its slot. */
@@ -25,6 +30,7 @@ struct contender {
 struct breakdown {
     struct pool pool; /* all of its entries count as idle, in the order of their last sample */
     uint64_t idle;
+    unsigned counts[DETAILS];
     uint64_t other, unknown, evicted;
     uint64_t round_end; /* a round lasts `idle` */
     struct contender contenders[CONTENDERS];
@@ -32,7 +38,11 @@ struct breakdown {
 
 static void forget(void *subject, void *data)
 {
-    ((struct breakdown *)data)->evicted += ((const struct portion *)subject)->value;
+    struct breakdown *breakdown = data;
+    const struct portion *portion = subject;
+
+    breakdown->evicted += portion->value;
+    breakdown->counts[portion->detail]--;
     g_free(subject);
 }
 
@@ -54,15 +64,26 @@ void breakdown_free(struct breakdown *breakdown)
     g_free(breakdown);
 }
 
+static unsigned limit_of(const struct breakdown *breakdown, enum detail detail)
+{
+    static const unsigned divisors[DETAILS] = { 1, 2, 8 };
+
+    return breakdown->pool.limit / divisors[detail];
+}
+
 void breakdown_set_bounds(struct breakdown *breakdown, unsigned limit, uint64_t idle)
 {
     if (idle != breakdown->idle)
         breakdown->round_end = 0;
     breakdown->pool.limit = limit;
     breakdown->idle = idle;
-    while (breakdown->pool.idle.length > limit)
-        pool_evict(&breakdown->pool,
-                   &((struct portion *)g_queue_peek_head(&breakdown->pool.idle))->entry);
+    for (const GList *link = breakdown->pool.idle.head; link;) {
+        struct portion *portion = link->data;
+
+        link = link->next;
+        if (breakdown->counts[portion->detail] > limit_of(breakdown, portion->detail))
+            pool_evict(&breakdown->pool, &portion->entry);
+    }
 }
 
 static void end_round(struct breakdown *breakdown, uint64_t now)
@@ -93,47 +114,82 @@ static uint64_t contend(struct breakdown *breakdown, unsigned hash, uint64_t wei
 }
 
 /* Names that get a sample now and then must not keep a hot one out, so they count as idle too. */
-static bool make_room(struct breakdown *breakdown, unsigned hash, uint64_t weight, uint64_t now)
+static bool make_room(struct breakdown *breakdown, enum detail detail, unsigned hash,
+                      uint64_t weight, uint64_t now)
 {
-    if (!pool_is_full(&breakdown->pool))
+    if (breakdown->counts[detail] < limit_of(breakdown, detail))
         return true;
 
     const uint64_t claim = contend(breakdown, hash, weight) / DISPLACING_FACTOR;
     const GList *link = breakdown->pool.idle.head;
-    for (unsigned i = 0; link && i < CANDIDATES; i++, link = link->next) {
+    for (unsigned i = 0; link && i < CANDIDATES; i++) {
         struct portion *portion = link->data;
         const uint64_t quiet = now - portion->seen_at;
+        const bool is_rival = portion->detail == detail;
 
+        link = link->next;
         if (quiet >= breakdown->idle ||
-            (quiet >= SECOND && claim >= portion->value - portion->at_previous_round)) {
+            (is_rival && quiet >= SECOND && claim >= portion->value - portion->at_previous_round)) {
             pool_evict(&breakdown->pool, &portion->entry);
-            return true;
+            if (is_rival)
+                return true;
         }
     }
     return false;
 }
 
-void breakdown_add(struct breakdown *breakdown, const char *name, uint64_t weight, uint64_t now)
+/* False if the name finds no room. */
+static bool try_adding(struct breakdown *breakdown, enum detail detail, const char *name,
+                       uint64_t weight, uint64_t now)
 {
     if (!*name || g_str_equal(name, UNKNOWN_NAME)) {
         breakdown->unknown += weight;
-        return;
+        return true;
     }
     if (now >= breakdown->round_end)
         end_round(breakdown, now);
 
     const struct pool_entry key = pool_key(&breakdown->pool, name);
     struct portion *portion = pool_find(&breakdown->pool, &key);
-    if (!portion && make_room(breakdown, key.hash, weight, now)) {
-        portion = g_memdup2(&(struct portion){ .entry = key }, sizeof(struct portion));
+    if (!portion) {
+        if (!make_room(breakdown, detail, key.hash, weight, now))
+            return false;
+        portion = g_memdup2(&(struct portion){ .entry = key, .born_at = now, .detail = detail },
+                            sizeof(struct portion));
         pool_add(&breakdown->pool, &portion->entry, portion);
-    } else if (!portion) {
-        breakdown->other += weight;
-        return;
+        breakdown->counts[detail]++;
     }
     portion->value += weight;
     portion->seen_at = now;
     pool_set_idle(&breakdown->pool, &portion->entry, true);
+    return true;
+}
+
+void breakdown_add(struct breakdown *breakdown, const char *name, uint64_t weight, uint64_t now)
+{
+    if (!try_adding(breakdown, DETAIL_WHOLE, name, weight, now))
+        breakdown->other += weight;
+}
+
+void breakdown_add_stack(struct breakdown *breakdown, const char *stack, uint64_t weight,
+                         uint64_t now)
+{
+    if (try_adding(breakdown, DETAIL_WHOLE, stack, weight, now))
+        return;
+
+    g_autofree char *command =
+        g_strdup_printf("%.*s," TRUNCATED_NAME, (int)strcspn(stack, ","), stack);
+    g_autofree char *function = g_strconcat(command, strrchr(stack, ','), NULL);
+    if (!try_adding(breakdown, DETAIL_FUNCTION, function, weight, now) &&
+        !try_adding(breakdown, DETAIL_COMMAND, command, weight, now))
+        breakdown->other += weight;
+}
+
+uint64_t breakdown_birth(const struct breakdown *breakdown, unsigned instance)
+{
+    const struct portion *portion = pool_at(&breakdown->pool, instance);
+
+    return portion && portion->entry.number == instance ? portion->born_at : 0;
 }
 
 void breakdown_restart(struct breakdown *breakdown)

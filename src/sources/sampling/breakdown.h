@@ -20,6 +20,16 @@ void breakdown_free(struct breakdown *breakdown);
 void breakdown_set_bounds(struct breakdown *breakdown, unsigned limit, uint64_t idle);
 void breakdown_add(struct breakdown *breakdown, const char *name, uint64_t weight, uint64_t now);
 
+/*
+ * The same for a stack. One that finds no room goes to "COMMAND,[truncated],FUNCTION", of which
+ * there may be half as many again, and failing that to "COMMAND,[truncated]", an eighth as many.
+ */
+void breakdown_add_stack(struct breakdown *breakdown, const char *stack, uint64_t weight,
+                         uint64_t now);
+
+/* When the instance was added; 0 for those that stay. */
+uint64_t breakdown_birth(const struct breakdown *breakdown, unsigned instance);
+
 /* Makes every figure zero. The instances stay. */
 void breakdown_restart(struct breakdown *breakdown);
 

@@ -3,8 +3,10 @@
 #include "sources/sampling/registers.h"
 #include "util/descriptors.h"
 #include "util/each.h"
+#include "util/files.h"
 
 #include <errno.h>
+#include <string.h>
 #include <time.h>
 
 /* The rest is room for what arrives while the reader wakes up. */
@@ -28,6 +30,8 @@ uint64_t sampling_sample_type(const struct sampling_plan *sampling)
         type |= PERF_SAMPLE_CALLCHAIN;
     if (sampling_unwinds(sampling))
         type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    if (sampling->tells_cgroups)
+        type |= PERF_SAMPLE_CGROUP;
     return type;
 }
 
@@ -43,7 +47,7 @@ static const struct encoding *encoding_on(const struct plan *plan, const GArray 
 
 static const struct perf_event_attr timed = { .use_clockid = true, .clockid = CLOCK_MONOTONIC };
 
-static int open_changes(unsigned cpu)
+static int open_changes(unsigned cpu, bool of_cgroups)
 {
     const struct encoding nothing = { .type = PERF_TYPE_SOFTWARE,
                                       .config = { PERF_COUNT_SW_DUMMY } };
@@ -51,10 +55,24 @@ static int open_changes(unsigned cpu)
 
     attr.disabled = attr.watermark = attr.sample_id_all = true;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
+    attr.cgroup = of_cgroups;
     attr.sample_type = PERF_SAMPLE_TIME;
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     attr.wakeup_watermark = WATERMARK(CHANGES_BUFFER);
     return open_event(&nothing, attr, EVERY_TASK, (int)cpu, NO_LEADER);
+}
+
+bool sampling_can_tell_cgroups(void)
+{
+    const struct encoding nothing = { .type = PERF_TYPE_SOFTWARE,
+                                      .config = { PERF_COUNT_SW_DUMMY } };
+    autoclose const int fd = open_event(
+        &nothing, (struct perf_event_attr){ .disabled = true, .sample_type = PERF_SAMPLE_CGROUP },
+        THIS_THREAD, EVERY_CPU, NO_LEADER);
+    g_autofree char *own = file_text("/proc/self/cgroup");
+
+    /* Where version 1 has the controller, the IDs are that hierarchy's. */
+    return fd >= 0 && own && !strstr(own, "perf_event:") && !strstr(own, "perf_event,");
 }
 
 static int open_samples(const struct sampling_plan *sampling, const struct encoding *encoding,
@@ -82,7 +100,7 @@ int sampling_open(const struct plan *plan, unsigned cpu, int fds[SAMPLING_DESCRI
     const struct encoding *companion = encoding_on(plan, sampling_of(plan)->companions, cpu);
     int last = SAMPLING_CHANGES;
 
-    fds[last] = open_changes(cpu);
+    fds[last] = open_changes(cpu, sampling_of(plan)->tells_cgroups);
     if (fds[last] >= 0 && sampled)
         fds[++last] = open_samples(sampling_of(plan), sampled, cpu);
     if (fds[last] >= 0 && sampled && companion)
@@ -130,8 +148,13 @@ static void sign_encoding(GByteArray *signature, const struct encoding *encoding
 GBytes *sampling_signature(const struct plan *plan)
 {
     const struct sampling_options *options = &sampling_of(plan)->options;
-    const uint64_t settings[] = { options->frequency, options->period,        options->stacks,
-                                  options->buffer,    options->private_names, options->stack_copy };
+    const uint64_t settings[] = { options->frequency,
+                                  options->period,
+                                  options->stacks,
+                                  options->buffer,
+                                  options->private_names,
+                                  options->stack_copy,
+                                  sampling_of(plan)->tells_cgroups };
     GByteArray *signature = g_byte_array_new();
 
     g_byte_array_append(signature, (const uint8_t *)settings, sizeof(settings));

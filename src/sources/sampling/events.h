@@ -17,6 +17,9 @@ enum sampling_descriptor {
 /* Whether samples hold registers and a copy of the stack. */
 bool sampling_unwinds(const struct sampling_plan *sampling);
 
+/* Whether this kernel can say in which cgroup of version 2 a sample was taken. */
+bool sampling_can_tell_cgroups(void);
+
 /* What each sample holds. */
 uint64_t sampling_sample_type(const struct sampling_plan *sampling);
 

@@ -2,6 +2,7 @@
 
 #include "sources/sampling/breakdown.h"
 #include "sources/sampling/buffers.h"
+#include "sources/sampling/feed.h"
 #include "sources/sampling/planning.h"
 #include "sources/sampling/records.h"
 #include "sources/sampling/session.h"
@@ -12,6 +13,7 @@
 #define DELIVERY_LIMIT ((size_t)4 << 20)
 #define RECORD_OVERHEAD 128
 #define INSTANCE_NAME_LIMIT 8192
+#define BREAKDOWNS (TEXT_STACK + 1)
 
 enum figure { FIGURE_COUNT, FIGURE_TOTAL, FIGURE_LOST, FIGURE_THROTTLED, FIGURES };
 
@@ -31,8 +33,10 @@ struct sample_metrics {
     struct source_context *context;
     struct session *session;
     uint64_t figures[FIGURES];
-    struct breakdown *breakdowns[TEXT_COUNT]; /* NULL until sampling is first on */
+    struct breakdown *breakdowns[BREAKDOWNS]; /* NULL until sampling is first on */
     struct records *records;
+    struct feed *feed;
+    pmValueBlock *profile; /* the last that was fetched */
     uint64_t restarted_at;
     enum source_state state; /* these two are as of this fetch */
     uint64_t age;
@@ -83,6 +87,24 @@ static int fetch_share(void *data, unsigned by, unsigned instance, struct value 
 
     return has_breakdown(self, by) && breakdown_value(self->breakdowns[by], instance, &count) &&
            give(self, count, value);
+}
+
+/* A sample that the profiler tells of late counts in the next interval, so none is left out. */
+static int fetch_rate(void *data, unsigned by, unsigned instance, struct value *value)
+{
+    const struct sample_metrics *self = data;
+
+    if (!(by == BREAKDOWNS ? fetch_figure(data, FIGURE_TOTAL, instance, value)
+                           : fetch_share(data, by, instance, value)))
+        return PMDA_FETCH_NOVALUES;
+
+    const uint64_t birth = by == BREAKDOWNS ? 0 : breakdown_birth(self->breakdowns[by], instance);
+    value->rate_unit = SECOND;
+    value->age = 0;
+    value->watched_since = self->restarted_at;
+    value->is_newborn = birth > self->restarted_at;
+    value->restarted_at = MAX(birth, self->restarted_at);
+    return PMDA_FETCH_STATIC;
 }
 
 static int fetch_evicted(void *data, unsigned by, unsigned instance, struct value *value)
@@ -160,6 +182,31 @@ static int fetch_records(void *data, unsigned argument, unsigned instance, struc
     return PMDA_FETCH_STATIC;
 }
 
+static int fetch_profile(void *data, unsigned argument, unsigned instance, struct value *value)
+{
+    struct sample_metrics *self = data;
+    const GString *bytes = feed_take(self->feed, pmdaGetContext(),
+                                     session_is_running(self->session), session_age(self->session));
+
+    (void)argument, (void)instance;
+    if (!bytes)
+        return PMDA_FETCH_NOVALUES;
+    /* Rounded up to a word, as libpcp copies it. */
+    g_free(self->profile);
+    self->profile = g_malloc0(sizeof(pmValueBlock) + bytes->len + sizeof(int));
+    self->profile->vtype = PM_TYPE_AGGREGATE;
+    self->profile->vlen = (PM_VAL_HDR_SIZE + bytes->len) & PM_VAL_VLEN_MAX;
+    memcpy((char *)self->profile + PM_VAL_HDR_SIZE, bytes->str, bytes->len);
+    value->atom.vbp = self->profile;
+    return PMDA_FETCH_STATIC;
+}
+
+static void forget_client(void *data, int client)
+{
+    feed_forget(((struct sample_metrics *)data)->feed, client);
+    forget_reader(data, client);
+}
+
 static int fetch_nothing(void *data, unsigned argument, unsigned instance, struct value *value)
 {
     (void)data, (void)argument, (void)instance, (void)value;
@@ -179,6 +226,12 @@ static int fetch_nothing(void *data, unsigned argument, unsigned instance, struc
     { (item) + 1, "sample.evicted." name, KIND_COUNTER(UNITS_COUNT), DOMAIN_NONE, fetch_evicted, \
       by, "Sampled events of all evicted " name "s together", \
       "An idle instance of hwperf.sample." name " gives way when a new one needs room." }
+#define RATE(item, name, domain, by, summary) \
+    { item, "rate.sample." name, { PM_TYPE_DOUBLE, PM_SEM_INSTANT, \
+      PMDA_PMUNITS(0, -1, 1, 0, PM_TIME_SEC, PM_COUNT_ONE) }, \
+      domain, fetch_rate, by, summary, \
+      "The rate of hwperf.sample." name " since this client's last fetch. Unlike PCP's own\n" \
+      "rate, it takes in code that first ran within that interval." }
 #define FIELD(field, name, type, units, summary) \
     { field, "sample.record." name, { type, PM_SEM_INSTANT, units }, DOMAIN_NONE, fetch_nothing, \
       0, summary, "A field of hwperf.sample.records. It has no value of its own." }
@@ -203,6 +256,19 @@ static const struct metric metrics[] = {
     BREAKDOWN(14, "stack", DOMAIN_STACK, TEXT_STACK,
               "The command and its calls, outermost first, with commas between. Needs\n"
               "'stacks = yes' in [sampling]."),
+    RATE(7, "total", DOMAIN_NONE, BREAKDOWNS, "Sampled events a second"),
+    RATE(8, "function", DOMAIN_FUNCTION, TEXT_FUNCTION,
+         "Sampled events a second for each function"),
+    RATE(9, "command", DOMAIN_COMMAND, TEXT_COMMAND, "Sampled events a second for each command"),
+    { 6,
+      "sample.profile",
+      { PM_TYPE_AGGREGATE, PM_SEM_INSTANT, UNITS_NONE },
+      DOMAIN_NONE,
+      fetch_profile,
+      0,
+      "Every stack since this client's last fetch, compressed",
+      "For pmlogger and 'hwperf profile'. It has each second's samples by workload, command\n"
+      "and stack, and no value at a client's first fetch." },
     { 5, "sample.records", KIND_RECORDS, DOMAIN_NONE, fetch_records, 0,
       "One record for each overflow since this client's last fetch",
       "For pmevent. Records hold addresses, so they go only to local clients that are root\n"
@@ -223,7 +289,7 @@ static void restart(struct sample_metrics *self)
 {
     self->restarted_at = clock_now();
     memset(self->figures, 0, sizeof(self->figures));
-    for (enum update_text by = 0; by < TEXT_COUNT; by++)
+    for (enum update_text by = 0; by < BREAKDOWNS; by++)
         breakdown_restart(self->breakdowns[by]);
 }
 
@@ -233,12 +299,13 @@ static void add_tally(struct sample_metrics *self, const struct update *update)
 
     self->figures[FIGURE_COUNT] += update->tally.samples;
     self->figures[FIGURE_TOTAL] += update->tally.weight;
-    for (enum update_text by = 0; by < TEXT_COUNT; by++) {
+    for (enum update_text by = 0; by < BREAKDOWNS; by++) {
         g_autofree char *name = g_strdup(update->texts[by]);
 
         stripped_abbreviate(name);
         stack_shorten(name, INSTANCE_NAME_LIMIT);
-        breakdown_add(self->breakdowns[by], name, update->tally.weight, now);
+        (by == TEXT_STACK ? breakdown_add_stack : breakdown_add)(self->breakdowns[by], name,
+                                                                 update->tally.weight, now);
     }
 }
 
@@ -246,6 +313,7 @@ static void hear(void *data, const struct update *update)
 {
     struct sample_metrics *self = data;
 
+    feed_hear(self->feed, update);
     if (update->kind == UPDATE_RECORD) {
         records_add(self->records, &(struct record){ update->overflow, update->texts[TEXT_COMMAND],
                                                      update->texts[TEXT_FUNCTION] });
@@ -266,10 +334,11 @@ static void open_source(void *data)
 
     self->session = session_new(self->context, hear, self);
     self->records = records_new();
+    self->feed = feed_new();
     self->delivery = pmdaEventNewArray();
 }
 
-static const struct domain_type domains[TEXT_COUNT + 1] = {
+static const struct domain_type domains[BREAKDOWNS + 1] = {
     [TEXT_COMMAND] = { DOMAIN_COMMAND, "Command names" },
     [TEXT_FUNCTION] = { DOMAIN_FUNCTION, "Functions, as MODULE:SYMBOL" },
     [TEXT_STACK] = { DOMAIN_STACK, "Call stacks, root first" },
@@ -277,7 +346,7 @@ static const struct domain_type domains[TEXT_COUNT + 1] = {
 
 static void set_bounds(struct sample_metrics *self, const struct sampling_options *options)
 {
-    for (enum update_text by = 0; by < TEXT_COUNT; by++) {
+    for (enum update_text by = 0; by < BREAKDOWNS; by++) {
         if (!self->breakdowns[by])
             self->breakdowns[by] = breakdown_new(self->context->domains, domains[by].number);
         breakdown_set_bounds(self->breakdowns[by], options->instances, options->idle * SECOND);
@@ -315,9 +384,11 @@ static void close_source(void *data)
     struct sample_metrics *self = data;
 
     session_free(self->session);
-    for (enum update_text by = 0; by < TEXT_COUNT; by++)
+    for (enum update_text by = 0; by < BREAKDOWNS; by++)
         breakdown_free(self->breakdowns[by]);
     records_free(self->records);
+    feed_free(self->feed);
+    g_free(self->profile);
     pmdaEventReleaseArray(self->delivery);
 }
 
@@ -353,7 +424,7 @@ static void check(void *data, struct checkup *checkup)
 
 const struct source sampling_source = {
     .name = "sampling",
-    .part = { .section = &sampling_section, sampling_plan, SAMPLER_PROGRAM },
+    .part = { .section = &sampling_section, sampling_plan, SAMPLER_PROGRAM, LENT_SAMPLING },
     .domains = domains,
     .metrics = metrics,
     .size = sizeof(struct sample_metrics),
@@ -364,7 +435,7 @@ const struct source sampling_source = {
     .refresh = refresh,
     .state = state,
     .take_helper = take_helper,
-    .client_gone = forget_reader,
+    .client_gone = forget_client,
     .check = check,
     .close = close_source,
 };

@@ -202,11 +202,18 @@ void sampling_plan(struct plan *plan, const void *data, struct resolver *resolve
     g_autoptr(GString) remarks = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
 
+    const char *event = settings->event.text
+                            ?: plan_has_preset(plan, LENT_SAMPLING) ? "cycles"
+                                                                    : NULL;
     sampling->options = settings->options;
+    sampling->tells_cgroups = event && sampling_can_tell_cgroups();
+    plan->parts[SOURCE_SAMPLING].is_borrowed = event && !settings->event.text;
+    if (plan->parts[SOURCE_SAMPLING].is_borrowed && !sampling->options.stacks)
+        sampling->options.stacks = STACKS_UNWOUND;
     resolver_expect(resolver, settings->companion.text ?: "");
-    if (!settings->event.text) {
+    if (!event) {
         plan_conclude(plan, SOURCE_SAMPLING, SOURCE_OFF, "[sampling] names no event");
-    } else if (choose_event(plan, resolver, settings->event.text, remarks, &error) &&
+    } else if (choose_event(plan, resolver, event, remarks, &error) &&
                choose_companion(plan, resolver, settings->companion.text, remarks, &error)) {
         if (plan->spared_cpus)
             plan_describe_spared(plan, g_string_append(remarks, "; "));

@@ -5,11 +5,14 @@
 #include "sources/numbers.h"
 #include "sources/sampling/settings.h"
 
+#define LENT_SAMPLING "sampling"
+
 struct sampling_plan {
     GArray *encodings;      /* struct encoding; NULL unless the part is SOURCE_WORKING */
     GArray *companions;     /* likewise; NULL without a companion */
     char event[LINE_LIMIT]; /* the SPEC that is really sampled */
     bool uses_hardware;     /* so a pause stops it */
+    bool tells_cgroups;     /* of version 2 */
     struct sampling_options options;
 };
 

@@ -19,9 +19,9 @@ enum order {
 #define UPDATE_LIMIT 65536 /* bytes in one message, which holds any number of items */
 
 enum update_kind {
-    UPDATE_STARTED,  /* time: when sampling began */
+    UPDATE_STARTED,  /* time: when sampling began; text: the event */
     UPDATE_FAILED,   /* text: the cause. The profiler ends. */
-    UPDATE_TALLY,    /* texts: command, function, stack */
+    UPDATE_TALLY,    /* texts: command, function, stack, workload */
     UPDATE_RECORD,   /* texts: command, function */
     UPDATE_LOSSES,   /* since the last such item */
     UPDATE_TOLD,     /* time: all samples until then have been told */
@@ -31,7 +31,15 @@ enum update_kind {
     UPDATE_STOPPED,  /* the counters are closed; the last samples follow */
 };
 
-enum update_text { TEXT_COMMAND, TEXT_CAUSE = TEXT_COMMAND, TEXT_FUNCTION, TEXT_STACK, TEXT_COUNT };
+enum update_text {
+    TEXT_COMMAND,
+    TEXT_CAUSE = TEXT_COMMAND,
+    TEXT_EVENT = TEXT_COMMAND,
+    TEXT_FUNCTION,
+    TEXT_STACK,
+    TEXT_WORKLOAD,
+    TEXT_COUNT
+};
 
 struct overflow {
     uint64_t time; /* nanoseconds since 1970 */
@@ -44,6 +52,7 @@ struct update {
     union {
         struct {
             uint64_t samples, weight;
+            uint64_t second; /* since 1970 */
         } tally;
         struct {
             uint64_t lost, throttled;

@@ -135,6 +135,7 @@ static void act_on(struct session *session, const struct update *update)
         setback_forget(&session->setback);
         expect_answer(session, false);
         take_up_counting(session, update->time);
+        session->hear(session->data, update);
     } else if (update->kind == UPDATE_TOLD) {
         session->told_until = session->told_until ? update->time : 0;
     } else if (update->kind == UPDATE_GAP) {

@@ -6,7 +6,7 @@
 
 struct session;
 
-/* `hear` gets the tallies, records and losses, and UPDATE_GAP once any gap has ended. */
+/* `hear` gets the start, tallies, records and losses, and UPDATE_GAP once any gap has ended. */
 struct session *session_new(struct source_context *context,
                             void (*hear)(void *data, const struct update *update), void *data);
 void session_free(struct session *session);

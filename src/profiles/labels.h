@@ -8,3 +8,6 @@ char *label_of(const char *text, size_t length);
 
 /* "MODULE:SYMBOL", where `module` is a label already. Without a symbol, "MODULE:[unknown]". */
 char *label_function(const char *module, const char *symbol, size_t length);
+
+/* Any name as people read it: what is printable is decoded, and all else is percent-encoded. */
+char *label_readable(const char *label);
