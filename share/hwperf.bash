@@ -16,6 +16,8 @@ _hwperf() {
         words="workloads cpus functions regions"
     elif [[ $previous == --sort && $command == top ]]; then
         words="name ipc cpu_percent dram_bytes_per_second backend_percent"
+    elif [[ $command == profile && $previous == --by ]]; then
+        words="function command cgroup"
     elif [[ $previous == --sort ]]; then
         words="time calls name"
     else

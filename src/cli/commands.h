@@ -6,6 +6,7 @@
 #define EXIT_USAGE 2
 
 int command_top(int argc, char **argv);
+int command_profile(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_calibrate(int argc, char **argv);

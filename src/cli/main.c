@@ -15,6 +15,8 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     { "top", "", "Show how much, who and why, live or from an archive", command_top },
+    { "profile", "[FILE...]", "Show hot functions or a flame graph, live or past",
+      command_profile },
     { "list", "[PATTERN]", "Show the events that this machine can count", command_list },
     { "check", "[FILE]", "Show what the agent would count, and what is wrong", command_check },
     { "calibrate", "[FILE]", "Run known loads and compare them with the counters",
