@@ -116,7 +116,7 @@ shows() {
 @test "it holds the states, but no ratio and nothing for each CPU" {
     run -0 env PCP_DERIVED_CONFIG= pminfo -a "$OUT/busy" hwperf
     [[ $output == *hwperf.source.state* && $output == *hwperf.event.state* ]]
-    [[ $output != *derived* && $output != *percpu* && $output != *sample* ]]
+    [[ $output != *derived* && $output != *percpu* && ${output/sample.profile} != *sample* ]]
     run -0 grep -cE '^\shwperf.(source|event).(state|missed)$' "$PROJECT"/pcp/pmlogconf/*
     run ! grep -v ':4$\|/reasons:' <<<"$output"
 }

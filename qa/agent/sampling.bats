@@ -145,7 +145,7 @@ mark() {
 }
 
 @test "instances are bounded, and still account for every sample" {
-    sampling_up 'event = cpu-clock' 'frequency = 999' 'stacks = yes' 'instances = 3' 'idle = 1'
+    sampling_up 'event = cpu-clock' 'frequency = 999' 'stacks = frame-pointers' 'instances = 3' 'idle = 1'
     "$HOT" split 200 library 100
     eventually 20 weighs_at_least function '\[other\]' 1
     pcp_spawn "$HOT" spin 60000
@@ -202,7 +202,7 @@ mark() {
     run -1 grep execve "$PRIVATE/started"
     (($(shares function | wc -l) <= 1 + 2))
 
-    sample 'event = cpu-clock' 'frequency = 999' 'stacks = yes'
+    sample 'event = cpu-clock' 'stacks = yes'
     sampling_is 0 '*with stacks'
     "$HOT" spin 50
     took stack 'hot,.*,hot:repeat,hot:spin' 50

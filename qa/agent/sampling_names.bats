@@ -60,7 +60,7 @@ nothing_is_named() {
 }
 
 @test "what permissions keep from other users reaches no client, unless that is allowed" {
-    sampling_up "${FAST[@]}" 'stacks = yes'
+    sampling_up 'event = cpu-clock' 'stacks = yes'
     pcp_start_proxy
     install -d -m 700 "$PRIVATE/home" && install -d "$PRIVATE/home/"{open,jail}
     variant mine secret_by_mode && chmod 750 "$PRIVATE/mine"
@@ -174,7 +174,7 @@ SCRIPT
 @test "one function's samples are told apart by their callers, and across an exec" {
     objcopy --redefine-sym repeat=caller_before "$HOT-fixed" "$PRIVATE/before"
     objcopy --redefine-sym repeat=caller_after "$HOT-fixed" "$PRIVATE/after"
-    sampling_up "${FAST[@]}" 'stacks = yes'
+    sampling_up "${FAST[@]}" 'stacks = frame-pointers'
     unseen taskset -c 0 "$PRIVATE/before" spin 50 deep 50 exec "$PRIVATE/after" spin 50
     took stack 'before,.*,before:caller_before,before:spin' 50
     took stack 'before,.*,before:caller_before,before:deep,.*,before:spin' 50
@@ -274,7 +274,7 @@ SCRIPT
 }
 
 @test "hostile names stay text for pminfo, JSON and OpenMetrics" {
-    sampling_up "${FAST[@]}" 'stacks = yes'
+    sampling_up "${FAST[@]}" 'stacks = frame-pointers'
     run_as() {
         variant "$1" "$2"
         "$PRIVATE/$1" spin 50

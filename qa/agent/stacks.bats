@@ -10,15 +10,12 @@ build_bare() {
     gcc -D_GNU_SOURCE -O0 -fomit-frame-pointer -fno-stack-protector -Wl,--build-id -o "$PRIVATE/bare" "$PROJECT/qa/sampling/hot.c"
 }
 
-@test "Debian's sqlite3, xz and python3 have the stacks that perf finds for the same page faults" {
-    sampling_up 'event = page-faults:u' 'period = 1' 'stacks = yes' 'stack_copy = 8' 'instances = 100000'
-    agrees() {
-        read -r same _ < <(shares stack | grep "^my-$1," | "$PROJECT/qa/sampling/agreement" "$PRIVATE/theirs" -)
-        echo "$1: $same%" && ((${same%.*} >= 95))
-    }
+@test "in Debian's sqlite3, xz and python3, perf finds the same callers" {
+    sampling_up 'event = cpu-clock:u' 'frequency = 199' 'stacks = yes' 'instances = 100000'
     for program in sqlite3 xz python3; do
-        agreement_with_perf $program 0 -e page-faults:u -c 1
-        eventually 30 agrees $program
+        read -r known whole < <(agreement_with_perf $program 6)
+        echo "$program: $known% known, $whole% whole"
+        ((${known%.*} >= 95 && ${whole%.*} >= 95))
     done
 }
 

@@ -6,7 +6,8 @@ set -euo pipefail
 # shellcheck source=qa/sampling/sampling.bash
 . "$PROJECT/qa/sampling/sampling.bash"
 
-seconds=${BENCH_SECONDS:-60}
+seconds=${BENCH_SECONDS:-60} # pmlogger's usual interval
+frequency=${BENCH_FREQUENCY:-99}
 pcp_prepare
 trap pcp_down EXIT
 
@@ -32,12 +33,13 @@ load_two_cpus() {
 # Both sample the whole machine during the same run. perf is spared build IDs and inlined functions.
 beside_perf() {
     local recorder report theirs ours nanoseconds=0
-    restart 'event = cpu-clock' 'stacks = yes'
-    pcp_start_logger "$PRIVATE/archive" "$(((seconds + 5) / 6)) seconds" hwperf.sample.profile
-    cpu_time perf record -B -N -a --call-graph dwarf -e cpu-clock -F 99 -o "$PRIVATE/data" sleep "$seconds" >"$PRIVATE/time" &
+    restart 'event = cpu-clock' "frequency = $frequency" 'stacks = yes'
+    pcp_start_logger "$PRIVATE/archive" "$seconds seconds" hwperf.sample.profile
+    cpu_time perf record -B -N -a --call-graph dwarf -e cpu-clock -F "$frequency" -o "$PRIVATE/data" sleep "$seconds" >"$PRIVATE/time" &
     recorder=$!
     load_two_cpus
     wait "$recorder"
+    eventually 60 hwperf profile -a "$PRIVATE/archive"
     add_cpu_time_of "$PMCD_PID"
     add_cpu_time_of "$LOGGER_PID"
     pcp_stop "$LOGGER_PID" "$PMCD_PID"
@@ -48,18 +50,18 @@ beside_perf() {
     echo "CPU time in ms: agent, pmcd and pmlogger $ours + hwperf profile $report; perf record $(<"$PRIVATE/time") + report $theirs;" \
         "ratio $(jq -n "($ours + $report) / ($(<"$PRIVATE/time") + $theirs) * 100 | round / 100")"
     hwperf profile -a "$PRIVATE/archive" | sed -n '1s/.* in \([0-9.]*\) s,.*/\1/p' |
-        awk -v bytes="$(stat -c %s "$PRIVATE/archive.0")" '{ printf "The archive, in six records: %.1f MB a day\n", bytes * 86400 / $1 / 1e6 }'
+        awk -v bytes="$(stat -c %s "$PRIVATE/archive.0")" '{ printf "The archive, at this interval: %.1f MB a day\n", bytes * 86400 / $1 / 1e6 }'
 }
 
 agreement() {
     local known whole
     restart 'event = cpu-clock:u' 'frequency = 499' 'stacks = yes' 'instances = 100000'
     for program in sqlite3 xz python3; do
-        read -r _ known whole < <(agreement_with_perf $program 10 -e cpu-clock:u -F 1999)
+        read -r known whole < <(agreement_with_perf $program 10)
         echo "$program: perf saw every call of $known% of our stacks; $whole% are whole"
     done
 }
 
-echo "Profiles: cpu-clock at 99 Hz with unwound stacks, for $seconds s"
+echo "Profiles: cpu-clock at $frequency Hz with unwound stacks, for $seconds s"
 beside_perf
 agreement

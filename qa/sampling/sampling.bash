@@ -91,12 +91,16 @@ for _ in range($2 * 3):
     esac >/dev/null
 }
 
-# agreement_with_perf PROGRAM ROUNDS PERF_OPTION...: prints what qa/sampling/agreement finds.
+save_stacks() {
+    shares stack | grep "^$1," >"$2"
+}
+
+# agreement_with_perf PROGRAM ROUNDS: prints what qa/sampling/agreement finds, for cpu-clock:u.
 agreement_with_perf() {
-    debian_work "$1" "$2" perf record -q -N -B -m 4M --call-graph dwarf,16384 "${@:3}" -o "$PRIVATE/perf.data" --
+    debian_work "$1" "$2" perf record -q -N -B -m 4M --call-graph dwarf,16384 -e cpu-clock:u -F 1999 -o "$PRIVATE/perf.data" --
     perf script -i "$PRIVATE/perf.data" -F ip,sym,dso --no-inline >"$PRIVATE/theirs" 2>/dev/null
-    eventually 60 weighs_at_least command "my-$1" 1 >&2
-    shares stack | grep "^my-$1," | "$PROJECT/qa/sampling/agreement" "$PRIVATE/theirs" -
+    eventually 60 save_stacks "my-$1" "$PRIVATE/ours"
+    "$PROJECT/qa/sampling/agreement" "$PRIVATE"/{theirs,ours}
 }
 
 # Prints the milliseconds of CPU time that a command takes.

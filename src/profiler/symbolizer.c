@@ -42,7 +42,8 @@ struct sighting {
 struct answer {
     const struct module *module;
     uint64_t place;
-    const char *label;
+    const char *label;             /* NULL until needed */
+    const struct frame_rule *rule; /* likewise, and if there is none */
 };
 
 struct symbolizer {
@@ -151,15 +152,23 @@ static const char *look_up(struct symbolizer *symbolizer, struct module *module,
     return label;
 }
 
-static const char *name_in(struct symbolizer *symbolizer, struct module *module, uint64_t place)
+static struct answer *answer_for(struct symbolizer *symbolizer, const struct module *module,
+                                 uint64_t place)
 {
     struct answer *answer =
         &symbolizer
              ->answers[hash_bytes(&place, sizeof(place), (uintptr_t)module) >> (32 - ANSWER_BITS)];
 
     if (answer->module != module || answer->place != place)
-        *answer = (struct answer){ module, place, look_up(symbolizer, module, place) };
-    return answer->label;
+        *answer = (struct answer){ module, place };
+    return answer;
+}
+
+static const char *name_in(struct symbolizer *symbolizer, struct module *module, uint64_t place)
+{
+    struct answer *answer = answer_for(symbolizer, module, place);
+
+    return answer->label = answer->label ?: look_up(symbolizer, module, place);
 }
 
 const char *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address)
@@ -359,9 +368,13 @@ const struct frame_rule *symbolizer_rule(struct symbolizer *symbolizer,
 
     struct module *module = module_of(symbolizer, process, mapping);
     const uint64_t offset = offset_in_file(mapping, address);
+    struct answer *answer = answer_for(symbolizer, module, offset);
+    if (answer->rule)
+        return answer->rule;
+
     const struct code_extent *function = outline_function(module->outline, offset);
     GBytes *rules = function ? rules_of(symbolizer, module, function) : NULL;
-    return rules ? cfi_rule_at(rules, offset - function->start) : NULL;
+    return answer->rule = rules ? cfi_rule_at(rules, offset - function->start) : NULL;
 }
 
 static bool is_full(const struct symbolizer *symbolizer)

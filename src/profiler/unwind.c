@@ -12,9 +12,11 @@
 #ifdef __aarch64__
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* the rest may be a signature */
 #define LINK_IN(registers) ((registers)[REGISTER_LINK])
+#define FRAME_GIVES_STACK false /* the saved pair may be anywhere in its frame */
 #else
 #define ADDRESS_MASK UINT64_MAX
 #define LINK_IN(registers) 0
+#define FRAME_GIVES_STACK true
 #endif
 
 struct frame {
@@ -125,16 +127,19 @@ void unwind(struct symbolizer *symbolizer, const struct sampled_process *process
     const uint64_t *registers = sample->context.registers;
     struct frame frame = { registers[REGISTER_ADDRESS], registers[REGISTER_STACK],
                            registers[REGISTER_FRAME], LINK_IN(registers) };
+    bool has_stack = true;
 
     calls->count = 0;
     calls->is_whole = false;
     /* A call may be the last instruction of its function, so look before its return. */
     while (add_call(calls, process, frame.address - frame.is_return)) {
-        const struct frame_rule *rule =
-            symbolizer_rule(symbolizer, process, frame.address - frame.is_return)
-                ?: &by_frame_pointer;
+        const struct frame_rule *found =
+            has_stack ? symbolizer_rule(symbolizer, process, frame.address - frame.is_return)
+                      : NULL;
+        const struct frame_rule *rule = found ?: &by_frame_pointer;
         const enum outcome outcome = step(&sample->context, rule, &frame);
 
+        has_stack = found || FRAME_GIVES_STACK;
         calls->is_whole = outcome == OUTERMOST;
         if (outcome == LOST && rule->cfa_anchor == ANCHOR_FRAME_POINTER)
             go_on_by_chain(process, sample, frame.base, calls);
