@@ -135,7 +135,8 @@ static bool read_live(struct profile_input *input, const struct client *client, 
         !fetch(metric, &input->window, input->profile, &start, error))
         return false;
 
-    const double began = time_of_day(), end = began + (client->interval ?: USUAL_SECONDS);
+    const double began = time_of_day(),
+                 end = began + (client->interval > 0 ? client->interval : USUAL_SECONDS);
     sigaction(SIGINT,
               &(struct sigaction){ .sa_handler = on_interrupt,
                                    .sa_flags = (int)(SA_RESETHAND | SA_RESTART) },
