@@ -45,18 +45,18 @@ has_come() {
 
 @test "a spike from a new program is found in an archive, to the second, and compared" {
     record_up 'instances = 1'
-    cp "$HOT" spike
+    cp "$HOT" spike && cp "$HOT" calm
     quiet=$(next_second)
-    "$HOT" spin 200
+    ./calm spin 200
     start=$(next_second)
     ./spike deep 600
     end=$(next_second)
-    "$HOT" heavy 200
+    ./calm heavy 200
     record_down
 
     run -0 hwperf profile -a $ARCHIVE -S "$start" -T "$end" -n 0
     grep -E '^ +[0-9.]+% +[0-9.]+% +spike .*spike:spin$' <<<"$output"
-    [[ $output != *' hot:'* ]]
+    [[ $output != *' calm:'* ]]
     within 25 600000000 "$(folded_weight 'spike:main;.*spike:deep;.*spike:spin ' -a $ARCHIVE -S "$start" -T "$end")"
     run -1 hwperf profile -a $ARCHIVE -S "$end" --command spike
     # Recursion counts once in a total.
@@ -64,19 +64,19 @@ has_come() {
         awk '$3 == "spike:descend" { found = $1 + 0 < 10 && $2 + 0 > 80 && $2 + 0 <= 100 } END { exit !found }'
 
     run -0 hwperf profile -a $ARCHIVE -S "$start" -T "$end" --baseline "$quiet" -n 0
-    grep -E '^ *-[0-9.]+% +[0-9.]+% +0.0% +hot .*hot:spin$' <<<"$output"
+    grep -E '^ *-[0-9.]+% +[0-9.]+% +0.0% +calm .*calm:spin$' <<<"$output"
 
     # Each record stands alone.
     pmlogextract -S "$start" $ARCHIVE cut
-    within 25 200000000 "$(folded_weight 'hot:heavy' -a cut)"
+    within 25 200000000 "$(folded_weight 'calm:heavy' -a cut)"
 }
 
 @test "the recorded profile has exactly the weight that the counters have, beside a fast client" {
     record_up
     pcp_spawn pmval -t 0.05 hwperf.sample.profile >/dev/null
-    "$HOT" split 300 library 100
+    cp "$HOT" weighed && ./weighed split 300 library 100
     record_down
-    eventually 20 value_is hwperf.sample.command hot "$(folded_weight . -a $ARCHIVE --command hot)"
+    eventually 20 value_is hwperf.sample.command weighed "$(folded_weight . -a $ARCHIVE --command weighed)"
 }
 
 @test "two services with one program do not merge" {
