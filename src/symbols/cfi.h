@@ -40,7 +40,7 @@ struct cfi_question {
  * Appends struct frame_rule, in order, for this machine's kind of code. A hostile question can take
  * libdw any time and memory.
  */
-void cfi_decode(const void *question, size_t size, GArray *rules);
+void cfi_decode(const void *bytes, size_t size, GArray *rules);
 
 /* The rule at that offset in the function, or NULL. The rules may be hostile. */
 const struct frame_rule *cfi_rule_at(GBytes *rules, uint64_t offset);
