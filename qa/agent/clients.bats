@@ -33,7 +33,7 @@ vm_up() {
 
 # Keeps a program busy in two regions, "parent" and "child", and samples it.
 code_up() {
-    printf '%s\n' '[sampling]' 'event = cpu-clock' 'stacks = yes' | configure
+    printf '%s\n' '[sampling]' 'event = cpu-clock' 'stacks = frame-pointers' | configure
     pcp_up
     # shellcheck disable=SC2016 # for the inner shell
     HWPERF_EVENTS=page-faults pcp_spawn sh -c 'trap exit TERM; while "$0" spin; do :; done' "$SUBJECT"
