@@ -77,6 +77,7 @@ $(BUILD)/linted/examples/mpi $(BUILD)/linted/examples/openmp: override CPPFLAGS 
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I mpich))
 
 lint-now::
+	@mkdir -p $(BUILD)
 	gfortran -std=f2008 -Wall -Wextra -Werror -fsyntax-only -J $(BUILD) bindings/fortran/*.f90 examples/*.f90
 	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic -Werror -Isrc/lib -fsyntax-only examples/*.cpp
 	$(CC) -std=c99 -Wall -Wextra -Wpedantic -Werror -fsyntax-only src/lib/hwperf.h
