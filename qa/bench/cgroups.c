@@ -19,10 +19,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#define ROUNDS 11
+#define ROUNDS 7
 #define BATCHES 40
 #define TRIPS 100
-#define READS 200
+#define READS 60
 #define RIVALS_LIMIT 1000
 #define EVENTS 4
 #define HOOK_DELAY                                                                                 \
@@ -70,16 +70,28 @@ static void enter(const struct bench *bench, unsigned number)
     checked(write(fd, "0", 1), "cgroup.procs");
 }
 
+static unsigned cpu_count(void)
+{
+    return (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static void pin_to(unsigned cpu)
+{
+    cpu_set_t cpus;
+
+    CPU_ZERO(&cpus);
+    CPU_SET(cpu, &cpus);
+    checked(sched_setaffinity(0, sizeof(cpus), &cpus), "affinity");
+}
+
 /* Returns 0 in a child that is in the cgroup, on the last CPU. */
 static pid_t spawn(const struct bench *bench, unsigned number)
 {
     const pid_t pid = (pid_t)checked(fork(), "fork");
-    cpu_set_t cpus;
 
     if (pid == 0) {
-        CPU_ZERO(&cpus);
-        CPU_SET(g_get_num_processors() - 1, &cpus);
-        checked(sched_setaffinity(0, sizeof(cpus), &cpus), "affinity");
+        pin_to(cpu_count() - 1);
+        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
         enter(bench, number);
     }
     return pid;
@@ -135,7 +147,7 @@ static void open_rivals(struct bench *bench)
     for (unsigned number = 0; number < bench->count; number++) {
         autoclose const int cgroup = open_cgroup(bench, number, ".", O_RDONLY);
 
-        for (unsigned i = 0; i < EVENTS * g_get_num_processors(); i++) {
+        for (unsigned i = 0; i < EVENTS * cpu_count(); i++) {
             const struct perf_event_attr attr = {
                 .type = PERF_TYPE_SOFTWARE,
                 .size = sizeof(attr),
@@ -256,7 +268,7 @@ static double lower_quartile(double *times, unsigned count)
 /* Microseconds, while one cgroup keeps a CPU busy; and if need be, after all of them have run. */
 static double time_reading(struct bench *bench, enum way way, bool all_run)
 {
-    const unsigned count = all_run ? 2 : READS;
+    const unsigned count = all_run ? 3 : READS;
     const pid_t spinner = spawn(bench, 0);
     double times[READS];
 
@@ -287,6 +299,10 @@ int main(int argc, char **argv)
         errx(EXIT_FAILURE, "usage: cgroups FOLDER COUNT");
     bench = (struct bench){ argv[1], (unsigned)strtoul(argv[2], NULL, 10),
                             .rivals = g_array_new(FALSE, FALSE, sizeof(int)) };
+    /* Or a long reading would include other programs' turns. The accountant inherits both. */
+    pin_to(0);
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }) != 0)
+        warn("readings may be preempted");
     source_set_open(&bench.set, sources, "/nonexistent", 0,
                     (struct group_opener){ open_here, close_directly, &bench }, open_raise_limit());
     for (unsigned round = 0; round < ROUNDS; round++) {

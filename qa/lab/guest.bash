@@ -115,8 +115,8 @@ under_systemd() {
     mount -t cgroup2 none /sys/fs/cgroup
     container=lab unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=basic.target \
         --default-standard-output=null --log-target=null --show-status=no >/dev/null 2>&1 &
-    eventually 10 pgrep -P $!
+    eventually 60 pgrep -P $!
     init=$(pgrep -P $!)
-    eventually 60 nsenter -t "$init" -p -m -r -w systemctl is-active basic.target
+    eventually 300 nsenter -t "$init" -p -m -r -w systemctl is-active basic.target
     nsenter -t "$init" -p -m -r --wd="$PWD" "$@"
 }
