@@ -3,6 +3,7 @@
 # shellcheck source=qa/lab/guest.bash
 . qa/lab/guest.bash
 TOP=/sys/fs/cgroup
+exec {REPORT}>&1
 # Loading the program can keep an emulated CPU from the agent for longer than pmcd would wait.
 PMCD_OPTIONS=(-q 60 -t 60)
 
@@ -98,7 +99,11 @@ cpu_time() {
 
 # within_tries COMMAND...: for a measurement that a stall of the emulator can spoil.
 within_tries() {
-    "$@" || "$@" || "$@" || "$@"
+    for _ in {1..6}; do
+        "$@" >/tmp/try 2>&1 && return
+        tail -n 2 /tmp/try | sed 's/^/# tried again after: /' >&"$REPORT"
+    done
+    false
 }
 
 # round_counts "PATH..." [METRIC PERCENT PER_ROUND PER_SECOND]...: in one round, each cgroup gains
