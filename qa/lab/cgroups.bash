@@ -12,7 +12,7 @@ is_dividing() {
     local reason
     reason=$(value hwperf.source.reason cgroups)
     echo "$reason"
-    [[ $reason == "dividing time and "$1" events"* && $reason != *changing* ]] && agent_answers &&
+    [[ $reason == dividing\ time\ and\ $1\ events* && $reason != *changing* ]] && agent_answers &&
         value_is hwperf.percgroup.time / '[0-9]*'
 }
 
