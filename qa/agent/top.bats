@@ -98,6 +98,14 @@ PYTHON
     press 3
     has '^MODULE:FUNCTION +~SHARE' '^hot:spin +[0-9.]+% '
     terminal_quit
+
+    # What is recorded by default has them too.
+    pcp_start_logger "$PRIVATE/profile" '1 sec' hwperf.sample.profile
+    replay_has_it() {
+        "${TOP[@]}" -a "$PRIVATE/profile" --json --table functions |
+            jq -es 'any(.functions | any(.name == "hot:spin") and (map(.percent) | add | round) == 100)'
+    }
+    eventually 60 replay_has_it
 }
 
 @test "root and the pause group borrow presets for as long as they run, and nobody else does" {

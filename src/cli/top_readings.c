@@ -72,6 +72,8 @@ static enum track_kind kind_of(const struct track *track)
 {
     if (g_str_has_prefix(track->name, "hwperf.rate."))
         return TRACK_RATE;
+    if (track->description.type == PM_TYPE_AGGREGATE)
+        return TRACK_CHUNKS;
     if (track->description.sem != PM_SEM_COUNTER)
         return TRACK_LEVEL;
     return g_str_equal(track->name, "hwperf.sample.function") ||

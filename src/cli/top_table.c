@@ -1,6 +1,7 @@
 #include "cli/top_table.h"
 
 #include "cli/top_machine.h"
+#include "profiles/codec.h"
 #include "util/each.h"
 
 #include <string.h>
@@ -127,6 +128,38 @@ static void add_row(struct table *table, const struct operands *operands,
     }
 }
 
+/* A default archive has the stacks, and no counter for each function. */
+static void add_profiled_functions(struct table *table)
+{
+    const struct track *track = readings_track(table->readings, PROFILE_METRIC);
+    g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL); /* in the rows, from 1 */
+    struct profile_window window = { .until = UINT32_MAX };
+
+    if (table->rows->len)
+        return;
+    table->profile = profile_new();
+
+    const bool is_whole =
+        profile_decode(track->chunks->str, track->chunks->len, &window, table->profile, NULL);
+    g_autoptr(GPtrArray) nodes = profile_list(table->profile);
+    g_free(window.event);
+    g_free(window.other_event);
+    for_each_pointer(const struct profile_node, node, nodes) {
+        if (!is_whole || !node->weight || window.seconds <= 0)
+            continue;
+        if (!g_hash_table_contains(indexes, node->name)) {
+            g_array_append_vals(table->rows, &(struct table_row){ .name = node->name }, 1);
+            g_hash_table_insert(indexes, (char *)node->name, GUINT_TO_POINTER(table->rows->len));
+        }
+
+        const unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(indexes, node->name)) - 1;
+        double *values = g_array_index(table->rows, struct table_row, index).values;
+        values[0] += 100 * (double)node->weight / (double)table->profile->root.total;
+        values[1] += (double)node->weight / window.seconds;
+        table->columns = 1 << 0 | 1 << 1;
+    }
+}
+
 struct table table_read(enum table_id id, struct readings *readings)
 {
     struct table table = { &table_types[id], readings, PM_INDOM_NULL,
@@ -148,6 +181,8 @@ struct table table_read(enum table_id id, struct readings *readings)
             g_hash_table_insert(parts, instance->name, NULL);
         add_row(&table, operands, instance, own);
     }
+    if (id == TABLE_FUNCTIONS && readings->client->is_archive)
+        add_profiled_functions(&table);
     table.excuse = source_excuse(readings, table.type->source);
     if (table.rows->len)
         g_clear_pointer(&table.excuse, g_free);
@@ -157,6 +192,7 @@ struct table table_read(enum table_id id, struct readings *readings)
 void table_clear(struct table *table)
 {
     g_clear_pointer(&table->rows, g_array_unref);
+    g_clear_pointer(&table->profile, profile_free);
     g_clear_pointer(&table->excuse, g_free);
 }
 
@@ -231,6 +267,8 @@ char *table_title(const struct table *table, const struct table_row *row)
     } else {
         g_autofree char *plain = g_uri_unescape_string(row->name, NULL);
 
+        if (plain)
+            stripped_abbreviate(plain);
         g_string_append(title, plain ?: row->name);
     }
     return g_string_free(title, FALSE);

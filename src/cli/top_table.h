@@ -30,9 +30,10 @@ struct table {
     const struct table_type *type;
     struct readings *readings;
     pmInDom domain;
-    GArray *rows;     /* struct table_row; those that were idle are left out, but for CPUs */
-    unsigned columns; /* a bit for each that has a value in some row */
-    char *excuse;     /* why there are no rows, or NULL */
+    GArray *rows;            /* struct table_row; those that were idle are left out, but for CPUs */
+    unsigned columns;        /* a bit for each that has a value in some row */
+    struct profile *profile; /* that has the names of the rows, or NULL */
+    char *excuse;            /* why there are no rows, or NULL */
 };
 
 struct table table_read(enum table_id id, struct readings *readings);

@@ -20,6 +20,7 @@ struct track *track_new(const char *name)
 
     track->name = g_strdup(name);
     track->description.pmid = PM_ID_NULL;
+    track->chunks = g_string_new(NULL);
     track->instances = g_hash_table_new_full(NULL, NULL, NULL, instance_free);
     return track;
 }
@@ -27,6 +28,7 @@ struct track *track_new(const char *name)
 void track_free(struct track *track)
 {
     g_hash_table_unref(track->instances);
+    g_string_free(track->chunks, TRUE);
     g_free(track->name);
     g_free(track);
 }
@@ -36,6 +38,7 @@ void track_restart(struct track *track)
     if (track->kind == TRACK_LEVEL)
         return;
     g_hash_table_remove_all(track->instances);
+    g_string_truncate(track->chunks, 0);
     track->time = track->span = 0;
     track->is_cut_off = false;
     track->had_values = track->has_gap = false;
@@ -72,6 +75,7 @@ static void begin_step(struct track *track, unsigned step)
     GHashTableIter each;
     void *item;
 
+    g_string_truncate(track->chunks, 0);
     track->step = step;
     track->span = 0;
     track->has_gap = false;
@@ -117,6 +121,14 @@ static void take_count(const struct track *track, struct track_instance *instanc
     instance->count = atom.ull;
 }
 
+/* Those of the first record are about the time before it. */
+static void take_chunks(const struct track *track, int format, const pmValue *value)
+{
+    if (track->time > 0 && format != PM_VAL_INSITU && value->value.pval->vlen > PM_VAL_HDR_SIZE)
+        g_string_append_len(track->chunks, value->value.pval->vbuf,
+                            value->value.pval->vlen - PM_VAL_HDR_SIZE);
+}
+
 static void take(const struct track *track, struct track_instance *instance, int format,
                  const pmValue *value, double elapsed)
 {
@@ -124,6 +136,8 @@ static void take(const struct track *track, struct track_instance *instance, int
 
     if (track->kind == TRACK_LEVEL)
         take_level(track, instance, format, value);
+    else if (track->kind == TRACK_CHUNKS)
+        take_chunks(track, format, value);
     else if (track->kind != TRACK_RATE)
         take_count(track, instance, format, value);
     else if (pmExtractValue(format, value, track->description.type, &rate, PM_TYPE_DOUBLE) == 0)

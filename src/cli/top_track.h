@@ -17,6 +17,7 @@ enum track_kind {
     TRACK_COUNTER, /* its rate, for each second */
     TRACK_BIRTHS,  /* a counter whose instances come and go, and begin at zero */
     TRACK_RATE,    /* the agent's rate since the last record, of instances that come and go */
+    TRACK_CHUNKS,  /* bytes, which are joined in `chunks` */
 };
 
 struct track_instance {
@@ -35,6 +36,7 @@ struct track {
     pmDesc description; /* its pmid is PM_ID_NULL while the name is unknown */
     enum track_kind kind;
     GHashTable *instances; /* struct track_instance, by number */
+    GString *chunks;       /* of the step */
     double time;           /* of its last record; 0 before the first */
     double period;         /* between its last two */
     double span;           /* of its records in their step */
