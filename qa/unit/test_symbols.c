@@ -186,6 +186,8 @@ static void rust_names_are_demangled_without_their_hashes(void **state)
           "<app::geometry::Grid<u32>>::area" },
         { "_RNvCscAEuU5ehQ2G_3app4main.llvm.123", "app::main" },
         { "_Reset", "_Reset" },
+        /* It binds 62^9 lifetimes, in a part that is not printed. */
+        { "_RNvMINvC1a1bFGzzzzzzzzz_EuEu1f", "_RNvMINvC1a1bFGzzzzzzzzz_EuEu1f" },
     };
 
     (void)state;

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/time.h>
+#include <ucontext.h>
 
 #define PATIENCE_MICROSECONDS 10000
 
@@ -18,7 +19,11 @@ static struct {
     sigjmp_buf escape;
     char text[SYMBOL_LIMIT];
     size_t length;
+    volatile sig_atomic_t may_allocate; /* as Rust's does, for names that are not ASCII */
 } job;
+
+/* From the linker. libiberty is static, so it lies between them, and malloc does not. */
+extern const char program_start[] __asm__("__executable_start"), program_end[] __asm__("etext");
 
 static void on_text(const char *text, size_t length, void *data)
 {
@@ -31,28 +36,47 @@ static void on_text(const char *text, size_t length, void *data)
         siglongjmp(job.escape, TOO_LONG);
 }
 
-static void on_timeout(int number)
+static bool is_in_shared_library(const ucontext_t *context)
 {
-    (void)number;
-    siglongjmp(job.escape, GIVEN_UP);
+#if defined(__x86_64__)
+    const uintptr_t address = (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+#elif defined(__aarch64__)
+    const uintptr_t address = context->uc_mcontext.pc;
+#else
+    const uintptr_t address = (uintptr_t)program_start;
+
+    (void)context;
+#endif
+    return address < (uintptr_t)program_start || address >= (uintptr_t)program_end;
+}
+
+/* A jump out of malloc would damage the heap, so that is left to the timer's next tick. */
+static void on_timeout(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    if (!job.may_allocate || !is_in_shared_library(context))
+        siglongjmp(job.escape, GIVEN_UP);
 }
 
 static enum outcome run(const char *name)
 {
-    const struct itimerval patience = { .it_value.tv_usec = PATIENCE_MICROSECONDS };
+    const struct itimerval patience = { .it_value.tv_usec = PATIENCE_MICROSECONDS,
+                                        .it_interval.tv_usec = PATIENCE_MICROSECONDS };
     const struct itimerval never = { 0 };
     volatile enum outcome outcome = GIVEN_UP;
 
     job.length = 0;
     switch (sigsetjmp(job.escape, false)) {
     case RUNNING:
-        /* Rust's older names are valid C++ too. This one may allocate, so no timer may cut it. */
+        job.may_allocate = true;
+        setitimer(ITIMER_VIRTUAL, &patience, NULL);
+        /* Rust's older names are valid C++ too. */
         if (rust_demangle_callback(name, 0, on_text, NULL)) {
             outcome = FINISHED;
             break;
         }
         job.length = 0;
-        setitimer(ITIMER_VIRTUAL, &patience, NULL);
+        job.may_allocate = false;
         if (cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI, on_text, NULL))
             outcome = FINISHED;
         break;
@@ -68,7 +92,8 @@ static enum outcome run(const char *name)
 
 char *demangle(const char *name)
 {
-    const struct sigaction action = { .sa_handler = on_timeout, .sa_flags = SA_NODEFER };
+    const struct sigaction action = { .sa_sigaction = on_timeout,
+                                      .sa_flags = SA_NODEFER | SA_SIGINFO };
     struct sigaction before;
 
     if (!g_str_has_prefix(name, "_Z") && !g_str_has_prefix(name, "_R"))
