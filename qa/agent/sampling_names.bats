@@ -83,6 +83,12 @@ nothing_is_named() {
     for name in mine:secret_by_mode theirs:secret_by_directory jailed:secret_by_root '\[jit\]:secret_by_umask'; do
         took function "$name" 20
     done
+
+    sample "${FAST[@]}"
+    names_are_withdrawn() {
+        shares function >"$PRIVATE/left" && [[ -s $PRIVATE/left ]] && ! grep -E 'secret|(mine|theirs|jailed):' "$PRIVATE/left"
+    }
+    eventually 30 names_are_withdrawn
     rm "$map"
 }
 

@@ -51,6 +51,16 @@ static uint64_t value_of(const char *name)
     return value;
 }
 
+static void evicting_all_leaves_no_name_and_keeps_the_sum(void **state)
+{
+    (void)state;
+    breakdown_add(breakdown, "a", 5, 0);
+    breakdown_add(breakdown, "b", 7, 0);
+    breakdown_evict_all(breakdown);
+    assert_true(number_of("a") == UINT_MAX && number_of("b") == UINT_MAX);
+    assert_int_equal(breakdown_evicted(breakdown), 12);
+}
+
 static void only_idle_names_give_way_and_they_return_as_new(void **state)
 {
     (void)state;
@@ -304,6 +314,7 @@ int main(void)
 {
 #define BREAKDOWN_TEST(test) cmocka_unit_test_setup_teardown(test, make_breakdown, free_breakdown)
     const struct CMUnitTest tests[] = {
+        BREAKDOWN_TEST(evicting_all_leaves_no_name_and_keeps_the_sum),
         BREAKDOWN_TEST(only_idle_names_give_way_and_they_return_as_new),
         BREAKDOWN_TEST(hot_name_appears_after_a_week_of_lukewarm_ones),
         BREAKDOWN_TEST(a_stack_that_finds_no_room_keeps_its_function_or_its_command),

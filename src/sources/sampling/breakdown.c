@@ -192,6 +192,12 @@ uint64_t breakdown_birth(const struct breakdown *breakdown, unsigned instance)
     return portion && portion->entry.number == instance ? portion->born_at : 0;
 }
 
+void breakdown_evict_all(struct breakdown *breakdown)
+{
+    for (struct portion *portion; (portion = g_queue_peek_head(&breakdown->pool.idle));)
+        pool_evict(&breakdown->pool, &portion->entry);
+}
+
 void breakdown_restart(struct breakdown *breakdown)
 {
     for (const GList *link = breakdown->pool.idle.head; link; link = link->next) {

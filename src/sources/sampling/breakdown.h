@@ -30,6 +30,9 @@ void breakdown_add_stack(struct breakdown *breakdown, const char *stack, uint64_
 /* When the instance was added; 0 for those that stay. */
 uint64_t breakdown_birth(const struct breakdown *breakdown, unsigned instance);
 
+/* Evicts every instance but [other] and [unknown]. */
+void breakdown_evict_all(struct breakdown *breakdown);
+
 /* Makes every figure zero. The instances stay. */
 void breakdown_restart(struct breakdown *breakdown);
 

@@ -141,6 +141,15 @@ const GString *feed_take(struct feed *feed, int client, bool is_sampling, uint64
     return feed->value->len ? feed->value : NULL;
 }
 
+void feed_discard(struct feed *feed)
+{
+    for_each_pointer(struct subscriber, subscriber, feed->subscribers) {
+        profile_free(subscriber->open);
+        *subscriber =
+            (struct subscriber){ subscriber->client, g_string_truncate(subscriber->sealed, 0) };
+    }
+}
+
 void feed_forget(struct feed *feed, int client)
 {
     g_ptr_array_remove(feed->subscribers, find(feed, client));

@@ -20,4 +20,7 @@ void feed_hear(struct feed *feed, const struct update *update);
  */
 const GString *feed_take(struct feed *feed, int client, bool is_sampling, uint64_t age);
 
+/* Drops all that has not been fetched. Call it while no profiler runs. */
+void feed_discard(struct feed *feed);
+
 void feed_forget(struct feed *feed, int client);

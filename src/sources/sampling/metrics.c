@@ -37,6 +37,8 @@ struct sample_metrics {
     struct records *records;
     struct feed *feed;
     pmValueBlock *profile; /* the last that was fetched */
+    bool names_private;    /* as of the last plan */
+    bool must_withdraw;    /* all names, once the profiler that may tell private ones has ended */
     uint64_t restarted_at;
     enum source_state state; /* these two are as of this fetch */
     uint64_t age;
@@ -309,6 +311,18 @@ static void add_tally(struct sample_metrics *self, const struct update *update)
     }
 }
 
+/* Nothing tells which names came from private files, so all go. */
+static void withdraw_names_if_due(struct sample_metrics *self)
+{
+    if (!self->must_withdraw || session_has_profiler(self->session))
+        return;
+    self->must_withdraw = false;
+    for (enum update_text by = 0; by < BREAKDOWNS; by++)
+        if (self->breakdowns[by])
+            breakdown_evict_all(self->breakdowns[by]);
+    feed_discard(self->feed);
+}
+
 static void hear(void *data, const struct update *update)
 {
     struct sample_metrics *self = data;
@@ -325,6 +339,8 @@ static void hear(void *data, const struct update *update)
         records_lose(self->records, update->losses.lost);
     } else if (update->kind == UPDATE_GAP) {
         restart(self);
+    } else if (update->kind == UPDATE_ENDED) {
+        withdraw_names_if_due(self);
     }
 }
 
@@ -361,7 +377,10 @@ static void replan(void *data)
 
     if (plan_of(self)->encodings)
         set_bounds(self, &plan_of(self)->options);
+    self->must_withdraw |= self->names_private && !plan_of(self)->options.private_names;
+    self->names_private = plan_of(self)->options.private_names;
     session_replan(self->session);
+    withdraw_names_if_due(self);
 }
 
 static void pause_source(void *data)

@@ -29,6 +29,7 @@ enum update_kind {
     UPDATE_DRAINED,  /* all that came before ORDER_DRAIN has been told */
     UPDATE_IMPAIRED, /* some CPU's events have died, so a new profiler is needed */
     UPDATE_STOPPED,  /* the counters are closed; the last samples follow */
+    UPDATE_ENDED,    /* from the session itself: no more will come from that profiler */
 };
 
 enum update_text {

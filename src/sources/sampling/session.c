@@ -124,6 +124,7 @@ static void hang_up(struct session *session, const char *cause)
     session->phase = PHASE_NONE;
     session->draining = false;
     need_profiler(session, session->needs_profiler);
+    session->hear(session->data, &(struct update){ .kind = UPDATE_ENDED });
 }
 
 static void act_on(struct session *session, const struct update *update)
@@ -280,6 +281,11 @@ uint64_t session_age(const struct session *session)
     const uint64_t now = clock_now();
 
     return session->draining ? now - MIN(now, session->told_until) : 0;
+}
+
+bool session_has_profiler(const struct session *session)
+{
+    return session->phase != PHASE_NONE;
 }
 
 bool session_is_running(const struct session *session)

@@ -6,7 +6,7 @@
 
 struct session;
 
-/* `hear` gets the start, tallies, records and losses, and UPDATE_GAP once any gap has ended. */
+/* `hear` gets the start and end, tallies, records, losses, and UPDATE_GAP once a gap has ended. */
 struct session *session_new(struct source_context *context,
                             void (*hear)(void *data, const struct update *update), void *data);
 void session_free(struct session *session);
@@ -32,6 +32,9 @@ void session_want_records(struct session *session, bool wanted);
 
 /* By how many nanoseconds what has been heard may be behind; 0 if session_drain has succeeded. */
 uint64_t session_age(const struct session *session);
+
+/* Whether there is one that may yet be heard, even if it is starting or stopping. */
+bool session_has_profiler(const struct session *session);
 
 /* Whether a profiler runs, however far behind. */
 bool session_is_running(const struct session *session);
