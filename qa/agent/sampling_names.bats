@@ -92,6 +92,19 @@ nothing_is_named() {
     rm "$map"
 }
 
+@test "a private program that cannot be opened is not named either" {
+    sampling_up "${FAST[@]}" 'stacks = frame-pointers'
+    install -m 711 "$HOT" "$PRIVATE/sealed"
+    install -m 700 "$HOT" "$PRIVATE/gone"
+    "$PRIVATE/sealed" spin 50
+    run_and_remove() { "$PRIVATE/gone" spin 50 && rm "$PRIVATE/gone"; }
+    unseen run_and_remove
+    for program in sealed gone; do
+        took stack "$program,.*\[private\]:\[unknown\]" 50
+    done
+    nothing_is_named '^(sealed|gone):'
+}
+
 @test "root reads no symbols that a program's user could not" {
     sampling_up "${FAST[@]}" 'private_names = yes'
     variant sealed secret
@@ -174,7 +187,8 @@ SCRIPT
         mkfifo "$PRIVATE/piped"
     }
     unseen leave_fifo
-    took function 'piped:\[unknown\]' 50
+    took function '\[private\]:\[unknown\]' 50
+    nothing_is_named '^piped:'
 }
 
 @test "one function's samples are told apart by their callers, and across an exec" {

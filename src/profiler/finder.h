@@ -9,6 +9,8 @@ struct found {
     int fd;   /* -1 unless it is certainly the right file */
     int root; /* the root directory below which it is or was, or -1 */
     struct stamp stamp;
+    bool seen_readable; /* its inode was seen with a mode that lets all read it, if only as changed
+                         */
 };
 
 /* The file that was mapped, if it is as it was then. */

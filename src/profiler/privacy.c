@@ -31,7 +31,8 @@ bool privacy_is_public(const struct found *file, const char *path)
     g_autofree char *root_path = path_of(file->root);
     struct stat info;
 
-    if (file->fd >= 0 && (fstat(file->fd, &info) != 0 || !(info.st_mode & S_IROTH)))
+    if (file->fd < 0 ? !file->seen_readable
+                     : fstat(file->fd, &info) != 0 || !(info.st_mode & S_IROTH))
         return false;
     /* A chroot may itself lie in a private directory. */
     if (root_path && way_to(own_root, root_path) == WAY_CLOSED)

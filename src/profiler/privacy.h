@@ -5,6 +5,6 @@
 
 /*
  * By the file's permissions, and by those of the directories that lead to it. A container's file is
- * judged as from inside. Of a file that was not found, only the directories are judged.
+ * judged as from inside. A file that was not opened is private unless it was seen readable.
  */
 bool privacy_is_public(const struct found *file, const char *path);

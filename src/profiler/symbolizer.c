@@ -212,7 +212,8 @@ static void identify(struct symbolizer *symbolizer, struct mapping *mapping,
         request->kind = BROKER_IDENTIFY;
 
         const struct broker_reply reply = broker_call(symbolizer->broker, request).reply;
-        mapping->may_name = reply.may_name;
+        /* A file that has gone since it was seen to be public keeps its name. */
+        mapping->may_name = reply.may_name || (sighting && sighting->may_name);
         if (reply.error)
             return;
 
