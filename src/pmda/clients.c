@@ -154,3 +154,12 @@ bool clients_is_trusted(const struct clients *clients, int client, gid_t group)
     return known->uid == 0 || known->gid == group ||
            (status && lists(status, "Uid", known->uid) && lists(status, "Groups", group));
 }
+
+bool clients_is_system_logger(struct clients *clients, int client)
+{
+    const struct client *known = client_for(clients, client);
+
+    /* Its name is read when its history is made. */
+    clients_history(clients, client);
+    return known->is_logger && (known->uid == 0 || known->uid == clients->pcp_user);
+}

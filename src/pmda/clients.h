@@ -33,3 +33,6 @@ const char *clients_container(const struct clients *clients, int client);
  * run as never is, nor is pmproxy whatever it runs as: they act for anonymous clients.
  */
 bool clients_is_trusted(const struct clients *clients, int client, gid_t group);
+
+/* Whether it is a local pmlogger that runs as root or as the user of PCP's daemons. */
+bool clients_is_system_logger(struct clients *clients, int client);

@@ -12,14 +12,22 @@
 #define CHUNK_TALLIES 131072
 /* A PCP value holds 16 MiB. A client that lets this much pile up misses what follows. */
 #define VALUE_LIMIT ((size_t)8 << 20)
-#define SUBSCRIBER_LIMIT 16
+/* A subscriber has stopped fetching once it has been quiet for both of these. */
+#define QUIET_TIME (300 * SECOND)
+#define QUIET_INTERVALS 3
+
+struct chunk {
+    struct profile *profile;  /* or NULL */
+    struct profile_span span; /* `from` is 0 until sampling is known to be on */
+    size_t bytes, tallies;
+};
 
 struct subscriber {
     int client;
+    bool is_favoured;
+    uint64_t fetched_at, longest_interval;
     GString *sealed;
-    struct profile *open;     /* or NULL */
-    struct profile_span span; /* of that; `from` is 0 until sampling is known to be on */
-    size_t bytes, tallies;
+    struct chunk open;
 };
 
 struct feed {
@@ -39,7 +47,7 @@ static void subscriber_free(void *data)
     struct subscriber *subscriber = data;
 
     g_string_free(subscriber->sealed, TRUE);
-    profile_free(subscriber->open);
+    profile_free(subscriber->open.profile);
     g_free(subscriber);
 }
 
@@ -62,13 +70,13 @@ void feed_free(struct feed *feed)
 static void seal(const struct feed *feed, struct subscriber *subscriber, uint64_t until,
                  uint64_t next)
 {
-    g_autoptr(profile_t) profile = subscriber->open ?: profile_new();
+    g_autoptr(profile_t) profile = subscriber->open.profile ?: profile_new();
 
-    subscriber->span.event = feed->event;
-    subscriber->span.until = MAX(until, subscriber->span.from);
-    if (subscriber->span.from && subscriber->sealed->len < VALUE_LIMIT)
-        profile_encode(profile, &subscriber->span, subscriber->sealed);
-    *subscriber = (struct subscriber){ subscriber->client, subscriber->sealed, .span.from = next };
+    subscriber->open.span.event = feed->event;
+    subscriber->open.span.until = MAX(until, subscriber->open.span.from);
+    if (subscriber->open.span.from && subscriber->sealed->len < VALUE_LIMIT)
+        profile_encode(profile, &subscriber->open.span, subscriber->sealed);
+    subscriber->open = (struct chunk){ .span.from = next };
 }
 
 static void add_tally(const struct feed *feed, struct subscriber *subscriber,
@@ -80,16 +88,17 @@ static void add_tally(const struct feed *feed, struct subscriber *subscriber,
                   : g_strjoin(",", update->texts[TEXT_COMMAND], update->texts[TEXT_FUNCTION], NULL);
     const char *stack = flat ?: update->texts[TEXT_STACK];
 
-    subscriber->open = subscriber->open ?: profile_new();
-    subscriber->span.from = subscriber->span.from ?: feed->heard_at;
+    subscriber->open.profile = subscriber->open.profile ?: profile_new();
+    subscriber->open.span.from = subscriber->open.span.from ?: feed->heard_at;
 
-    const unsigned before = g_hash_table_size(subscriber->open->nodes);
-    profile_node_add(profile_stack(subscriber->open, update->texts[TEXT_WORKLOAD], stack),
+    const unsigned before = g_hash_table_size(subscriber->open.profile->nodes);
+    profile_node_add(profile_stack(subscriber->open.profile, update->texts[TEXT_WORKLOAD], stack),
                      (struct profile_tick){ update->tally.second, update->tally.samples },
                      update->tally.weight);
-    subscriber->bytes += g_hash_table_size(subscriber->open->nodes) > before ? strlen(stack) : 0;
-    if (before >= CHUNK_NODES || subscriber->bytes >= CHUNK_BYTES ||
-        ++subscriber->tallies >= CHUNK_TALLIES)
+    subscriber->open.bytes +=
+        g_hash_table_size(subscriber->open.profile->nodes) > before ? strlen(stack) : 0;
+    if (before >= CHUNK_NODES || subscriber->open.bytes >= CHUNK_BYTES ||
+        ++subscriber->open.tallies >= CHUNK_TALLIES)
         seal(feed, subscriber, feed->heard_at, feed->heard_at);
 }
 
@@ -101,7 +110,7 @@ void feed_hear(struct feed *feed, const struct update *update)
         if (update->kind == UPDATE_TALLY && subscriber->sealed->len < VALUE_LIMIT)
             add_tally(feed, subscriber, update);
         else if (update->kind == UPDATE_LOSSES)
-            subscriber->span.lost += update->losses.lost;
+            subscriber->open.span.lost += update->losses.lost;
         else if (update->kind == UPDATE_STARTED || (update->kind == UPDATE_GAP && feed->event))
             seal(feed, subscriber, feed->heard_at, milliseconds_ago(0));
     }
@@ -119,21 +128,46 @@ static struct subscriber *find(const struct feed *feed, int client)
     return NULL;
 }
 
-const GString *feed_take(struct feed *feed, int client, bool is_sampling, uint64_t age)
+static bool has_expired(const struct subscriber *subscriber, uint64_t now)
 {
-    const uint64_t next = is_sampling && feed->event ? milliseconds_ago(age) : 0;
-    struct subscriber *subscriber = find(feed, client);
+    return now - subscriber->fetched_at >
+           MAX(QUIET_TIME, QUIET_INTERVALS * subscriber->longest_interval);
+}
+
+/* None expires until its place is needed, since a logger's interval may be of any length. */
+static bool make_room(struct feed *feed, struct feed_request request)
+{
+    struct subscriber *newest = NULL;
+
+    if (feed->subscribers->len < FEED_SUBSCRIBER_LIMIT)
+        return true;
+    for_each_pointer(struct subscriber, subscriber, feed->subscribers) {
+        if ((request.is_favoured || !subscriber->is_favoured) &&
+            has_expired(subscriber, request.now))
+            return g_ptr_array_remove(feed->subscribers, subscriber);
+        newest = subscriber->is_favoured ? newest : subscriber;
+    }
+    return request.is_favoured && g_ptr_array_remove(feed->subscribers, newest);
+}
+
+const GString *feed_take(struct feed *feed, struct feed_request request)
+{
+    const uint64_t next = request.is_sampling && feed->event ? milliseconds_ago(request.age) : 0;
+    struct subscriber *subscriber = find(feed, request.client);
 
     if (!subscriber) {
-        /* The newest gives way, since loggers are among the oldest. */
-        if (feed->subscribers->len == SUBSCRIBER_LIMIT)
-            g_ptr_array_remove_index(feed->subscribers, SUBSCRIBER_LIMIT - 1);
-        g_ptr_array_add(
-            feed->subscribers,
-            g_memdup2(&(struct subscriber){ client, g_string_new(NULL), .span.from = next },
-                      sizeof(struct subscriber)));
+        if (make_room(feed, request)) {
+            const struct subscriber fresh = { request.client, request.is_favoured, request.now,
+                                              .sealed = g_string_new(NULL),
+                                              .open.span.from = next };
+
+            g_ptr_array_add(feed->subscribers, g_memdup2(&fresh, sizeof(fresh)));
+        }
         return NULL;
     }
+    subscriber->longest_interval =
+        MAX(subscriber->longest_interval, request.now - subscriber->fetched_at);
+    subscriber->fetched_at = request.now;
     seal(feed, subscriber, next ?: feed->heard_at, next);
     g_string_free(feed->value, TRUE);
     feed->value = subscriber->sealed;
@@ -144,9 +178,9 @@ const GString *feed_take(struct feed *feed, int client, bool is_sampling, uint64
 void feed_discard(struct feed *feed)
 {
     for_each_pointer(struct subscriber, subscriber, feed->subscribers) {
-        profile_free(subscriber->open);
-        *subscriber =
-            (struct subscriber){ subscriber->client, g_string_truncate(subscriber->sealed, 0) };
+        profile_free(subscriber->open.profile);
+        subscriber->open = (struct chunk){ 0 };
+        g_string_truncate(subscriber->sealed, 0);
     }
 }
 

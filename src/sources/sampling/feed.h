@@ -6,7 +6,17 @@
 
 #include "sources/sampling/protocol.h"
 
+#define FEED_SUBSCRIBER_LIMIT 16
+
 struct feed;
+
+struct feed_request {
+    int client;
+    bool is_favoured; /* it may take the place of one that is not, and never gives way to one */
+    uint64_t now;     /* by clock_now */
+    bool is_sampling;
+    uint64_t age; /* while sampling, all but the last so many nanoseconds have been heard */
+};
 
 struct feed *feed_new(void);
 void feed_free(struct feed *feed);
@@ -16,9 +26,9 @@ void feed_hear(struct feed *feed, const struct update *update);
 
 /*
  * The client's value, as in profiles/codec.h, which lasts until the next call; or NULL if it has
- * none, as at its first call. While sampling, all but the last `age` nanoseconds have been heard.
+ * none, as at its first call. While all places are taken, every call of a newcomer is a first.
  */
-const GString *feed_take(struct feed *feed, int client, bool is_sampling, uint64_t age);
+const GString *feed_take(struct feed *feed, struct feed_request request);
 
 /* Drops all that has not been fetched. Call it while no profiler runs. */
 void feed_discard(struct feed *feed);

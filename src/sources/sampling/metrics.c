@@ -187,8 +187,17 @@ static int fetch_records(void *data, unsigned argument, unsigned instance, struc
 static int fetch_profile(void *data, unsigned argument, unsigned instance, struct value *value)
 {
     struct sample_metrics *self = data;
-    const GString *bytes = feed_take(self->feed, pmdaGetContext(),
-                                     session_is_running(self->session), session_age(self->session));
+    struct clients *clients = self->context->clients;
+    const int client = pmdaGetContext();
+    const struct feed_request request = {
+        .client = client,
+        .is_favoured = clients_is_system_logger(clients, client) ||
+                       clients_is_trusted(clients, client, plan_of(self)->options.group),
+        .now = clock_now(),
+        .is_sampling = session_is_running(self->session),
+        .age = session_age(self->session),
+    };
+    const GString *bytes = feed_take(self->feed, request);
 
     (void)argument, (void)instance;
     if (!bytes)
