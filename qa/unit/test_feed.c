@@ -80,12 +80,45 @@ static void a_client_that_stopped_fetching_gives_way_but_a_slow_one_does_not(voi
     assert_int_equal(take(1, 1200), 0);
 }
 
+static void full_chunks_are_encoded_one_at_a_time_or_by_their_fetch(void **state)
+{
+    const unsigned over_a_chunk = 33000;
+
+    (void)state;
+    for (int client = 3; client <= LAST; client++)
+        feed_forget(feed, client);
+    hear_samples(over_a_chunk);
+    assert_int_equal(take(0, 1), over_a_chunk);
+    for (int client = 1; client < 3; client++) {
+        assert_true(feed_has_work(feed));
+        feed_work(feed);
+    }
+    assert_false(feed_has_work(feed));
+    assert_int_equal(take(1, 1), over_a_chunk);
+}
+
+static void discarding_leaves_nothing_to_fetch(void **state)
+{
+    (void)state;
+    hear_samples(3);
+    for (unsigned i = 0; i < 2; i++) {
+        feed_hear(feed, &(struct update){ .kind = UPDATE_GAP });
+        hear_samples(3);
+    }
+    feed_work(feed);
+    feed_discard(feed);
+    hear_samples(1);
+    assert_int_equal(take(0, 1), 1);
+}
+
 int main(void)
 {
 #define FEED_TEST(test) cmocka_unit_test_setup_teardown(test, fill_feed, free_feed)
     const struct CMUnitTest tests[] = {
         FEED_TEST(only_a_favoured_newcomer_displaces_a_client_that_fetches),
         FEED_TEST(a_client_that_stopped_fetching_gives_way_but_a_slow_one_does_not),
+        FEED_TEST(full_chunks_are_encoded_one_at_a_time_or_by_their_fetch),
+        FEED_TEST(discarding_leaves_nothing_to_fetch),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,6 +10,7 @@
 #define CHUNK_NODES 32768
 #define CHUNK_BYTES ((size_t)16 << 20) /* of the stacks that added nodes */
 #define CHUNK_TALLIES 131072
+#define WAITING_LIMIT 4 /* chunks of one subscriber. Further samples count as lost */
 /* A PCP value holds 16 MiB. A client that lets this much pile up misses what follows. */
 #define VALUE_LIMIT ((size_t)8 << 20)
 /* A subscriber has stopped fetching once it has been quiet for both of these. */
@@ -27,12 +28,13 @@ struct subscriber {
     bool is_favoured;
     uint64_t fetched_at, longest_interval;
     GString *sealed;
+    GQueue waiting; /* chunks that are full, and not yet encoded into `sealed` */
     struct chunk open;
 };
 
 struct feed {
     GPtrArray *subscribers; /* the oldest first */
-    char *event;
+    const char *event;      /* interned, since waiting chunks may outlast it */
     uint64_t heard_at;
     GString *value;
 };
@@ -42,12 +44,26 @@ static uint64_t milliseconds_ago(uint64_t age)
     return (clock_read(CLOCK_REALTIME) - age) / MILLISECOND;
 }
 
+static void chunk_free(void *data)
+{
+    profile_free(((struct chunk *)data)->profile);
+    g_free(data);
+}
+
+static void drop_chunks(struct subscriber *subscriber)
+{
+    g_string_truncate(subscriber->sealed, 0);
+    g_queue_clear_full(&subscriber->waiting, chunk_free);
+    profile_free(subscriber->open.profile);
+    subscriber->open = (struct chunk){ 0 };
+}
+
 static void subscriber_free(void *data)
 {
     struct subscriber *subscriber = data;
 
+    drop_chunks(subscriber);
     g_string_free(subscriber->sealed, TRUE);
-    profile_free(subscriber->open.profile);
     g_free(subscriber);
 }
 
@@ -62,7 +78,6 @@ void feed_free(struct feed *feed)
 {
     g_ptr_array_unref(feed->subscribers);
     g_string_free(feed->value, TRUE);
-    g_free(feed->event);
     g_free(feed);
 }
 
@@ -70,13 +85,45 @@ void feed_free(struct feed *feed)
 static void seal(const struct feed *feed, struct subscriber *subscriber, uint64_t until,
                  uint64_t next)
 {
-    g_autoptr(profile_t) profile = subscriber->open.profile ?: profile_new();
-
     subscriber->open.span.event = feed->event;
     subscriber->open.span.until = MAX(until, subscriber->open.span.from);
-    if (subscriber->open.span.from && subscriber->sealed->len < VALUE_LIMIT)
-        profile_encode(profile, &subscriber->open.span, subscriber->sealed);
+    g_queue_push_tail(&subscriber->waiting, g_memdup2(&subscriber->open, sizeof(struct chunk)));
     subscriber->open = (struct chunk){ .span.from = next };
+}
+
+static void encode_oldest(struct subscriber *subscriber)
+{
+    struct chunk *chunk = g_queue_pop_head(&subscriber->waiting);
+
+    chunk->profile = chunk->profile ?: profile_new();
+    if (chunk->span.from && subscriber->sealed->len < VALUE_LIMIT)
+        profile_encode(chunk->profile, &chunk->span, subscriber->sealed);
+    chunk_free(chunk);
+}
+
+/* In the order in which they keep their places, in case encoding cannot keep up. */
+static struct subscriber *next_to_encode(const struct feed *feed)
+{
+    struct subscriber *next = NULL;
+
+    for_each_pointer(struct subscriber, subscriber, feed->subscribers)
+        if (subscriber->waiting.length &&
+            (!next || (subscriber->is_favoured && !next->is_favoured)))
+            next = subscriber;
+    return next;
+}
+
+bool feed_has_work(const struct feed *feed)
+{
+    return next_to_encode(feed) != NULL;
+}
+
+void feed_work(struct feed *feed)
+{
+    struct subscriber *subscriber = next_to_encode(feed);
+
+    if (subscriber)
+        encode_oldest(subscriber);
 }
 
 static void add_tally(const struct feed *feed, struct subscriber *subscriber,
@@ -107,17 +154,17 @@ void feed_hear(struct feed *feed, const struct update *update)
     if (update->kind == UPDATE_TALLY)
         feed->heard_at = milliseconds_ago(0);
     for_each_pointer(struct subscriber, subscriber, feed->subscribers) {
-        if (update->kind == UPDATE_TALLY && subscriber->sealed->len < VALUE_LIMIT)
+        if (update->kind == UPDATE_TALLY && subscriber->waiting.length >= WAITING_LIMIT)
+            subscriber->open.span.lost += update->tally.samples;
+        else if (update->kind == UPDATE_TALLY && subscriber->sealed->len < VALUE_LIMIT)
             add_tally(feed, subscriber, update);
         else if (update->kind == UPDATE_LOSSES)
             subscriber->open.span.lost += update->losses.lost;
         else if (update->kind == UPDATE_STARTED || (update->kind == UPDATE_GAP && feed->event))
             seal(feed, subscriber, feed->heard_at, milliseconds_ago(0));
     }
-    if (update->kind == UPDATE_STARTED) {
-        g_free(feed->event);
-        feed->event = g_strdup(update->texts[TEXT_EVENT]);
-    }
+    if (update->kind == UPDATE_STARTED)
+        feed->event = g_intern_string(update->texts[TEXT_EVENT]);
 }
 
 static struct subscriber *find(const struct feed *feed, int client)
@@ -169,6 +216,8 @@ const GString *feed_take(struct feed *feed, struct feed_request request)
         MAX(subscriber->longest_interval, request.now - subscriber->fetched_at);
     subscriber->fetched_at = request.now;
     seal(feed, subscriber, next ?: feed->heard_at, next);
+    while (subscriber->waiting.length)
+        encode_oldest(subscriber);
     g_string_free(feed->value, TRUE);
     feed->value = subscriber->sealed;
     subscriber->sealed = g_string_new(NULL);
@@ -177,11 +226,8 @@ const GString *feed_take(struct feed *feed, struct feed_request request)
 
 void feed_discard(struct feed *feed)
 {
-    for_each_pointer(struct subscriber, subscriber, feed->subscribers) {
-        profile_free(subscriber->open.profile);
-        subscriber->open = (struct chunk){ 0 };
-        g_string_truncate(subscriber->sealed, 0);
-    }
+    for_each_pointer(struct subscriber, subscriber, feed->subscribers)
+        drop_chunks(subscriber);
 }
 
 void feed_forget(struct feed *feed, int client)

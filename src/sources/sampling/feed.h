@@ -21,8 +21,12 @@ struct feed_request {
 struct feed *feed_new(void);
 void feed_free(struct feed *feed);
 
-/* Takes in any update. */
+/* Takes in any update. It encodes nothing, but may leave work. */
 void feed_hear(struct feed *feed, const struct update *update);
+
+/* Each call of feed_work encodes at most one chunk, so that fetches can be served in between. */
+bool feed_has_work(const struct feed *feed);
+void feed_work(struct feed *feed);
 
 /*
  * The client's value, as in profiles/codec.h, which lasts until the next call; or NULL if it has

@@ -36,6 +36,8 @@ struct sample_metrics {
     struct breakdown *breakdowns[BREAKDOWNS]; /* NULL until sampling is first on */
     struct records *records;
     struct feed *feed;
+    struct timer encoding;
+    bool is_encoding;      /* that timer is set */
     pmValueBlock *profile; /* the last that was fetched */
     bool names_private;    /* as of the last plan */
     bool must_withdraw;    /* all names, once the profiler that may tell private ones has ended */
@@ -332,11 +334,29 @@ static void withdraw_names_if_due(struct sample_metrics *self)
     feed_discard(self->feed);
 }
 
+static void schedule_encoding(struct sample_metrics *self)
+{
+    if (!self->is_encoding && feed_has_work(self->feed)) {
+        self->is_encoding = true;
+        loop_set_timer(self->context->loop, &self->encoding, clock_now());
+    }
+}
+
+static void encode_chunk(void *data)
+{
+    struct sample_metrics *self = data;
+
+    self->is_encoding = false;
+    feed_work(self->feed);
+    schedule_encoding(self);
+}
+
 static void hear(void *data, const struct update *update)
 {
     struct sample_metrics *self = data;
 
     feed_hear(self->feed, update);
+    schedule_encoding(self);
     if (update->kind == UPDATE_RECORD) {
         records_add(self->records, &(struct record){ update->overflow, update->texts[TEXT_COMMAND],
                                                      update->texts[TEXT_FUNCTION] });
@@ -360,6 +380,7 @@ static void open_source(void *data)
     self->session = session_new(self->context, hear, self);
     self->records = records_new();
     self->feed = feed_new();
+    self->encoding = (struct timer){ encode_chunk, self, NEVER };
     self->delivery = pmdaEventNewArray();
 }
 
@@ -412,6 +433,7 @@ static void close_source(void *data)
     struct sample_metrics *self = data;
 
     session_free(self->session);
+    loop_set_timer(self->context->loop, &self->encoding, NEVER);
     for (enum update_text by = 0; by < BREAKDOWNS; by++)
         breakdown_free(self->breakdowns[by]);
     records_free(self->records);
