@@ -62,3 +62,13 @@ build_bare() {
     took stack "stripped,.*,$(at deep),($(at descend),)+$(at spin)" 100
     took stack 'closed,\[private\][^,]*,libc.so.6:__libc_start_main.*,\[private\]:\[unknown\]' 100
 }
+
+@test "a decoder that was killed costs no module its stacks" {
+    build_bare
+    sampling_up "${FAST[@]}" 'stacks = yes'
+    "$HOT" spin 50
+    took function hot:spin 50
+    kill -KILL "$(pgrep -x hwperf-decoder -P "$(sampler_pid)")"
+    "$PRIVATE/bare" deep 100
+    took stack 'bare,bare:_start,.*,bare:deep,.*,bare:spin' 100
+}

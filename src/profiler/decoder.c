@@ -23,7 +23,7 @@ void decoder_serve(int socket, void *unused)
     }
 }
 
-GBytes *decoder_ask(struct broker *broker, int *socket, GBytes *question)
+static GBytes *ask_once(struct broker *broker, int *socket, GBytes *question, bool *is_sent)
 {
     if (*socket < 0) {
         const struct broker_result started =
@@ -32,13 +32,25 @@ GBytes *decoder_ask(struct broker *broker, int *socket, GBytes *question)
         *socket = started.count ? started.fds[0] : -1;
     }
 
-    const bool is_answered = message_send(*socket, g_bytes_get_data(question, NULL),
-                                          g_bytes_get_size(question), NULL, 0) &&
-                             broker_await(broker, *socket, clock_now() + LOAD_PATIENCE);
+    *is_sent = *socket >= 0 && message_send(*socket, g_bytes_get_data(question, NULL),
+                                            g_bytes_get_size(question), NULL, 0);
+
+    const bool is_answered = *is_sent && broker_await(broker, *socket, clock_now() + LOAD_PATIENCE);
     const ssize_t length = is_answered ? recv(*socket, message, sizeof(message), 0) : 0;
     if (length > 0)
         return g_bytes_new(message, (size_t)length);
     close_any(*socket);
     *socket = -1;
     return NULL;
+}
+
+/* The first may have been killed, or damaged by another file's question. */
+GBytes *decoder_ask(struct broker *broker, int *socket, GBytes *question, bool *is_to_blame)
+{
+    bool is_sent = false;
+    GBytes *rules = ask_once(broker, socket, question, &is_sent);
+
+    rules = rules ?: ask_once(broker, socket, question, &is_sent);
+    *is_to_blame = !rules && is_sent;
+    return rules;
 }

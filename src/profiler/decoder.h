@@ -10,7 +10,7 @@
 void decoder_serve(int socket, void *unused);
 
 /*
- * In the profiler: the rules that cfi_decode gives, or NULL if the decoder failed on them. *socket
- * leads to the decoder, and is -1 while there is none.
+ * In the profiler: the rules that cfi_decode gives, or NULL. *is_to_blame says whether a fresh
+ * decoder got the question and failed on it. *socket leads to the decoder, and is -1 without one.
  */
-GBytes *decoder_ask(struct broker *broker, int *socket, GBytes *question);
+GBytes *decoder_ask(struct broker *broker, int *socket, GBytes *question, bool *is_to_blame);

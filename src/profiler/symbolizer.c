@@ -17,6 +17,7 @@
 #define SIGHTING_LIMIT 16384
 #define TABLES_LIMIT TABLE_SIZE_LIMIT /* bytes in all, with the labels made from them */
 #define LABEL_OVERHEAD 48
+#define DECODER_REST SECOND /* after none could be started */
 #define ANSWER_BITS 13
 
 struct module {
@@ -50,6 +51,7 @@ struct symbolizer {
     struct broker *broker;
     struct processes *processes;
     int decoder;
+    uint64_t decoder_rests_until;
     GHashTable *modules;   /* by stamp and label */
     GHashTable *sightings; /* by inode and path */
     size_t cost;           /* of the modules */
@@ -345,12 +347,16 @@ static GBytes *rules_of(struct symbolizer *symbolizer, struct module *module,
 {
     GBytes *rules = g_hash_table_lookup(module->rules, function);
 
-    if (rules || module->defeats_decoder)
+    if (rules || module->defeats_decoder || clock_now() < symbolizer->decoder_rests_until)
         return rules;
 
     g_autoptr(GBytes) question = outline_question(module->outline, function);
-    rules = question ? decoder_ask(symbolizer->broker, &symbolizer->decoder, question) : NULL;
-    module->defeats_decoder = question && !rules;
+    if (!question)
+        return NULL;
+    rules =
+        decoder_ask(symbolizer->broker, &symbolizer->decoder, question, &module->defeats_decoder);
+    if (!rules && !module->defeats_decoder)
+        symbolizer->decoder_rests_until = clock_now() + DECODER_REST;
     if (rules) {
         g_hash_table_insert(module->rules, (void *)function, rules);
         module->cost += g_bytes_get_size(rules) + LABEL_OVERHEAD;
