@@ -70,6 +70,21 @@ static void another_event_is_left_out_and_a_cut_value_is_refused(void **state)
     g_free(window.other_event);
 }
 
+static void decoding_stops_once_the_whole_profile_is_too_large(void **state)
+{
+    g_autoptr(GString) value = encode_known();
+    g_autoptr(profile_t) profile = profile_new();
+    g_autoptr(GError) error = NULL;
+    struct profile_window window = { 0, INFINITY, .event = "cycles" };
+
+    (void)state;
+    /* Earlier values have left room for the workload's name, and not for a command's. */
+    profile->name_bytes = PROFILE_NAME_BYTES_LIMIT - sizeof("/a.service");
+    assert_false(profile_decode(value->str, value->len, &window, profile, &error));
+    assert_non_null(strstr(error->message, "choose a shorter time"));
+    assert_int_equal(g_hash_table_size(profile->nodes), 2);
+}
+
 static void instance_names_lose_build_ids_and_outermost_calls(void **state)
 {
     char stack[] = "app,a:[0x1f@00ff],b:[0x20],c:f:[0x,d:[0x3@ab]";
@@ -86,6 +101,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_window_has_exactly_its_seconds),
         cmocka_unit_test(another_event_is_left_out_and_a_cut_value_is_refused),
+        cmocka_unit_test(decoding_stops_once_the_whole_profile_is_too_large),
         cmocka_unit_test(instance_names_lose_build_ids_and_outermost_calls),
     };
 

@@ -158,6 +158,14 @@ static void decode_samples(struct cursor *columns, struct scales scales,
     window->samples += inside;
 }
 
+/* Names are counted too, since one below DEPTH_LIMIT adds no node. */
+static bool is_too_large(const struct profile *profile)
+{
+    return MAX(g_hash_table_size(profile->nodes), g_hash_table_size(profile->names)) >
+               PROFILE_NODE_LIMIT ||
+           profile->name_bytes > PROFILE_NAME_BYTES_LIMIT;
+}
+
 static void decode_nodes(struct cursor *body, struct profile_window *window,
                          struct profile *profile)
 {
@@ -172,7 +180,7 @@ static void decode_nodes(struct cursor *body, struct profile_window *window,
     const uint64_t count = take_number(body);
     for (unsigned i = 0; i < COLUMNS; i++)
         columns[i] = take_block(body);
-    for (uint64_t i = 0; i < count && !*body->is_damaged; i++) {
+    for (uint64_t i = 0; i < count && !*body->is_damaged && !is_too_large(profile); i++) {
         const uint64_t shape = take_number(&columns[SHAPES]), use = take_number(&columns[USES]);
 
         if (count > NODE_LIMIT || shape / 2 > node->depth || use > names->len) {
@@ -180,10 +188,10 @@ static void decode_nodes(struct cursor *body, struct profile_window *window,
             return;
         }
         if (!use)
-            g_ptr_array_add(names, (void *)take_text(&columns[NAMES]));
+            g_ptr_array_add(names, (void *)profile_intern(profile, take_text(&columns[NAMES])));
         for (uint64_t levels = shape / 2; levels; levels--)
             node = node->parent;
-        node = profile_child(profile, node, names->pdata[(use ?: names->len) - 1]);
+        node = profile_interned_child(profile, node, names->pdata[(use ?: names->len) - 1]);
         *body->is_damaged |= shape % 2 && node->depth < DEPTH_COMMAND;
         if (shape % 2)
             decode_samples(columns, scales, window, node);
@@ -235,6 +243,10 @@ bool profile_decode(const void *value, size_t size, struct profile_window *windo
             decode_body(&(struct cursor){ bytes, bytes + length, &is_damaged }, window, profile);
         else
             is_damaged = true;
+        if (is_too_large(profile))
+            return fail(error, ERROR_FAILED,
+                        "the profile has over %u frames or %zu MiB of names; choose a shorter time",
+                        PROFILE_NODE_LIMIT, PROFILE_NAME_BYTES_LIMIT >> 20);
     }
     return !is_damaged || fail(error, ERROR_FAILED, "a recorded profile is damaged");
 }

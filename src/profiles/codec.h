@@ -22,6 +22,10 @@
 #define PROFILE_METRIC "hwperf.sample.profile"
 #define PROFILE_SLACK 30 /* seconds by which a sample may miss its own chunk */
 
+/* Of a whole profile, however many values are decoded into it. */
+#define PROFILE_NODE_LIMIT (4U << 20)
+#define PROFILE_NAME_BYTES_LIMIT ((size_t)256 << 20)
+
 struct profile_span {
     const char *event;
     uint64_t from, until; /* milliseconds since 1970, between which sampling was on */
@@ -43,6 +47,6 @@ struct profile_window {
     char *other_event; /* one whose samples were left out, or NULL; the caller frees it */
 };
 
-/* Adds what a value, which may be hostile, has of that window. */
+/* Adds what a value, which may be hostile, has of that window. Fails beyond the limits. */
 bool profile_decode(const void *value, size_t size, struct profile_window *window,
                     struct profile *profile, GError **error);

@@ -11,6 +11,11 @@ static unsigned hash_node(const void *node)
     return hash_bytes(node, KEY_SIZE, (uintptr_t)hash_node);
 }
 
+static unsigned hash_name(const void *name)
+{
+    return hash_bytes(name, strlen(name), (uintptr_t)hash_name);
+}
+
 static gboolean equal_nodes(const void *left, const void *right)
 {
     return memcmp(left, right, KEY_SIZE) == 0;
@@ -31,7 +36,7 @@ struct profile *profile_new(void)
     *profile =
         (struct profile){ .root.name = "",
                           .nodes = g_hash_table_new_full(hash_node, equal_nodes, node_free, NULL),
-                          .names = g_string_chunk_new(1 << 14) };
+                          .names = g_hash_table_new_full(hash_name, g_str_equal, g_free, NULL) };
     return profile;
 }
 
@@ -40,18 +45,36 @@ void profile_free(struct profile *profile)
     if (!profile)
         return;
     g_hash_table_unref(profile->nodes);
-    g_string_chunk_free(profile->names);
+    g_hash_table_unref(profile->names);
     g_free(profile);
+}
+
+const char *profile_intern(struct profile *profile, const char *name)
+{
+    char *interned = g_hash_table_lookup(profile->names, name);
+
+    if (!interned) {
+        interned = g_strdup(name);
+        g_hash_table_add(profile->names, interned);
+        profile->name_bytes += strlen(name) + 1;
+    }
+    return interned;
 }
 
 struct profile_node *profile_child(struct profile *profile, struct profile_node *parent,
                                    const char *name)
 {
+    return profile_interned_child(profile, parent, profile_intern(profile, name));
+}
+
+struct profile_node *profile_interned_child(struct profile *profile, struct profile_node *parent,
+                                            const char *interned)
+{
     if (parent->depth == DEPTH_LIMIT)
         return parent;
 
-    const struct profile_node key = { parent, g_string_chunk_insert_const(profile->names, name),
-                                      parent->depth + 1, .sibling = parent->child };
+    const struct profile_node key = { parent, interned, parent->depth + 1,
+                                      .sibling = parent->child };
     struct profile_node *node = g_hash_table_lookup(profile->nodes, &key);
     if (!node) {
         node = parent->child = g_memdup2(&key, sizeof(key));

@@ -28,7 +28,8 @@ struct profile_node {
 struct profile {
     struct profile_node root;
     GHashTable *nodes; /* a set of all others */
-    GStringChunk *names;
+    GHashTable *names; /* a set */
+    size_t name_bytes;
 };
 
 struct profile *profile_new(void);
@@ -41,6 +42,11 @@ struct profile_node *profile_child(struct profile *profile, struct profile_node 
                                    const char *name);
 struct profile_node *profile_stack(struct profile *profile, const char *workload,
                                    const char *stack);
+
+/* profile_child in two steps, for a name that is used many times. */
+const char *profile_intern(struct profile *profile, const char *name);
+struct profile_node *profile_interned_child(struct profile *profile, struct profile_node *parent,
+                                            const char *interned);
 
 void profile_node_add(struct profile_node *node, struct profile_tick tick, uint64_t weight);
 
