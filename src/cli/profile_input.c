@@ -166,10 +166,12 @@ static bool read_window(struct profile_window *window, struct profile *profile, 
     for (double time = 0; time < window->until + PROFILE_SLACK;)
         if (!fetch(metric, window, profile, &time, error))
             return false;
+
+    g_autofree char *event = label_readable(window->event ?: "");
     return window->seconds > 0 || fail(error, ERROR_FAILED,
                                        "the archive has no samples%s%s from %s; sampling was off, "
                                        "or pmlogger was not running",
-                                       window->event ? " of " : "", window->event ?: "",
+                                       window->event ? " of " : "", event,
                                        window->is_baseline ? "the baseline's time" : "that time");
 }
 
