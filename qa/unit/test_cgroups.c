@@ -11,6 +11,7 @@
 #define UNKNOWN UINT64_MAX
 #define ONE_EVENT "[agent]\npresets = none\n[events]\na = r1\n"
 #define CONTAINER "/docker/0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define ROOTLESS "/user.slice/user-1000.slice" CONTAINER
 
 enum { SLICE = 10, WEB, DB };
 
@@ -56,6 +57,7 @@ static int set_up(void **state)
     run(SECOND);
     tree = tree_new(&domains, DOMAIN_CGROUP);
     tree_set_bounds(tree, 3, SECOND);
+    tree_show_names(tree, ALL_NAMES);
     tree_show(tree, true);
     accounts = accounts_new(counters_plan(counters), counters, tree);
     ledger = ledger_new(accounts, tree, counters_places(counters));
@@ -286,6 +288,28 @@ TEST(any_bytes_are_taken_as_entries_within_them_or_not_at_all)
     }
 }
 
+TEST(names_that_are_switched_off_are_withdrawn_from_lingering_cgroups_too)
+{
+    const struct workload_names names = { .text[LABEL_CONTAINER] = "shop" };
+
+    tell(ENTRY_BORN, 20, CONTAINER);
+    tell(ENTRY_BORN, 21, ROOTLESS);
+    tree_name(tree, CONTAINER, &names);
+    tree_name(tree, ROOTLESS, &names);
+    tell(ENTRY_GONE, 21, "");
+
+    const unsigned named = node_named(ROOTLESS)->number;
+    tree_show_names(tree, SYSTEM_NAMES);
+    tree_name(tree, ROOTLESS, &names);
+    assert_int_not_equal(node_named(ROOTLESS)->number, named);
+    assert_string_equal(node_named(ROOTLESS)->workload->labels[LABEL_CONTAINER], "0123456789ab");
+    assert_true(node_is_in_container(node_named(CONTAINER), "shop"));
+    tree_show_names(tree, NO_NAMES);
+    assert_false(node_is_in_container(node_named(CONTAINER), "shop"));
+    tree_show_names(tree, ALL_NAMES);
+    assert_true(node_is_in_container(node_named(ROOTLESS), "shop"));
+}
+
 #define WITH_TREE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -301,6 +325,7 @@ int main(void)
         WITH_TREE(through_any_comings_and_goings_the_root_has_every_count),
         WITH_TREE(only_changes_are_lent_and_what_could_not_be_sent_is_sent_later),
         WITH_TREE(any_bytes_are_taken_as_entries_within_them_or_not_at_all),
+        WITH_TREE(names_that_are_switched_off_are_withdrawn_from_lingering_cgroups_too),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -290,7 +290,7 @@ bool name_finder_find(struct name_finder *finder, const struct workload *workloa
     memset(names, 0, sizeof(*names));
     /* A user's cgroup must not pass for one of the system's, so it gets no name from their files.
      */
-    if (workload->owner != NO_OWNER && workload->owner != 0)
+    if (workload_is_a_users(workload))
         return !*id || !finder->reads_homes || find_in_home(finder, workload->owner, id, names);
 
     if (*id)

@@ -68,6 +68,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(workload_t, workload_free)
 /* The value of the label `kind`. */
 const char *workload_kind_name(enum workload_kind kind);
 
+/* Whether it is in the slice of a user other than root. */
+static inline bool workload_is_a_users(const struct workload *workload)
+{
+    return workload->owner != NO_OWNER && workload->owner != 0;
+}
+
 /* Whether finder.h could add to its labels. */
 bool workload_has_files(const struct workload *workload);
 

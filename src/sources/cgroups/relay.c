@@ -174,6 +174,9 @@ void relay_replan(struct relay *relay)
 
     struct accounts *accounts = plan_accounts(relay);
     tree_set_bounds(relay->tree, settings->limit, settings->linger * SECOND);
+    tree_show_names(relay->tree, !settings->finds_names  ? NO_NAMES
+                                 : settings->reads_homes ? ALL_NAMES
+                                                         : SYSTEM_NAMES);
     if (!serves(relay->coming, accounts)) {
         g_clear_pointer(&relay->coming, link_free);
         *wants_helper = !serves(relay->active, accounts);

@@ -23,6 +23,7 @@ struct tree {
     GQueue lingering;    /* the longest first */
     unsigned limit;
     uint64_t linger;
+    enum shown_names shown_names;
     uint64_t edition; /* changes whenever a node's parent may */
     uint64_t fetches;
 };
@@ -30,6 +31,7 @@ struct tree {
 static void node_clear(struct node *node)
 {
     g_clear_pointer(&node->workload, workload_free);
+    g_free(node->found);
     g_free(node->path);
     g_free(node->totals);
 }
@@ -221,16 +223,51 @@ void tree_fold(struct tree *tree, const char *path)
         forget(tree, node);
 }
 
-void tree_name(struct tree *tree, const char *path, const struct workload_names *names)
+static void relist(struct tree *tree, struct node *node)
 {
-    struct node *node = g_hash_table_lookup(tree->by_path, path);
-
-    if (!node || !workload_take_names(node->workload, names))
-        return;
     if (node->numbered_in != tree->fetches)
         node->former_number = node->number;
     unlist(tree, node);
     list(tree, node);
+}
+
+static bool may_name(const struct node *node, enum shown_names shown)
+{
+    return shown >= (workload_is_a_users(node->workload) ? ALL_NAMES : SYSTEM_NAMES);
+}
+
+void tree_name(struct tree *tree, const char *path, const struct workload_names *names)
+{
+    struct node *node = g_hash_table_lookup(tree->by_path, path);
+
+    if (!node)
+        return;
+    node->found = node->found ?: g_new0(struct workload_names, 1);
+    for (enum workload_label label = 0; label < WORKLOAD_LABEL_COUNT; label++)
+        if (*names->text[label])
+            memcpy(node->found->text[label], names->text[label], WORKLOAD_NAME_SIZE);
+    if (may_name(node, tree->shown_names) && workload_take_names(node->workload, names))
+        relist(tree, node);
+}
+
+void tree_show_names(struct tree *tree, enum shown_names shown)
+{
+    GHashTableIter iterator;
+    void *item;
+
+    g_hash_table_iter_init(&iterator, tree->by_path);
+    while (g_hash_table_iter_next(&iterator, NULL, &item)) {
+        struct node *node = item;
+
+        if (!node->found || may_name(node, shown) == may_name(node, tree->shown_names))
+            continue;
+        workload_free(node->workload);
+        node->workload = workload_new(node->path);
+        if (may_name(node, shown))
+            workload_take_names(node->workload, node->found);
+        relist(tree, node);
+    }
+    tree->shown_names = shown;
 }
 
 struct node *tree_root(struct tree *tree)

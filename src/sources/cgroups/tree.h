@@ -34,12 +34,16 @@ struct node {
     struct total *totals;
 
     /* The rest is the tree's own. */
+    struct workload_names *found; /* in files, whether or not they may be shown; or NULL */
     unsigned holders;
     bool is_folded;
     struct node *parent;
     uint64_t parent_edition, numbered_in;
     GList lingering;
 };
+
+/* Which of the names from runtimes' files are shown. */
+enum shown_names { NO_NAMES, SYSTEM_NAMES, ALL_NAMES };
 
 struct tree;
 
@@ -48,6 +52,9 @@ void tree_free(struct tree *tree);
 
 /* Removed cgroups stay for `linger` nanoseconds, unless there are more than `limit` of them. */
 void tree_set_bounds(struct tree *tree, unsigned limit, uint64_t linger);
+
+/* It applies at once, to lingering cgroups too, whatever an earlier accountant still finds. */
+void tree_show_names(struct tree *tree, enum shown_names shown);
 
 /* It lasts as long as the tree, and is made if need be. */
 struct quantity *tree_quantity(struct tree *tree, const char *name);
