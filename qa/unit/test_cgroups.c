@@ -310,6 +310,20 @@ TEST(names_that_are_switched_off_are_withdrawn_from_lingering_cgroups_too)
     assert_true(node_is_in_container(node_named(ROOTLESS), "shop"));
 }
 
+TEST(later_time_with_no_turn_is_estimated_from_the_last_turn_and_only_once)
+{
+    count(WEB, 100, MILLISECOND, 0);
+    count(WEB, 0, 3 * MILLISECOND, 3 * MILLISECOND);
+    assert_int_equal(value_of("/a.slice/web.service"), 400);
+    count(WEB, 40, 2 * MILLISECOND, 0);
+    assert_int_equal(value_of("/a.slice/web.service"), 440);
+    count(WEB, 0, SECOND, SECOND);
+    assert_int_equal(value_of("/a.slice/web.service"), UNKNOWN);
+    assert_int_equal(value_of("/a.slice"), 440 + 20000);
+    tell(ENTRY_GONE, WEB, "");
+    assert_int_equal(value_of("/"), 440 + 20000);
+}
+
 #define WITH_TREE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -326,6 +340,7 @@ int main(void)
         WITH_TREE(only_changes_are_lent_and_what_could_not_be_sent_is_sent_later),
         WITH_TREE(any_bytes_are_taken_as_entries_within_them_or_not_at_all),
         WITH_TREE(names_that_are_switched_off_are_withdrawn_from_lingering_cgroups_too),
+        WITH_TREE(later_time_with_no_turn_is_estimated_from_the_last_turn_and_only_once),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

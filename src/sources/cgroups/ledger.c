@@ -4,17 +4,26 @@
 #include "util/cpulist.h"
 #include "util/each.h"
 
+#include <math.h>
 #include <string.h>
 
 #define SLOT_LIMIT (2 * INSTANCE_LIMIT + CPU_LIMIT)
 /* Of a cgroup's CPU time with no turn on the hardware, after which its count is out of date. */
 #define LONGEST_CARRY (200 * MILLISECOND)
 
+/* What stands in for an account's outputs while its cgroup has no turn on the hardware. */
+struct forecast {
+    bool has_rates;
+    float rates[FORMULA_LIMIT]; /* for each nanosecond, as last measured */
+    uint64_t spent;             /* the part of the carried time that they have stood in for */
+};
+
 /* What has yet to be corrected of one slot. The arrays are NULL until it counts. */
 struct page {
     struct node *node;
     struct tally *tallies;            /* for each input */
     struct formula_balance *balances; /* for each account */
+    struct forecast *forecasts;       /* likewise */
 };
 
 struct ledger {
@@ -53,9 +62,12 @@ struct ledger *ledger_new(const struct accounts *accounts, struct tree *tree,
 
 static void close_page(const struct ledger *ledger, struct page *page, bool is_removed)
 {
-    for_each_item(const struct account, account, ledger->accounts->all) {
+    const GArray *all = ledger->accounts->all;
+
+    for (unsigned index = 0; page->tallies && index < all->len; index++) {
+        const struct account *account = &g_array_index(all, struct account, index);
         const uint64_t time =
-            page->tallies ? page->tallies[account->first_input].carried.enabled : 0;
+            page->tallies[account->first_input].carried.enabled - page->forecasts[index].spent;
 
         for (unsigned i = 0; time && i < account->output_count; i++)
             if (account->outputs[i]->is_fed)
@@ -65,6 +77,7 @@ static void close_page(const struct ledger *ledger, struct page *page, bool is_r
         tree_let_go(ledger->tree, page->node, is_removed);
     g_free(page->tallies);
     g_free(page->balances);
+    g_free(page->forecasts);
     *page = (struct page){ 0 };
 }
 
@@ -102,11 +115,32 @@ static bool correct(const struct ledger *ledger, const struct account *account,
     return can_correct;
 }
 
+/* Learns from a corrected count over `time`, and gives the part of it that has not been forecast.
+ */
+static struct total measured(struct forecast *forecast, unsigned output, uint64_t count,
+                             uint64_t time)
+{
+    const uint64_t rest = time - forecast->spent;
+
+    if (!time)
+        return (struct total){ count };
+    forecast->has_rates = true;
+    forecast->rates[output] = (float)count / (float)time;
+    return (struct total){ (uint64_t)((fixed_point)count * rest / time), .covered = rest };
+}
+
+static struct total foreseen(const struct forecast *forecast, unsigned output, uint64_t time)
+{
+    return (struct total){ (uint64_t)round((double)forecast->rates[output] * (double)time),
+                           .covered = forecast->has_rates ? time : 0 };
+}
+
 static void post(const struct ledger *ledger, const struct page *page, unsigned index,
                  const struct row *row)
 {
     const struct account *account = &g_array_index(ledger->accounts->all, struct account, index);
     const uint64_t asked = row->cells[account->inputs[0]].enabled;
+    struct forecast *forecast = &page->forecasts[index];
     struct formula_interval interval;
     uint64_t figures[FORMULA_LIMIT];
 
@@ -119,14 +153,18 @@ static void post(const struct ledger *ledger, const struct page *page, unsigned 
     if (is_corrected && account->formulas)
         formulas_apply(account->formulas, &interval, &page->balances[index], figures);
     for (unsigned i = 0; i < account->output_count; i++) {
-        struct total gain = { .asked = asked, .is_behind = interval.ns > LONGEST_CARRY };
+        struct total gain =
+            is_corrected
+                ? measured(forecast, i, account->formulas ? figures[i] : interval.counts[0],
+                           interval.ns)
+                : foreseen(forecast, i, asked);
 
-        if (is_corrected)
-            gain = (struct total){ account->formulas ? figures[i] : interval.counts[0], asked,
-                                   interval.ns };
+        gain.asked = asked;
+        gain.is_behind = !is_corrected && interval.ns > LONGEST_CARRY;
         if (account->outputs[i]->is_fed)
             tree_add(ledger->tree, page->node, account->outputs[i], gain);
     }
+    forecast->spent = !is_corrected && forecast->has_rates ? interval.ns : 0;
 }
 
 static void enter_row(struct ledger *ledger, struct page *page, const struct row *row)
@@ -136,6 +174,7 @@ static void enter_row(struct ledger *ledger, struct page *page, const struct row
     if (!page->tallies) {
         page->tallies = g_new0(struct tally, accounts->input_count);
         page->balances = g_new0(struct formula_balance, accounts->all->len);
+        page->forecasts = g_new0(struct forecast, accounts->all->len);
     }
     if (accounts->time->is_fed)
         tree_add(ledger->tree, page->node, accounts->time,
@@ -221,6 +260,7 @@ static void forget_carried(const struct ledger *ledger, unsigned first, unsigned
             memset(page->tallies + account->first_input, 0,
                    account->input_count * sizeof(struct tally));
             page->balances[index] = (struct formula_balance){ 0 };
+            page->forecasts[index] = (struct forecast){ 0 };
         }
     }
 }
