@@ -3,9 +3,13 @@
 #include "machine.h"
 #include "sources/cgroups/ledger.h"
 #include "sources/cgroups/lending.h"
+#include "sources/cgroups/relay.h"
 #include "sources/numbers.h"
 
 #include "test.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
 
 #define SEED 20270102
 #define UNKNOWN UINT64_MAX
@@ -324,6 +328,59 @@ TEST(later_time_with_no_turn_is_estimated_from_the_last_turn_and_only_once)
     assert_int_equal(value_of("/"), 440 + 20000);
 }
 
+/* Plays an accountant that obeys, now, whatever it has been sent. */
+static void answer_all(struct loop *loop, int socket)
+{
+    static struct journal journal;
+    const uint64_t now = clock_now();
+    struct command command;
+
+    journal.socket = socket;
+    while (recv(socket, &command, sizeof(command), MSG_DONTWAIT) > 0)
+        journal_add(&journal, (struct journal_entry){ ENTRY_DONE, 0, &now, sizeof(now) });
+    journal_send(&journal);
+    loop_turn(loop, 0);
+    loop_turn(loop, 0);
+}
+
+static bool has_gap_after_overlap(uint64_t overlap)
+{
+    struct source_context context = { .plan = counters_plan(counters),
+                                      .counters = counters,
+                                      .loop = loop_new() };
+    struct tree *own_tree = tree_new(&domains, DOMAIN_CGROUP);
+    struct relay *relay = relay_new(&context, own_tree);
+    int ends[2][2];
+
+    for (unsigned i = 0; i < 2; i++) {
+        assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends[i]), 0);
+        relay_take_helper(relay, ends[i][0], NULL);
+        answer_all(context.loop, ends[i][1]);
+        answer_all(context.loop, ends[i][1]);
+    }
+
+    const struct quantity *time = tree_quantity(own_tree, TIME_QUANTITY);
+    const uint64_t started_at = time->restarted_at;
+    run(overlap);
+    assert_true(relay_is_pausing(relay));
+    answer_all(context.loop, ends[0][1]);
+    assert_false(relay_is_pausing(relay));
+
+    const bool has_gap = time->restarted_at != started_at;
+    relay_free(relay);
+    tree_free(own_tree);
+    loop_free(context.loop);
+    close(ends[0][1]);
+    close(ends[1][1]);
+    return has_gap;
+}
+
+TEST(accountants_that_both_count_for_long_cause_a_gap)
+{
+    assert_false(has_gap_after_overlap(10 * MILLISECOND));
+    assert_true(has_gap_after_overlap(SECOND));
+}
+
 #define WITH_TREE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -341,6 +398,7 @@ int main(void)
         WITH_TREE(any_bytes_are_taken_as_entries_within_them_or_not_at_all),
         WITH_TREE(names_that_are_switched_off_are_withdrawn_from_lingering_cgroups_too),
         WITH_TREE(later_time_with_no_turn_is_estimated_from_the_last_turn_and_only_once),
+        WITH_TREE(accountants_that_both_count_for_long_cause_a_gap),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -86,12 +86,15 @@ static void on_command(void *data)
         !message_receive(HELPER_CHANNEL, &command, sizeof(command), fds, &fd_count) ||
         !obey(accountant, &command, fds, fd_count, &error);
     close_all(fds, fd_count);
+
+    const uint64_t now = clock_now();
     if (error)
         journal_add(&accountant->journal,
                     (struct journal_entry){ ENTRY_FAILED, .text = error->message });
     else if (!accountant->is_ending)
         journal_add(&accountant->journal,
-                    (struct journal_entry){ ENTRY_DONE, roster_waiting(accountant->roster) });
+                    (struct journal_entry){ ENTRY_DONE, roster_waiting(accountant->roster), &now,
+                                            sizeof(now) });
 }
 
 int main(int argc, char **argv)

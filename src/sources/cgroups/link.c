@@ -78,7 +78,7 @@ static void advance(struct link *link)
     link->must_report_all = link->must_report_all && !send_report(link, true);
 }
 
-static void take_answer(struct link *link, unsigned waiting)
+static void take_answer(struct link *link, unsigned waiting, uint64_t done_at)
 {
     const uint64_t now = clock_now();
 
@@ -87,10 +87,11 @@ static void take_answer(struct link *link, unsigned waiting)
     if (link->answered == link->last_report)
         link->told_until = link->report_at;
     if (link->answered == link->last_lend && !link->must_lend) {
-        if (now > link->lending_since + LONGEST_CHANGEOVER) {
+        link->first_lent_at = link->first_lent_at ?: done_at;
+        link->last_lent_at = done_at;
+        if (now > link->lending_since + LONGEST_CHANGEOVER)
             link->lent_late = link->lending_since;
-            enter_phase(link, link->phase);
-        }
+        enter_phase(link, link->phase);
         link->lending_since = 0;
     }
     if (link->phase == LINK_LOADING)
@@ -116,8 +117,8 @@ static void on_message(void *data)
     while (link->phase != LINK_FAILED && journal_take(&at, (char *)message + length, &entry)) {
         if (entry.kind == ENTRY_FAILED)
             fail_link(link, entry.text);
-        else if (entry.kind == ENTRY_DONE)
-            take_answer(link, entry.number);
+        else if (entry.kind == ENTRY_DONE && entry.size == sizeof(uint64_t))
+            take_answer(link, entry.number, *(const uint64_t *)entry.data);
         else
             ledger_enter(link->ledger, &entry);
     }

@@ -24,6 +24,7 @@ struct link {
     uint64_t owed_since; /* from when an answer has been outstanding, or NEVER */
     uint64_t
         lent_late; /* since when it lacked counters, if that was too long; its owner clears it */
+    uint64_t first_lent_at, last_lent_at; /* when the accountant acted on loans; 0 until it has */
 
     /* The rest is the link's own. */
     struct source_context *context;

@@ -27,7 +27,7 @@ struct command {
 };
 
 enum entry_kind {
-    ENTRY_DONE,    /* `number` is how many workloads are waiting for room */
+    ENTRY_DONE,    /* `number` workloads wait for room; the data is a uint64_t by clock_now */
     ENTRY_FAILED,  /* the text is why; the accountant ends */
     ENTRY_BORN,    /* the slot `number` has been that of the path since it was made */
     ENTRY_ADOPTED, /* or only from now on */

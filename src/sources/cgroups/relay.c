@@ -7,6 +7,8 @@
 
 /* One that has owed an answer for this long would only make each fetch wait in vain. */
 #define HOPELESS_AFTER (500 * MILLISECOND)
+/* For which two accountants may both count, as one takes over, before that is a gap. */
+#define LONGEST_OVERLAP (250 * MILLISECOND)
 
 struct relay {
     struct source_context *context;
@@ -64,6 +66,21 @@ static void drop_failed(struct relay *relay, struct link **place)
     link_free(link);
 }
 
+/* Its last loan took all its counters back. Until its successor has begun, it cannot be judged. */
+static void drop_stopped(struct relay *relay)
+{
+    const struct link *active = relay->active;
+
+    if (!relay->leaving || relay->leaving->phase != LINK_STOPPED ||
+        (active && !active->first_lent_at && active->owed_since != NEVER))
+        return;
+
+    const uint64_t left_at = relay->leaving->last_lent_at;
+    g_clear_pointer(&relay->leaving, link_free);
+    if (active && active->first_lent_at && left_at > active->first_lent_at + LONGEST_OVERLAP)
+        take_gap(relay, active->first_lent_at);
+}
+
 static void change_over(struct relay *relay)
 {
     relay->leaving = relay->active;
@@ -89,8 +106,7 @@ static void tend(void *data)
     drop_failed(relay, &relay->coming);
     drop_failed(relay, &relay->active);
     drop_failed(relay, &relay->leaving);
-    if (relay->leaving && relay->leaving->phase == LINK_STOPPED)
-        g_clear_pointer(&relay->leaving, link_free);
+    drop_stopped(relay);
     if (relay->active && relay->active->lent_late) {
         take_gap(relay, relay->active->lent_late);
         relay->active->lent_late = 0;
@@ -237,8 +253,7 @@ bool relay_refresh(struct relay *relay, bool idle_too)
         (relay->leaving && !link_await(relay->leaving, deadline)) ||
         !link_await(relay->active, deadline))
         return false;
-    if (relay->leaving)
-        g_clear_pointer(&relay->leaving, link_free);
+    drop_stopped(relay);
     ledger_review(relay->active->ledger);
     return !relay->active->lent_late;
 }
