@@ -7,15 +7,24 @@
  */
 #define GRACE (20 * MILLISECOND)
 #define WALK_SPACING SECOND
+#define USER_SHARES 10 /* of the limit; each user has one */
+
+/* A user's members. Any user can make cgroups, and must not crowd out the system's. */
+struct quota {
+    unsigned used;  /* by those that have a slot or are in roster.waiting */
+    GQueue surplus; /* the others */
+};
 
 /* A workload that exists. It is an instance if it has a slot. */
 struct member {
     uint64_t id;
     char *path;
     unsigned slot;
-    unsigned position; /* of the slot in roster.served */
-    unsigned seen_in;  /* the latest walk */
-    GList wait;        /* in roster.waiting */
+    unsigned position;   /* of the slot in roster.served */
+    unsigned seen_in;    /* the latest walk */
+    GList wait;          /* in roster.waiting, or in its quota's surplus */
+    struct quota *quota; /* NULL for the system's */
+    bool is_surplus;
 };
 
 /* A slot that has been taken back, and may still gain counts. */
@@ -33,6 +42,7 @@ struct roster {
     GArray *served;        /* unsigned: the members' slots */
     GPtrArray *holders;    /* the struct member of each of those */
     GQueue waiting;
+    GHashTable *quotas; /* by user */
     GQueue leavers;
     unsigned walks;
     uint64_t walked_at;
@@ -112,6 +122,34 @@ static void admit_waiting(struct roster *roster)
     }
 }
 
+static struct quota *quota_for(const struct roster *roster, const struct workload *workload)
+{
+    void *user = GUINT_TO_POINTER(workload->owner);
+
+    if (!workload_is_a_users(workload) || workload->kind == WORKLOAD_USER)
+        return NULL;
+    if (!g_hash_table_contains(roster->quotas, user))
+        g_hash_table_insert(roster->quotas, user, g_new0(struct quota, 1));
+    return g_hash_table_lookup(roster->quotas, user);
+}
+
+static void queue_up(struct roster *roster, struct member *member)
+{
+    struct quota *quota = member->quota;
+
+    member->is_surplus = quota && quota->used * USER_SHARES >= roster->tools.settings->limit;
+    if (quota && !member->is_surplus)
+        quota->used++;
+    g_queue_push_tail_link(member->is_surplus ? &quota->surplus : &roster->waiting, &member->wait);
+}
+
+static void pass_on(struct roster *roster, struct quota *quota)
+{
+    quota->used--;
+    if (quota->surplus.head)
+        queue_up(roster, g_queue_pop_head_link(&quota->surplus)->data);
+}
+
 /* NULL unless the settings choose it. A new member is waiting. */
 static struct member *enrol(struct roster *roster, uint64_t id, const char *path)
 {
@@ -123,9 +161,10 @@ static struct member *enrol(struct roster *roster, uint64_t id, const char *path
         if (!cgroup_settings_choose(roster->tools.settings, workload))
             return NULL;
         member = g_new(struct member, 1);
-        *member = (struct member){ id, g_strdup(path), ROOT_SLOT, .wait = { member } };
+        *member = (struct member){ id, g_strdup(path), ROOT_SLOT, .wait = { member },
+                                   .quota = quota_for(roster, workload) };
         g_hash_table_insert(roster->members, &member->id, member);
-        g_queue_push_tail_link(&roster->waiting, &member->wait);
+        queue_up(roster, member);
     }
     if (member)
         member->seen_in = roster->walks;
@@ -141,7 +180,7 @@ static void on_made(void *data, uint64_t id, unsigned slot, const char *path)
         /* A walk was quicker, so the program could not use its own. */
         if (slot != ROOT_SLOT)
             table_release(roster->tools.table, slot);
-    } else if (member && slot != ROOT_SLOT && has_room(roster)) {
+    } else if (member && !member->is_surplus && slot != ROOT_SLOT && has_room(roster)) {
         g_queue_unlink(&roster->waiting, &member->wait);
         serve(roster, member, slot, ENTRY_BORN);
     } else {
@@ -159,7 +198,9 @@ static void on_removed(void *data, uint64_t id)
 
     if (!member)
         return;
-    if (member->slot == ROOT_SLOT) {
+    if (member->is_surplus) {
+        g_queue_unlink(&member->quota->surplus, &member->wait);
+    } else if (member->slot == ROOT_SLOT) {
         g_queue_unlink(&roster->waiting, &member->wait);
     } else {
         ((struct member *)roster->holders->pdata[roster->holders->len - 1])->position =
@@ -168,6 +209,8 @@ static void on_removed(void *data, uint64_t id)
         g_ptr_array_remove_index_fast(roster->holders, member->position);
         take_back(roster, id, member->slot, member->path, true);
     }
+    if (member->quota && !member->is_surplus)
+        pass_on(roster, member->quota);
     g_hash_table_remove(roster->members, &id);
 }
 
@@ -255,6 +298,7 @@ struct roster *roster_new(const struct roster_tools *tools)
         .tools = *tools,
         .members = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, member_free),
         .instances = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .quotas = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .served = g_array_new(FALSE, FALSE, sizeof(unsigned)),
         .holders = g_ptr_array_new(),
         .counts = g_malloc(ROW_SIZE(tools->column_count)),
@@ -275,6 +319,7 @@ void roster_free(struct roster *roster)
     g_queue_clear_full(&roster->leavers, leaver_free);
     g_hash_table_unref(roster->members);
     g_hash_table_unref(roster->instances);
+    g_hash_table_unref(roster->quotas);
     g_array_unref(roster->served);
     g_ptr_array_unref(roster->holders);
     g_free(roster->counts);
@@ -296,5 +341,5 @@ void roster_report(struct roster *roster, bool idle_too)
 
 unsigned roster_waiting(const struct roster *roster)
 {
-    return roster->waiting.length;
+    return g_hash_table_size(roster->members) - roster->served->len;
 }

@@ -174,11 +174,19 @@ static const char *take_middle(struct workload *workload, const struct rule *rul
     return id;
 }
 
+/* A user can make any folder, and must not thereby pass for a named container, a job or a VM. */
+static bool is_open_to_users(const struct rule *rule)
+{
+    return rule->label == NO_LABEL || rule->middle == CONTAINER_ID || rule->middle == PODMAN_POD;
+}
+
 static bool apply_rule(struct workload *workload, const struct rule *rule, const char *parent,
                        const char *folder)
 {
     const size_t length = strlen(folder), ends = strlen(rule->prefix) + strlen(rule->suffix);
 
+    if (workload_is_a_users(workload) && !is_open_to_users(rule))
+        return false;
     if (length <= ends || !g_str_has_prefix(folder, rule->prefix) ||
         !g_str_has_suffix(folder, rule->suffix) || !g_str_has_suffix(parent, rule->parent))
         return false;
