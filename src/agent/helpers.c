@@ -1,16 +1,21 @@
 #include "agent/helpers.h"
 
 #include "plan/transfer.h"
+#include "util/deadline.h"
 #include "util/descriptors.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
+/* For a helper to end by itself. One that is stuck would keep its counters open for good. */
+#define GRACE (2 * SECOND)
 
 static void die_with_parent(void *data)
 {
@@ -23,6 +28,7 @@ static void end_one(struct helpers *helpers, unsigned index)
     kill(helpers->started[index].pid, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(helpers->started[index].pid, NULL, 0));
     close_any(helpers->started[index].handle);
+    close_any(helpers->started[index].hang_up);
     helpers->started[index] = helpers->started[--helpers->count];
 }
 
@@ -40,10 +46,14 @@ static bool spawn(struct helpers *helpers, const char *name, const int fds[2], G
                                           2, &helper->pid, NULL, NULL, NULL, error))
         return false;
     helpers->count++;
+    helper->kill_at = NEVER;
     helper->handle = (int)syscall(SYS_pidfd_open, helper->pid, 0);
-    if (helper->handle >= 0)
+    /* Unlike a copy of the helper's end, this does not hide the helper's death from its source. */
+    helper->hang_up = epoll_create1(EPOLL_CLOEXEC);
+    if (helper->handle >= 0 && helper->hang_up >= 0 &&
+        epoll_ctl(helper->hang_up, EPOLL_CTL_ADD, fds[0], &(struct epoll_event){ EPOLLHUP }) == 0)
         return true;
-    error_set(error, ERROR_FAILED, "pidfd_open: %s", g_strerror(errno));
+    error_set(error, ERROR_FAILED, "cannot watch it: %s", g_strerror(errno));
     end_one(helpers, helpers->count - 1);
     return false;
 }
@@ -68,17 +78,38 @@ int helpers_start(struct helpers *helpers, const char *program, const struct pla
     return -1;
 }
 
+/* It is reaped only once it has ended, which one that sleeps in the kernel may not do soon. */
+static void hasten(struct helper *helper, bool has_hung_up)
+{
+    if (has_hung_up) {
+        close(helper->hang_up);
+        helper->hang_up = -1;
+        helper->kill_at = clock_now() + GRACE;
+    } else if (clock_now() >= helper->kill_at) {
+        kill(helper->pid, SIGKILL);
+        helper->kill_at = NEVER;
+    }
+}
+
 void helpers_tend(struct helpers *helpers, int socket)
 {
-    struct pollfd waits[HELPER_LIMIT + 1] = { { socket, POLLIN, 0 } };
+    struct pollfd waits[2 * HELPER_LIMIT + 1] = { { socket, POLLIN, 0 } };
 
     while (helpers->count && !waits[0].revents) {
-        for (unsigned i = 0; i < helpers->count; i++)
-            waits[i + 1] = (struct pollfd){ helpers->started[i].handle, POLLIN, 0 };
-        poll(waits, helpers->count + 1, -1);
+        struct pollfd *ends = waits + 1, *hang_ups = ends + helpers->count;
+        uint64_t deadline = NEVER;
+
+        for (unsigned i = 0; i < helpers->count; i++) {
+            ends[i] = (struct pollfd){ helpers->started[i].handle, POLLIN, 0 };
+            hang_ups[i] = (struct pollfd){ helpers->started[i].hang_up, POLLIN, 0 };
+            deadline = MIN(deadline, helpers->started[i].kill_at);
+        }
+        poll(waits, 2 * helpers->count + 1, milliseconds_until(deadline));
         for (unsigned i = helpers->count; i--;)
-            if (waits[i + 1].revents)
+            if (ends[i].revents)
                 end_one(helpers, i);
+            else
+                hasten(&helpers->started[i], hang_ups[i].revents != 0);
     }
 }
 

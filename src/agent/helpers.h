@@ -9,7 +9,9 @@ struct helpers {
     unsigned count;
     struct helper {
         pid_t pid;
-        int handle; /* a pidfd */
+        int handle;       /* a pidfd */
+        int hang_up;      /* readable once its source has closed the channel; -1 after that */
+        uint64_t kill_at; /* by clock_now, or NEVER */
     } started[HELPER_LIMIT];
 };
 
@@ -17,7 +19,10 @@ struct helpers {
 int helpers_start(struct helpers *helpers, const char *program, const struct plan *plan,
                   GError **error);
 
-/* Reaps those that end, until `socket` is readable or none is left. */
+/*
+ * Reaps those that end, and kills those that outlast their channels, until `socket` is readable or
+ * none is left.
+ */
 void helpers_tend(struct helpers *helpers, int socket);
 
 void helpers_kill(struct helpers *helpers);
