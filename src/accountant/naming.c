@@ -7,13 +7,15 @@
 /* A round reads whole lists of containers, so many births share one. */
 #define ROUND_SPACING (100 * MILLISECOND)
 #define LONGEST_DELAY (600 * SECOND)
+/* Beyond this many queries, as when a round hangs, a cgroup that has gone gets no last look. */
+#define BACKLOG_LIMIT 2000
 
 struct query {
     char *path;
     struct workload *workload;
     struct backoff backoff;
     uint64_t due;
-    bool is_last;
+    bool is_last, is_in_round;
 };
 
 /* While a round lasts, its thread has all of this to itself, and reads the query's workload. */
@@ -23,7 +25,8 @@ struct lookup {
     bool is_complete;
 };
 
-struct naming {
+/* Queries whose rounds follow one another. */
+struct lane {
     struct loop *loop;
     struct tasks *tasks;
     struct journal *journal;
@@ -32,6 +35,13 @@ struct naming {
     GArray *round;       /* struct lookup; empty between rounds */
     uint64_t quiet_until;
     struct timer next;
+};
+
+/* A home may be on a server that hangs, which must not hold up the system's names. */
+enum { LANE_SYSTEM, LANE_HOMES, LANE_COUNT };
+
+struct naming {
+    struct lane lanes[LANE_COUNT];
 };
 
 static void query_free(void *data)
@@ -43,71 +53,72 @@ static void query_free(void *data)
     g_free(query);
 }
 
-static void wake_by(struct naming *naming, uint64_t due)
+static void wake_by(struct lane *lane, uint64_t due)
 {
-    loop_set_timer(naming->loop, &naming->next,
-                   MIN(naming->next.at, MAX(due, naming->quiet_until)));
+    loop_set_timer(lane->loop, &lane->next, MIN(lane->next.at, MAX(due, lane->quiet_until)));
 }
 
 static void look_up(void *data)
 {
-    const struct naming *naming = data;
-    struct name_finder *finder = name_finder_new("/", naming->reads_homes);
+    const struct lane *lane = data;
+    struct name_finder *finder = name_finder_new("/", lane->reads_homes);
 
-    for_each_item(struct lookup, lookup, naming->round)
+    for_each_item(struct lookup, lookup, lane->round)
         lookup->is_complete = name_finder_find(finder, lookup->query->workload, &lookup->names);
     name_finder_free(finder);
 }
 
 static void end_round(void *data)
 {
-    struct naming *naming = data;
+    struct lane *lane = data;
 
-    for_each_item(const struct lookup, lookup, naming->round) {
+    for_each_item(const struct lookup, lookup, lane->round) {
         struct query *query = lookup->query;
 
         if (workload_take_names(query->workload, &lookup->names))
-            journal_add(naming->journal,
+            journal_add(lane->journal,
                         (struct journal_entry){ ENTRY_NAMED, 0, &lookup->names,
                                                 sizeof(lookup->names), query->path });
+        query->is_in_round = false;
         query->due = backoff_next(&query->backoff);
         if (lookup->is_complete || query->is_last)
-            g_hash_table_remove(naming->queries, query->path);
+            g_hash_table_remove(lane->queries, query->path);
     }
-    g_array_unref(naming->round);
-    naming->round = g_array_new(FALSE, FALSE, sizeof(struct lookup));
-    naming->quiet_until = clock_now() + ROUND_SPACING;
-    if (g_hash_table_size(naming->queries))
-        wake_by(naming, 0);
+    g_array_unref(lane->round);
+    lane->round = g_array_new(FALSE, FALSE, sizeof(struct lookup));
+    lane->quiet_until = clock_now() + ROUND_SPACING;
+    if (g_hash_table_size(lane->queries))
+        wake_by(lane, 0);
 }
 
-void naming_begin_round(struct naming *naming)
+static void begin_round(struct lane *lane)
 {
     const uint64_t now = clock_now();
     uint64_t next = NEVER;
     GHashTableIter iterator;
     void *item;
 
-    if (naming->round->len)
+    if (lane->round->len)
         return;
-    g_hash_table_iter_init(&iterator, naming->queries);
+    g_hash_table_iter_init(&iterator, lane->queries);
     while (g_hash_table_iter_next(&iterator, NULL, &item)) {
         struct query *query = item;
 
-        if (query->due <= now)
-            g_array_append_vals(naming->round, &(struct lookup){ query }, 1);
+        query->is_in_round = query->due <= now;
+        if (query->is_in_round)
+            g_array_append_vals(lane->round, &(struct lookup){ query }, 1);
         else
             next = MIN(next, query->due);
     }
-    if (naming->round->len)
-        task_start(naming->tasks, look_up, end_round, naming);
+    if (lane->round->len)
+        task_start(lane->tasks, look_up, end_round, lane);
     else
-        wake_by(naming, next);
+        wake_by(lane, next);
 }
 
-static void on_next(void *naming)
+static void on_next(void *lane)
 {
-    naming_begin_round(naming);
+    begin_round(lane);
 }
 
 struct naming *naming_new(struct loop *loop, struct tasks *tasks, struct journal *journal,
@@ -115,44 +126,62 @@ struct naming *naming_new(struct loop *loop, struct tasks *tasks, struct journal
 {
     struct naming *naming = g_new(struct naming, 1);
 
-    *naming = (struct naming){
-        loop,
-        tasks,
-        journal,
-        reads_homes,
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, query_free),
-        g_array_new(FALSE, FALSE, sizeof(struct lookup)),
-        .next = { on_next, naming, NEVER },
-    };
+    for (struct lane *lane = naming->lanes; lane < naming->lanes + LANE_COUNT; lane++)
+        *lane = (struct lane){
+            loop,
+            tasks,
+            journal,
+            reads_homes,
+            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, query_free),
+            g_array_new(FALSE, FALSE, sizeof(struct lookup)),
+            .next = { on_next, lane, NEVER },
+        };
     return naming;
+}
+
+void naming_begin_round(struct naming *naming)
+{
+    for (unsigned i = 0; i < LANE_COUNT; i++)
+        begin_round(&naming->lanes[i]);
+}
+
+static struct lane *lane_for(struct naming *naming, const struct workload *workload)
+{
+    return &naming->lanes[workload_is_a_users(workload) ? LANE_HOMES : LANE_SYSTEM];
 }
 
 void naming_ask(struct naming *naming, const char *path)
 {
-    struct query *query = g_hash_table_lookup(naming->queries, path);
+    g_autoptr(workload_t) workload = workload_new(path);
+    struct lane *lane = lane_for(naming, workload);
+    struct query *query = g_hash_table_lookup(lane->queries, path);
 
+    if (!workload_has_files(workload))
+        return;
     if (!query) {
-        g_autoptr(workload_t) workload = workload_new(path);
-
-        if (!workload_has_files(workload))
-            return;
         query = g_new(struct query, 1);
         *query = (struct query){ g_strdup(path), g_steal_pointer(&workload) };
-        g_hash_table_insert(naming->queries, query->path, query);
+        g_hash_table_insert(lane->queries, query->path, query);
     }
     query->backoff = (struct backoff){ ROUND_SPACING, LONGEST_DELAY };
     query->due = 0;
     query->is_last = false;
-    wake_by(naming, 0);
+    wake_by(lane, 0);
 }
 
 void naming_withdraw(struct naming *naming, const char *path)
 {
-    struct query *query = g_hash_table_lookup(naming->queries, path);
+    g_autoptr(workload_t) workload = workload_new(path);
+    struct lane *lane = lane_for(naming, workload);
+    struct query *query = g_hash_table_lookup(lane->queries, path);
 
     if (!query)
         return;
+    if (!query->is_in_round && g_hash_table_size(lane->queries) > BACKLOG_LIMIT) {
+        g_hash_table_remove(lane->queries, path);
+        return;
+    }
     query->is_last = true;
     query->due = 0;
-    wake_by(naming, 0);
+    wake_by(lane, 0);
 }

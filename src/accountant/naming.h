@@ -12,7 +12,7 @@ struct naming *naming_new(struct loop *loop, struct tasks *tasks, struct journal
 
 void naming_ask(struct naming *naming, const char *path);
 
-/* For a cgroup that has gone. It is looked for one last time. */
+/* For a cgroup that has gone. It is looked for one last time, unless many are waiting. */
 void naming_withdraw(struct naming *naming, const char *path);
 
 /* Starts to look for those that are due, unless that is being done. */
