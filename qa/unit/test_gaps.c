@@ -346,6 +346,27 @@ TEST(instances_may_come_in_any_order_and_departed_ones_are_forgotten)
     history_free(history);
 }
 
+TEST(with_no_room_a_gap_still_withholds_the_value_and_the_reserve_is_kept)
+{
+    struct history *crowded = history_new(&room, false), *favoured = history_new(&room, false);
+    const struct value before = { .atom.ull = 7, .restarted_at = 1 };
+    const struct value after = { .atom.ull = 900, .restarted_at = 2 * SECOND };
+
+    room.reserve = room.values;
+    history_allow_reserve(favoured, true);
+    assert_int_equal(fetch(crowded, SECOND, before), 7);
+    assert_int_equal(fetch(favoured, SECOND, before), 7);
+    assert_int_equal(fetch(crowded, 3 * SECOND, after), NO_VALUE);
+    assert_int_equal(fetch(favoured, 3 * SECOND, after), NO_VALUE);
+    assert_int_equal(fetch(crowded, 4 * SECOND, after), NO_VALUE);
+    assert_true(fetch(favoured, 4 * SECOND, after) < 7);
+    room.reserve = 0;
+    assert_int_equal(fetch(crowded, 5 * SECOND, after), NO_VALUE);
+    assert_int_equal(fetch(crowded, 6 * SECOND, after), 900);
+    history_free(crowded);
+    history_free(favoured);
+}
+
 #define WITH_ROOM(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -366,6 +387,7 @@ int main(void)
         WITH_ROOM(a_value_that_is_behind_goes_only_to_a_client_whose_rate_it_would_not_spoil),
         WITH_ROOM(an_earlier_agents_client_has_no_value_at_first),
         WITH_ROOM(instances_may_come_in_any_order_and_departed_ones_are_forgotten),
+        WITH_ROOM(with_no_room_a_gap_still_withholds_the_value_and_the_reserve_is_kept),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #define UNTOLD UINT64_MAX
-#define REMEMBERED_VALUES ((size_t)4 << 20) /* for all clients together; 32 bytes each */
+#define REMEMBERED_VALUES ((size_t)4 << 20)     /* for all clients together; 32 bytes each */
+#define RESERVED_VALUES (REMEMBERED_VALUES / 4) /* for root and the system's pmlogger */
+#define NO_GROUP ((gid_t)-1)
 
 struct client {
     uint64_t uid, gid, pid;
@@ -44,7 +46,7 @@ struct clients *clients_new(const struct domains *domains)
 
     const struct passwd *user = getpwnam(name);
     clients->by_number = g_hash_table_new_full(NULL, NULL, NULL, client_free);
-    clients->room = (struct history_room){ domains, REMEMBERED_VALUES };
+    clients->room = (struct history_room){ domains, REMEMBERED_VALUES, RESERVED_VALUES };
     clients->pcp_user = user ? user->pw_uid : geteuid();
     return clients;
 }
@@ -118,6 +120,8 @@ struct history *clients_history(struct clients *clients, int client)
     known->history = known->is_logger && clients->bequeathed
                          ? g_steal_pointer(&clients->bequeathed)
                          : history_new(&clients->room, known->is_inherited);
+    history_allow_reserve(known->history, (known->is_logger && known->uid == clients->pcp_user) ||
+                                              clients_is_trusted(clients, client, NO_GROUP));
     return known->history;
 }
 

@@ -41,9 +41,11 @@ struct history {
     struct history_room *room;
     bool is_inherited;
     bool has_offset;
+    bool may_use_reserve;
+    bool has_overflowed; /* it may have been given values that are not remembered */
     GHashTable *records;
     struct metric_history *current;
-    uint64_t now;
+    uint64_t now, first_fetch;
 };
 
 static void record_free(void *data)
@@ -79,6 +81,16 @@ void history_free(struct history *history)
     g_free(history);
 }
 
+void history_allow_reserve(struct history *history, bool is_allowed)
+{
+    history->may_use_reserve = is_allowed;
+}
+
+static bool has_room(const struct history *history)
+{
+    return history->room->values > (history->may_use_reserve ? 0 : history->room->reserve);
+}
+
 bool history_has_offset(const struct history *history)
 {
     return history->has_offset;
@@ -88,6 +100,7 @@ void history_begin_fetch(struct history *history, uint64_t now)
 {
     history->current = NULL;
     history->now = now;
+    history->first_fetch = history->first_fetch ?: now;
 }
 
 /* Stacks and regions come and go, and a logger stays for a day. */
@@ -121,7 +134,7 @@ static struct metric_history *turn_to(struct history *history, struct value_id i
         record->fetched_at = history->now;
         record->previous_age = record->age;
         record->age = 0;
-    } else if (history->room->values) {
+    } else if (has_room(history)) {
         record = g_new(struct metric_history, 1);
         *record = (struct metric_history){
             .metric = id.metric, .is_new = true, .fetched_at = history->now, .interval = NEVER
@@ -163,13 +176,19 @@ static struct given *recall(struct history *history, struct value_id id, uint64_
                                         : turn_to(history, id);
     struct given *given = record ? find(record, id.instance) : NULL;
 
-    if (given || !history->room->values)
+    if (given)
         return given;
+    if (!record || !has_room(history)) {
+        history->has_overflowed = true;
+        return NULL;
+    }
 
-    /* What the earlier agent gave is not known, so only the missing value can mark that gap. */
+    /* Where what the client was given is not known, only the missing value can mark a gap. */
+    const bool may_have_gap = (history->is_inherited && record->is_new) ||
+                              (history->has_overflowed && restarted_at > history->first_fetch);
     const struct given first = {
         .instance = id.instance,
-        .restarted_at = history->is_inherited && record->is_new ? NEVER : restarted_at,
+        .restarted_at = may_have_gap ? NEVER : restarted_at,
         .last = UINT64_MAX,
     };
     history->room->values--;
@@ -213,7 +232,8 @@ bool history_give_count(struct history *history, struct value_id id, struct valu
     const uint64_t count = value->atom.ull;
 
     if (!given)
-        return true;
+        return value->restarted_at <= history->first_fetch &&
+               !(history->is_inherited && history->now == history->first_fetch);
 
     /* A client's first value is given before its interval is known, and may prove too old. */
     struct metric_history *record = history->current;

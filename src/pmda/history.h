@@ -20,7 +20,8 @@ struct value_id {
 /* Shared by all clients' histories. */
 struct history_room {
     const struct domains *domains;
-    size_t values; /* how many more can be remembered; others are given as they are */
+    size_t values;  /* how many more can be remembered; others are given only until a gap */
+    size_t reserve; /* the last of those, which not every client may use */
 };
 
 struct history;
@@ -28,6 +29,8 @@ struct history;
 /* `is_inherited` says that an earlier agent may have served the client. */
 struct history *history_new(struct history_room *room, bool is_inherited);
 void history_free(struct history *history);
+
+void history_allow_reserve(struct history *history, bool is_allowed);
 
 /* Whether the client has ever been given less than a source's count. */
 bool history_has_offset(const struct history *history);
