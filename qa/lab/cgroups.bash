@@ -92,6 +92,10 @@ work() {
     for pid in "${!next[@]}"; do eventually 120 has_name "$pid" "${next[$pid]}" || return; done
 }
 
+work_repeatedly() {
+    for _ in $(seq "${ROUNDS:-1}"); do work "$@" || return; done
+}
+
 # cpu_time PATH: in nanoseconds, by the scheduler's own accounts.
 cpu_time() {
     awk '$1 == "usage_usec" { print $2 "000" }' "$TOP$1/cpu.stat"
@@ -106,7 +110,7 @@ within_tries() {
     false
 }
 
-# round_counts "PATH..." [METRIC PERCENT PER_ROUND PER_SECOND]...: in one round, each cgroup gains
+# round_counts "PATH..." [METRIC PERCENT PER_ROUND PER_SECOND]...: in $ROUNDS rounds, or one, each cgroup gains
 # what is given for a round and for each second of its CPU time.
 round_counts() {
     local paths=$1 path names='' i rows=("${@:2}")
@@ -114,12 +118,12 @@ round_counts() {
     for ((i = 0; i < ${#rows[@]}; i += 4)); do names+=" ${rows[i]}"; done
     for path in $paths; do before[$path]=$(cpu_time "$path"); done
     # shellcheck disable=SC2086 # the paths are words
-    during "$names" work $paths || return
+    during "$names" work_repeatedly $paths || return
     for path in $paths; do
         local microseconds=$((($(cpu_time "$path") - before[$path]) / 1000))
         for ((i = 0; i < ${#rows[@]}; i += 4)); do
             echo "${rows[i]}[$path]"
-            within "${rows[i + 1]}" $((rows[i + 2] + rows[i + 3] * microseconds / 1000000)) \
+            within "${rows[i + 1]}" $((${ROUNDS:-1} * rows[i + 2] + rows[i + 3] * microseconds / 1000000)) \
                 "$(gain "${rows[i]}" "$path")" || return
         done
     done
