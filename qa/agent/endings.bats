@@ -78,8 +78,109 @@ load ../library/library
 @test "hwperf_write_report can name the file that a process is counting into" {
     "$SANITIZED_SUBJECT" writes-over-own itself
     says '2 1 0' '"\(region("before").calls) \(region("after").calls) \(.processes[0].unfinished)"'
+    rm report
     "$SANITIZED_SUBJECT" writes-over-own child
-    says '2 1' '"\(region("before").calls) \(region("after").calls)"'
+    says '2 1' '"\(region("before").calls) \(region("after").calls)"' report.*T*
+    says 1 'region("child").calls'
+}
+
+@test "counts that follow hwperf_write_report to the own file survive a signal" {
+    start_subject writes-over-own and-waits
+    kill -TERM "$SUBJECT_PID"
+    wait "$SUBJECT_PID" || (($? == 143))
+    says '2 1 1' '"\(region("before").calls) \(region("after").calls) \(.processes[0].unfinished)"'
+}
+
+@test "hwperf_write_report moves a journal aside, locked or not, and overwrites a finished report" {
+    start_subject stays-open
+    cp report unlocked
+    for name in report unlocked; do
+        for _ in 1 2; do HWPERF_REPORT='' "$SUBJECT" writes-to $name; done
+        says writer '.regions[].name' $name
+        says '1 3' '"\(.processes | length) \(region("step").calls)"' $name.*
+    done
+    kill -USR1 "$SUBJECT_PID" && wait "$SUBJECT_PID"
+    says 4 'region("step").calls' report.*
+}
+
+@test "a mapped report is read-only until exit" {
+    umask 002
+    start_subject stays-open
+    grep -F "$PWD/report" "/proc/$SUBJECT_PID/maps"
+    [[ $(stat -c %a report) == 444 ]]
+    kill -USR1 "$SUBJECT_PID" && wait "$SUBJECT_PID"
+    [[ $(stat -c %a report) == 664 ]]
+}
+
+@test "a report that is not mapped can be truncated, and outlives a kill" {
+    whole() { says '3 3' '"\(region("step").calls) \(.calls | length)"' --calls report; }
+    HWPERF_MAP=0 HWPERF_SOCKET=none HWPERF_KEEP_CALLS=1 start_subject stays-open
+    eventually 30 whole
+    : >report
+    eventually 30 whole
+    kill -KILL "$SUBJECT_PID"
+    wait "$SUBJECT_PID" || (($? == 137))
+    faults_are step 3000 3000
+    says '*did not map its file*' '.warnings'
+}
+
+@test "a file system that is not known to be safe is not mapped" {
+    mkdir other
+    script="mount -t ramfs none other && exec $SUBJECT stays-open"
+    HWPERF_REPORT=other/report SUBJECT=unshare start_subject --mount sh -c "$script"
+    run -1 grep other/report "/proc/$SUBJECT_PID/maps"
+    eventually 30 says 3 'region("step").calls' "/proc/$SUBJECT_PID/cwd/other/report"
+}
+
+@test "a process counts into no file that was there before, nor through another user's link" {
+    install -m 666 -o 1234 /dev/null theirs
+    ln -s target link && chown -h 1234 link
+    for name in theirs link; do
+        HWPERF_REPORT=$name "$SUBJECT" execs
+        faults_are work 1000 1000 $name.[0-9]*
+    done
+    [[ ! -s theirs && ! -e target ]]
+    exec 7>report
+    "$SUBJECT" execs
+    [[ ! -s /dev/fd/7 ]]
+    exec 7>&-
+    faults_are work 1000 1000
+}
+
+@test "a privileged host's report is private whatever the umask" {
+    cc -o host -x c - -I "$PROJECT/src/lib" -L "$PROJECT/build" -lhwperf -Wl,-rpath,"$PROJECT/build" <<<'
+        #include <hwperf.h>
+        int main(void) { return hwperf_init(&(struct hwperf_options){ .events = "none", .report = "own" }) ||
+                                hwperf_write_report("written"); }'
+    (umask 0 && setpriv --ruid 1234 ./host)
+    [[ $(stat -c %a own written) == $'600\n600' ]]
+}
+
+@test "a directory's unflushed and damaged files are named, and add nothing" {
+    HWPERF_REPORT=all/ "$SUBJECT" named work
+    head -n -1 all/subject* >all/cut.hwperf
+    head -c 16384 /dev/zero >all/zeroes.hwperf
+    says '1 1' '"\(.processes | length) \(region("work").calls)"' all
+    says '*left out: all/cut.hwperf*zeroes.hwperf is empty*' '.warnings | sort' all
+    hwperf report --csv all 2>&1 >/dev/null | grep cut.hwperf
+    rm all/subject*
+    run -1 hwperf report all
+}
+
+@test "programs that one rank starts in turn are told apart, but not their forks" {
+    export SLURM_JOB_ID=1 SLURM_STEP_ID=0
+    for rank in 0 1; do SLURM_PROCID=$rank "$SUBJECT" forks; done
+    says '6 0' '"\(.processes | length) \(.warnings | length)"' report*
+    for rank in 0 1; do SLURM_PROCID=$rank "$SUBJECT" named later; done
+    says 'a rank started several programs*' '.warnings[]' report*
+    says 'later 2 0' '"\(.regions[] | "\(.name) \(.calls)") \(.warnings | length)"' --run last report*
+}
+
+@test "a disk that is full at the start is named then" {
+    mkdir full
+    HWPERF_REPORT=full/report run -0 unshare --mount sh -c \
+        "mount -t tmpfs -o size=4k none full && head -c 4096 /dev/zero >full/other && $SUBJECT execs"
+    [[ $output == "libhwperf: cannot write $PWD/full/report: No space left on device; it is tried again at exit" ]]
 }
 
 @test "a report is written through a link, and keeps its file's mode" {

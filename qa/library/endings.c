@@ -63,6 +63,14 @@ static void writes_over_own(void)
     }
     region_with_faults("before", 1000);
     region_with_faults("after", 1000);
+    if (strcmp(argument, "and-waits") == 0)
+        wait_for_test();
+}
+
+static void writes_to_argument(void)
+{
+    region_with_faults("writer", 0);
+    OK(hwperf_write_report(argument));
 }
 
 static void halo_under(const char *caller, unsigned own, unsigned halo)
@@ -99,6 +107,7 @@ const struct scenario ending_scenarios[] = {
     { "execs", execs },
     { "exits-in-vfork", exits_in_vfork },
     { "writes-over-own", writes_over_own },
+    { "writes-to", writes_to_argument },
     { "callers", callers },
     { "many-callers", many_callers },
     { 0 },

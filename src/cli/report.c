@@ -77,13 +77,13 @@ static bool read_all(struct report *report, char **paths, GError **error)
     for (; *paths; paths++)
         if (!report_read(report, *paths, error))
             return false;
-    /* All that has been said so far is which files are empty. */
+    /* All that has been said so far is which files are empty or skipped. */
     return g_hash_table_size(report->runs) ||
            fail(error, ERROR_INVALID, "%s", (const char *)report->warnings->pdata[0]);
 }
 
-/* This takes a pass of its own over the files. The caller frees the name. */
-static char *find_last_run(char **paths, GError **error)
+/* This takes a pass of its own over the files. The caller frees the name and `launches`. */
+static char *find_last_run(char **paths, GHashTable **launches, GError **error)
 {
     for (char **path = paths; *path; path++)
         if (g_str_equal(*path, "-") ||
@@ -99,6 +99,7 @@ static char *find_last_run(char **paths, GError **error)
         g_autoptr(GPtrArray) runs = report_runs(report);
 
         name = g_strdup(((const struct report_run *)runs->pdata[runs->len - 1])->name);
+        *launches = g_hash_table_ref(report->launches);
     }
     report_free(report);
     return name;
@@ -181,12 +182,15 @@ static int run(const struct request *request, char **paths)
         return EXIT_USAGE;
     }
 
-    g_autofree char *only_run = g_strcmp0(request->run, "last") == 0 ? find_last_run(paths, &error)
-                                                                     : g_strdup(request->run);
+    g_autoptr(GHashTable) launches = NULL;
+    g_autofree char *only_run = g_strcmp0(request->run, "last") == 0
+                                    ? find_last_run(paths, &launches, &error)
+                                    : g_strdup(request->run);
     struct report *report = report_new((request->lists[LIST_CALLS] ? WITH_CALLS : 0) |
                                        (request->lists[LIST_PROCESSES] ? WITH_PROCESSES : 0) |
                                        (request->lists[LIST_THREADS] ? WITH_THREADS : 0));
     report->only_run = only_run;
+    report->only_launches = launches;
 
     const bool done =
         !error && read_all(report, paths, &error) && print(report, request, listing, &error);

@@ -13,10 +13,23 @@
 /* clang-format on */
 
 const struct process_field process_fields[] = {
-    FIELD(program, true), FIELD(pid, false),     FIELD(host, true),        FIELD(kernel, true),
-    FIELD(cpu, true),     FIELD(started, false), FIELD(elapsed, false),    FIELD(threads, false),
-    FIELD(warmup, false), FIELD(jitter, false),  FIELD(started_ns, false), FIELD(run, true),
-    FIELD(rank, false),   FIELD(ranks, false),   FIELD(unfinished, false), { 0 },
+    FIELD(program, true),
+    FIELD(pid, false),
+    FIELD(host, true),
+    FIELD(kernel, true),
+    FIELD(cpu, true),
+    FIELD(started, false),
+    FIELD(elapsed, false),
+    FIELD(threads, false),
+    FIELD(warmup, false),
+    FIELD(jitter, false),
+    FIELD(started_ns, false),
+    FIELD(run, true),
+    FIELD(rank, false),
+    FIELD(ranks, false),
+    FIELD(unfinished, false),
+    FIELD(launched, false),
+    { 0 },
 };
 
 static void region_free(void *data)
@@ -73,6 +86,8 @@ struct report *report_new(unsigned details)
         .parts = { array_if(details & WITH_PROCESSES, sizeof(struct report_part), part_clear),
                    array_if(details & WITH_THREADS, sizeof(struct report_part), part_clear) },
         .empty_files = g_ptr_array_new(),
+        .launches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .relaunched = g_hash_table_new(g_str_hash, g_str_equal),
         .runs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     report_tree_init(report);
@@ -83,6 +98,8 @@ void report_free(struct report *report)
 {
     report_tree_clear(report);
     g_ptr_array_unref(report->empty_files);
+    g_hash_table_unref(report->relaunched);
+    g_hash_table_unref(report->launches);
     g_hash_table_unref(report->runs);
     g_clear_pointer(&report->parts[OVER_THREADS], g_array_unref);
     g_clear_pointer(&report->parts[OVER_PROCESSES], g_array_unref);

@@ -139,6 +139,7 @@ struct report_process {
     char *run;
     uint64_t rank; /* these two may be NOT_GIVEN */
     uint64_t ranks;
+    uint64_t launched;   /* when a rank's program was loaded, in microseconds; or NOT_GIVEN */
     uint64_t unfinished; /* 1 if it did not end through exit, or has not yet */
 };
 
@@ -166,10 +167,13 @@ struct report {
     GArray *parts[SPREAD_LEVELS]; /* struct report_part; likewise */
     GHashTable *paths;            /* a set of struct report_path, by parent and region */
     struct report_path *root;
-    GHashTable *runs;       /* struct report_run by name, also those that are left out */
-    const char *only_run;   /* or NULL for all */
-    enum extent extent;     /* the one that matters most to the user */
-    GPtrArray *empty_files; /* the warning about each */
+    GHashTable *runs;          /* struct report_run by name, also those that are left out */
+    const char *only_run;      /* or NULL for all */
+    GHashTable *launches;      /* each rank's latest report_process.launched, by run and rank */
+    GHashTable *only_launches; /* the same from an earlier pass, or NULL for all */
+    GHashTable *relaunched;    /* a set of the runs in which a rank has several */
+    enum extent extent;        /* the one that matters most to the user */
+    GPtrArray *empty_files;    /* the warning about each, and about each that is skipped */
 };
 
 enum report_detail { WITH_CALLS = 1, WITH_PROCESSES = 2, WITH_THREADS = 4 };
@@ -179,7 +183,7 @@ void report_free(struct report *report);
 
 /*
  * Adds a file, which may be compressed, and may hold several reports one after another; or those in
- * a directory; or with "-", standard input.
+ * a directory, but for damaged ones; or with "-", standard input.
  */
 bool report_read(struct report *report, const char *path, GError **error);
 

@@ -1,6 +1,7 @@
 #include "cli/report_parser.h"
 
 #include "cli/report_recipe.h"
+#include "cli/report_runs.h"
 #include "cli/report_spread.h"
 #include "cli/report_tree.h"
 #include "formats/report.h"
@@ -18,6 +19,7 @@ struct parser {
     char *rest;  /* of the line; NULL at its end */
     bool faulty; /* a field was missing or malformed */
     bool inside; /* between a report's first line and its last */
+    bool is_earlier_launch;
     unsigned reports;
     struct report_process process;
     struct process_parts *parts;
@@ -84,7 +86,8 @@ static void parse_info(struct parser *parser)
     const char *key = take_word(parser);
 
     /* What has been added cannot be left out any more. */
-    parser->faulty |= g_str_equal(key, "run") && parser->regions->len;
+    parser->faulty |=
+        (g_str_equal(key, "run") || g_str_equal(key, "launched")) && parser->regions->len;
     for (const struct process_field *field = process_fields; field->key; field++) {
         if (!g_str_equal(key, field->key))
             continue;
@@ -93,6 +96,8 @@ static void parse_info(struct parser *parser)
         else
             G_STRUCT_MEMBER(uint64_t, &parser->process, field->offset) = take_number(parser);
     }
+    if (!parser->regions->len)
+        parser->is_earlier_launch = report_skips_launch(parser->report, &parser->process);
 }
 
 static void parse_warning(struct parser *parser)
@@ -297,7 +302,9 @@ static void parse_call(struct parser *parser)
 
 static bool is_left_out(const struct parser *parser)
 {
-    return parser->report->only_run && !g_str_equal(parser->report->only_run, parser->process.run);
+    return parser->is_earlier_launch ||
+           (parser->report->only_run &&
+            !g_str_equal(parser->report->only_run, parser->process.run));
 }
 
 static void add_to_run(struct report *report, const struct report_process *process)
@@ -317,6 +324,7 @@ static void add_to_run(struct report *report, const struct report_process *proce
 static void parse_end(struct parser *parser)
 {
     add_to_run(parser->report, &parser->process);
+    report_note_launch(parser->report, &parser->process);
     if (!is_left_out(parser))
         g_array_append_val(parser->report->processes, parser->process);
     process_parts_end(parser->parts);
@@ -333,6 +341,7 @@ static bool parse_first_line(struct parser *parser, GError **error)
     if (!g_str_equal(take_word(parser), REPORT_VERSION))
         return fail(error, ERROR_INVALID, "the report's format is newer than this hwperf");
     parser->inside = true;
+    parser->is_earlier_launch = false;
     parser->process = (struct report_process){
         "",
         "",
@@ -341,6 +350,7 @@ static bool parse_first_line(struct parser *parser, GError **error)
         .run = g_string_chunk_insert_const(parser->report->texts, ""),
         .rank = NOT_GIVEN,
         .ranks = NOT_GIVEN,
+        .launched = NOT_GIVEN,
     };
     parser->paths->len = parser->recipes->len = 0;
     parser->counted->len = parser->sampled->len = parser->regions->len = parser->modules->len = 0;

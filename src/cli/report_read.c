@@ -82,7 +82,8 @@ static bool parse_file(struct parser *parser, gzFile file, const char *path, GEr
     size_t number = 0;
     int code = Z_OK;
 
-    while (gzgets(file, line, LINE_LIMIT)) {
+    /* A journal whose first page has not reached the disk or the server is as good as empty. */
+    while (gzgets(file, line, LINE_LIMIT) && (number || *line)) {
         number++;
         if (!parser_is_inside(parser) && g_str_equal(line, JOURNAL_FIRST_LINE)
                 ? !parse_journal(parser, file, error)
@@ -99,6 +100,12 @@ static bool parse_file(struct parser *parser, gzFile file, const char *path, GEr
            fail(error, ERROR_INVALID, "%s: the report is cut short", path);
 }
 
+static void warn_of_file(struct report *report, const char *text)
+{
+    report_warn(report, text);
+    g_ptr_array_add(report->empty_files, g_string_chunk_insert_const(report->texts, text));
+}
+
 static bool read_file(struct report *report, const char *path, GError **error)
 {
     gzFile file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
@@ -112,12 +119,27 @@ static bool read_file(struct report *report, const char *path, GError **error)
         g_autofree char *text =
             g_strdup_printf("%s is empty: its program could not write to it, or has yet to", path);
 
-        report_warn(report, text);
-        g_ptr_array_add(report->empty_files, g_string_chunk_insert_const(report->texts, text));
+        warn_of_file(report, text);
     }
     parser_free(parser);
     gzclose(file);
     return done;
+}
+
+/* It is tried out first, since the part before a fault could not be taken out of the sums. */
+static bool read_member(struct report *report, const char *path, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    struct report *trial = report_new(report->calls ? WITH_CALLS : 0);
+    const bool is_sound = read_file(trial, path, &fault);
+
+    report_free(trial);
+    if (is_sound)
+        return read_file(report, path, error);
+
+    g_autofree char *text = g_strdup_printf("a file is left out: %s", fault->message);
+    warn_of_file(report, text);
+    return true;
 }
 
 bool report_read(struct report *report, const char *path, GError **error)
@@ -132,7 +154,7 @@ bool report_read(struct report *report, const char *path, GError **error)
 
         if (!g_str_has_suffix(name, REPORT_SUFFIX) && !g_str_has_suffix(name, REPORT_SUFFIX ".gz"))
             continue;
-        if (!read_file(report, member, error))
+        if (!read_member(report, member, error))
             return false;
         has_any = true;
     }

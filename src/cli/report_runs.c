@@ -9,6 +9,44 @@
 #define NAMED_RUNS 5
 #define NAMED_RANKS 10
 
+static char *launch_key(const struct report_process *process)
+{
+    return g_strdup_printf("%" PRIu64 " %s", process->rank, process->run);
+}
+
+void report_note_launch(struct report *report, const struct report_process *process)
+{
+    if (process->launched == NOT_GIVEN)
+        return;
+
+    g_autofree char *key = launch_key(process);
+    const uint64_t *latest = g_hash_table_lookup(report->launches, key);
+    if (latest && *latest != process->launched)
+        g_hash_table_add(report->relaunched, process->run);
+    if (!latest || *latest < process->launched)
+        g_hash_table_insert(report->launches, g_steal_pointer(&key),
+                            g_memdup2(&process->launched, sizeof(*latest)));
+}
+
+bool report_skips_launch(const struct report *report, const struct report_process *process)
+{
+    if (!report->only_launches || process->launched == NOT_GIVEN)
+        return false;
+
+    g_autofree char *key = launch_key(process);
+    const uint64_t *latest = g_hash_table_lookup(report->only_launches, key);
+    return latest && *latest != process->launched;
+}
+
+static void warn_of_launches(struct report *report)
+{
+    if (!report->only_launches &&
+        (report->only_run ? g_hash_table_contains(report->relaunched, report->only_run)
+                          : g_hash_table_size(report->relaunched) > 0))
+        report_warn(report, "a rank started several programs, which are added together; "
+                            "--run last takes each rank's latest, and HWPERF_RUN names them apart");
+}
+
 static void warn_of_several(struct report *report)
 {
     g_autoptr(GPtrArray) runs = report_runs(report);
@@ -67,6 +105,7 @@ void report_warn_of_runs(struct report *report)
         warn_of_several(report);
     else
         warn_of_missing_ranks(report);
+    warn_of_launches(report);
     for_each_item(const struct report_process, process, report->processes)
         unfinished += process->unfinished != 0;
 

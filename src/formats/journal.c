@@ -201,7 +201,14 @@ static void print_recorded_head(const struct printer *printer)
             latest = head;
     g_string_append(printer->writer->text, latest ? latest->text : "");
     writer_add_figure(printer->writer, "unfinished", 1);
-    if (printer->header->is_partial)
+    if (printer->header->gaps == (GAP_COPIED | GAP_NO_ROOM))
+        writer_add_warning(
+            printer->writer,
+            "a process could not go on writing its file, so all that it counted later is missing");
+    else if (printer->header->gaps & GAP_COPIED)
+        writer_add_warning(printer->writer, "a process did not map its file, so up to a second of "
+                                            "its last calls may be missing");
+    else if (printer->header->gaps & GAP_NO_ROOM)
         writer_add_warning(printer->writer, "a process could not enlarge its file, so the regions, "
                                             "threads and samples that came later are missing");
 }

@@ -1,6 +1,6 @@
 /*
  * A journal is the report of a process that has not finished: format 2. The process counts
- * straight into it through a mapping, so it is whole however the process ends. It is a header and
+ * straight into it through a mapping, or else keeps copying its memory there. It is a header and
  * then records, up to one of kind 0, in the machine's byte order.
  *
  * Files outlive releases. A reader skips kinds that it does not know; any other change here needs
@@ -16,12 +16,17 @@
 #define JOURNAL_BYTE_ORDER UINT64_C(0x0102030405060708)
 #define PATH_UNPLACED UINT32_MAX /* as a parent: there was no room to tell the callers apart */
 
+enum journal_gap {
+    GAP_NO_ROOM = 1, /* the file could not take the later records */
+    GAP_COPIED = 2,  /* it lacks what was counted since the last copy */
+};
+
 /* Times are on the monotonic clock. */
 struct journal_header {
     _Alignas(CACHE_LINE) char first_line[sizeof(JOURNAL_FIRST_LINE) - 1];
     uint64_t byte_order;
-    uint64_t size;       /* of the file, which may be about to grow to that */
-    uint64_t is_partial; /* the file could not take the later records */
+    uint64_t size; /* of the file, which may be about to grow to that */
+    uint64_t gaps; /* enum journal_gap */
     uint64_t start;
     uint64_t alive_at;
     uint64_t event_count;

@@ -45,6 +45,7 @@ static void *help(void *data)
         if (process->setup->sampled_count || process->refused_calls ||
             *process->connection.verdict.refusal)
             report_refresh(process);
+        report_save(process);
 
         const uint64_t sign_due = next_sign_of_life(process);
         const uint64_t due = MIN(connection_due(&process->connection), sign_due);
@@ -63,7 +64,8 @@ void helper_start(struct process *process)
     sigset_t mask;
     pthread_t thread;
 
-    if (process->helped || (process->connection.memory < 0 && !process->setup->sampled_count))
+    if (process->helped || (process->connection.memory < 0 && !process->setup->sampled_count &&
+                            !process->journal.copy))
         return;
     if (process->epoll < 0) {
         process->epoll = descriptor_keep(epoll_create1(EPOLL_CLOEXEC));

@@ -1,7 +1,7 @@
 /*
- * The library's own thread. It finds a restarted agent, drains samples and notes in the journal
- * that the process is alive, so that the host's threads need not. It blocks every signal, and
- * sleeps while there is nothing to do.
+ * The library's own thread. It finds a restarted agent, drains samples, notes in the journal
+ * that the process is alive and copies that to its file, so that the host's threads need not. It
+ * blocks every signal, and sleeps while there is nothing to do.
  */
 #pragma once
 

@@ -71,7 +71,7 @@ struct hwperf_totals {
 /* The region's ended calls in all threads. `event` is a counted SPEC, or NULL for nanoseconds. */
 int hwperf_region_read(const char *name, const char *event, struct hwperf_totals *totals);
 
-/* Writes a report now, to exactly that file. */
+/* Writes a report now, to exactly that file. The process's own stays a journal until exit. */
 int hwperf_write_report(const char *path);
 
 struct hwperf_overflow {

@@ -3,6 +3,7 @@
 #include "lib/host.h"
 #include "util/each.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -52,12 +53,13 @@ static void *extend_file(const struct journal *journal, size_t size)
     return bytes;
 }
 
-static void stop_extending(struct journal *journal)
+void journal_close_file(struct journal *journal)
 {
     descriptor_close(journal->fd);
     journal->fd = -1;
+    g_clear_pointer(&journal->copy, journal_copy_free);
     if (journal->header)
-        journal->header->is_partial = true;
+        journal->header->gaps |= GAP_NO_ROOM;
 }
 
 static struct chunk *last_chunk(const struct journal *journal)
@@ -69,15 +71,18 @@ static bool add_chunk(struct journal *journal, size_t needed)
 {
     const size_t size = round_up(MAX(needed, CLAMP(journal->size, FIRST_SIZE, LARGEST_STEP)),
                                  (size_t)getpagesize());
-    struct chunk chunk = { extend_file(journal, size), size, true };
+    struct chunk chunk = { journal->copy ? NULL : extend_file(journal, size), size, true };
 
     if (!chunk.bytes) {
-        stop_extending(journal);
+        if (!journal->header && journal->fd >= 0)
+            journal->copy = journal->copy ?: journal_copy_new();
+        if (!journal->copy)
+            journal_close_file(journal);
         chunk = (struct chunk){ map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size, false };
     }
     if (!chunk.bytes)
         return false;
-    if (chunk.is_in_file && journal->chunks->len) {
+    if (journal->fd >= 0 && journal->chunks->len) {
         struct record *padding = (void *)(last_chunk(journal)->bytes + journal->used);
 
         padding->size = (uint32_t)(last_chunk(journal)->size - journal->used);
@@ -89,17 +94,21 @@ static bool add_chunk(struct journal *journal, size_t needed)
     return true;
 }
 
-bool journal_init(struct journal *journal, const struct journal_header *header, int fd)
+bool journal_init(struct journal *journal, const struct journal_header *header, int fd,
+                  bool may_map)
 {
     *journal = (struct journal){ .fd = fd < 0 ? -1 : descriptor_keep(fcntl(fd, F_DUPFD_CLOEXEC, 0)),
-                                 .chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk)) };
+                                 .chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk)),
+                                 .copy = fd < 0 || may_map ? NULL : journal_copy_new() };
     if (!add_chunk(journal, FIRST_SIZE)) {
+        journal_close_file(journal);
         g_array_unref(journal->chunks);
         return false;
     }
     journal->header = memcpy(last_chunk(journal)->bytes, header, sizeof(*header));
     journal->header->byte_order = JOURNAL_BYTE_ORDER;
     journal->header->size = journal->size;
+    journal->header->gaps = journal->copy ? GAP_COPIED : 0;
     memcpy(journal->header->first_line, JOURNAL_FIRST_LINE, sizeof(header->first_line));
     journal->used = sizeof(*header);
     return true;
@@ -164,6 +173,21 @@ GPtrArray *journal_records(const struct journal *journal)
     return records;
 }
 
+bool journal_save(struct journal *journal)
+{
+    if (!journal->copy)
+        return true;
+    if (!descriptor_is_ours(journal->fd)) {
+        journal_close_file(journal);
+        errno = EBADF;
+        return false;
+    }
+
+    g_autoptr(GPtrArray) records = journal_records(journal);
+    journal->header->size = journal->size;
+    return journal_copy_update(journal->copy, journal->fd, journal->header, records);
+}
+
 bool journal_leave_file(struct journal *journal)
 {
     for_each_item(struct chunk, chunk, journal->chunks) {
@@ -181,6 +205,6 @@ bool journal_leave_file(struct journal *journal)
         }
         chunk->is_in_file = false;
     }
-    stop_extending(journal);
+    journal_close_file(journal);
     return true;
 }

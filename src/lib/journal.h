@@ -1,10 +1,11 @@
 /*
- * The memory that holds all that a report will say, in the form of formats/journal.h. Where it can,
- * it maps the report's file. All under the lock.
+ * The memory that holds all that a report will say, in the form of formats/journal.h. It maps the
+ * report's file, or else is copied there. All under the lock.
  */
 #pragma once
 
 #include "formats/journal.h"
+#include "lib/journal_copy.h"
 
 struct journal {
     struct journal_header *header;
@@ -13,11 +14,19 @@ struct journal {
     size_t used;                  /* of the last */
     size_t size;                  /* of all */
     struct head_record *heads[2]; /* the valid one first; they take turns */
+    struct journal_copy *copy;    /* NULL unless the file is a copy */
 };
 
 /* It copies `fd`, an empty file or -1. False if there is no memory. A forked child has none of it.
  */
-bool journal_init(struct journal *journal, const struct journal_header *header, int fd);
+bool journal_init(struct journal *journal, const struct journal_header *header, int fd,
+                  bool may_map);
+
+/* Brings the file up to date, if it is a copy. False, with errno set, if it cannot be written. */
+bool journal_save(struct journal *journal);
+
+/* Nothing more is added or copied to the file. */
+void journal_close_file(struct journal *journal);
 
 /*
  * Publishes a record of at least `size` bytes: a copy of `draft`, whose own struct record is

@@ -148,7 +148,8 @@ static bool start_journal(struct process *process)
 
     for (unsigned i = 0; i < setup->counted_count; i++)
         header.scales[i] = process->arena.memory->header.events[i].scale;
-    return journal_init(&process->journal, &header, process->report.fd);
+    return journal_init(&process->journal, &header, process->report.fd,
+                        setup->may_map && report_file_protect(&process->report));
 }
 
 /* The library also starts if the report cannot be written, which `problem` then says. */
@@ -186,6 +187,7 @@ static bool start(GError **problem)
     if (setup->sampled_count)
         profile_init(&process->profile, &process->journal);
     report_refresh(process);
+    report_save(process);
     this_process = g_steal_pointer(&process);
     return true;
 }

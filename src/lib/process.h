@@ -26,6 +26,7 @@ struct process {
     uint64_t threads_seen;
     uint64_t refused_calls; /* past a limit */
     bool calls_are_cut;     /* there was no room to keep them all */
+    bool is_unsaved;        /* the user has been told that the journal cannot be written */
     struct process *parent; /* the copy that fork left; freeing it would only copy its pages */
 };
 

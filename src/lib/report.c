@@ -18,6 +18,8 @@ static void write_process(struct report_writer *writer, const struct process *pr
     writer_add_figure(writer, "pid", (uint64_t)process->pid);
     if (process->run.rank != NO_NUMBER)
         writer_add_figure(writer, "rank", process->run.rank);
+    if (process->run.launched)
+        writer_add_figure(writer, "launched", process->run.launched);
     if (process->run.ranks != NO_NUMBER)
         writer_add_figure(writer, "ranks", process->run.ranks);
     writer_add_info(writer, "host", system.nodename);
@@ -97,6 +99,17 @@ void report_refresh(struct process *process)
     process->journal.header->alive_at = clock_now();
 }
 
+void report_save(struct process *process)
+{
+    if (journal_save(&process->journal) || process->is_unsaved)
+        return;
+
+    g_autofree char *text = g_strdup_printf("cannot write %s: %s; it is tried again at exit",
+                                            process->report.path, g_strerror(errno));
+    host_warn(text);
+    process->is_unsaved = true;
+}
+
 static void flush_to(GString *text, void *file)
 {
     gzwrite(file, text->str, (unsigned)text->len);
@@ -104,7 +117,8 @@ static void flush_to(GString *text, void *file)
 }
 
 /* Writes to `fd`, which may be -1 with errno set, and closes it. */
-static bool write_to(struct process *process, int fd, const char *path, GError **error)
+static bool write_to(struct process *process, int fd, const char *path, bool is_unfinished,
+                     GError **error)
 {
     /* zlib's "T" is for no compression, and its "1" for the fastest. */
     gzFile file = fd < 0 ? NULL : gzdopen(fd, g_str_has_suffix(path, ".gz") ? "w1" : "wT");
@@ -117,6 +131,8 @@ static bool write_to(struct process *process, int fd, const char *path, GError *
         g_autoptr(GString) head = head_of(process);
         g_autoptr(GPtrArray) records = journal_records(&process->journal);
 
+        if (is_unfinished)
+            writer_add_figure(&(struct report_writer){ head }, "unfinished", 1);
         process->journal.header->alive_at = clock_now();
         hush_begin(&hush);
         journal_print(process->journal.header, records, head->str,
@@ -133,21 +149,24 @@ static bool write_to(struct process *process, int fd, const char *path, GError *
 }
 
 /* Through a draft if it can, so that the journal survives a full disk or a kill meanwhile. */
-static bool replace_own(struct process *process, GError **error)
+static bool replace_own(struct process *process, bool is_unfinished, GError **error)
 {
     struct report_file *own = &process->report;
     struct report_file draft = report_file_draft(own);
 
-    if (draft.path && !write_to(process, report_file_open(&draft), own->path, error)) {
+    if (draft.path &&
+        !write_to(process, report_file_open(&draft), own->path, is_unfinished, error)) {
         report_file_discard(&draft);
         return false;
     }
-    if (draft.path && report_file_commit(own, &draft))
+    if (draft.path && report_file_commit(own, &draft)) {
+        journal_close_file(&process->journal);
         return true;
+    }
     return write_to(process,
                     own->is_stream || journal_leave_file(&process->journal) ? report_file_open(own)
                                                                             : -1,
-                    own->path, error);
+                    own->path, is_unfinished, error);
 }
 
 bool report_finish(struct process *process, GError **error)
@@ -156,13 +175,16 @@ bool report_finish(struct process *process, GError **error)
     report_refresh(process);
     /* The program may have made the report's directory since we first tried, or emptied it. */
     return (report_file_exists(&process->report) || process_claim_report(process, error)) &&
-           replace_own(process, error);
+           replace_own(process, false, error);
 }
 
 bool report_write(struct process *process, const char *path, GError **error)
 {
     process_drain(process);
-    return report_file_is_at(&process->report, path)
-               ? replace_own(process, error)
-               : write_to(process, report_file_create(path), path, error);
+    if (!report_file_is_at(&process->report, path))
+        return write_to(process, report_file_create(path), path, false, error);
+    /* A journal that has everything stays, since text would miss the counts that follow. */
+    report_refresh(process);
+    return (journal_save(&process->journal) && process->journal.fd >= 0) ||
+           replace_own(process, true, error);
 }

@@ -9,7 +9,8 @@
 struct report_file {
     char *path; /* NULL if there is none yet */
     bool is_stream;
-    int fd; /* locked, to hold the claim; or -1 */
+    bool is_new; /* this process made it */
+    int fd;      /* locked, to hold the claim; or -1 */
     struct stat identity;
 };
 
@@ -19,6 +20,12 @@ struct report_file {
  */
 bool report_file_claim(struct report_file *file, const char *pattern, const struct run *run,
                        bool forked, GError **error);
+
+/*
+ * Whether a mapping of it is safe from SIGBUS and from other writers. If so it is read-only until
+ * the report replaces the journal, so that only root can truncate it.
+ */
+bool report_file_protect(const struct report_file *file);
 
 /* Whether `path` leads to the claimed file. */
 bool report_file_is_at(const struct report_file *file, const char *path);
@@ -33,6 +40,7 @@ struct report_file report_file_draft(const struct report_file *file);
 bool report_file_commit(struct report_file *file, struct report_file *draft);
 void report_file_discard(struct report_file *draft);
 
-/* These return a new descriptor for the emptied file, or -1 with errno set. */
+/* These return a new descriptor for the emptied file, or -1 with errno set. The second renames
+ * what may be a process's journal. */
 int report_file_open(const struct report_file *file);
 int report_file_create(const char *path);

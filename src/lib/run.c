@@ -74,6 +74,8 @@ struct run run_find(const struct origin *origin)
     }
     if (run.name)
         return run;
+    if (run.rank != NO_NUMBER)
+        run.launched = origin->loaded_at / 1000;
 
     g_autofree char *text =
         run.rank != NO_NUMBER

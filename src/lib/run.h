@@ -19,6 +19,7 @@ struct run {
     char *name;
     uint64_t rank; /* these two may be NO_NUMBER */
     uint64_t ranks;
+    uint64_t launched; /* tells apart the programs of one rank, but not their forks; or 0 */
 };
 
 /* Under the lock. */

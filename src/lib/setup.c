@@ -136,6 +136,7 @@ struct setup *setup_new(const struct hwperf_options *options)
     setup->warmup = number_setting(setup, "HWPERF_WARMUP", UINT64_MAX, options->warmup);
     setup->jitter = number_setting(setup, "HWPERF_JITTER", 1, options->jitter);
     setup->keep_calls = number_setting(setup, "HWPERF_KEEP_CALLS", 1, options->keep_calls);
+    setup->may_map = number_setting(setup, "HWPERF_MAP", 1, 1);
     if (report && *report)
         setup->report = report_name_anchor(report);
     setup->resolver = evsel_resolver(counted, sampled);

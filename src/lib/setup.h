@@ -19,6 +19,7 @@ struct setup {
     uint64_t warmup;
     bool jitter;
     bool keep_calls;
+    bool may_map;                /* the report's file */
     struct processor *processor; /* NULL until it is wanted */
     char *report;                /* from report_name_anchor, or NULL */
     GPtrArray *complaints;       /* the text of each faulty setting */
