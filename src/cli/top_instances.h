@@ -15,7 +15,7 @@ void instances_free(struct instances *instances);
 void instances_begin_record(struct instances *instances, bool are_stale);
 
 /* The caller frees it. An instance that has gone unseen is named by its number. */
-char *instances_name(struct instances *instances, pmInDom domain, int number);
+char *instances_name(struct instances *instances, pmInDom id, int number);
 
 /* An object that lasts until the next record, or NULL. */
-const json_t *instances_labels(struct instances *instances, pmInDom domain, int number);
+const json_t *instances_labels(struct instances *instances, pmInDom id, int number);

@@ -21,7 +21,7 @@ struct compiler {
 /* OPERAND_ONE if there is none. */
 static uint8_t operand_named(const struct compiler *compiler, const char *name)
 {
-    for (unsigned i = 0; compiler->symbols[i]; i++)
+    for (unsigned i = 0; i < compiler->formulas->input_count; i++)
         if (g_str_equal(compiler->symbols[i], name))
             return (uint8_t)(OPERAND_INPUTS + i);
     for (unsigned i = 0; i < compiler->formulas->count; i++)

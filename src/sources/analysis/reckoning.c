@@ -105,6 +105,7 @@ void reckoning_replan(struct reckoning *reckoning, const struct planned_recipe *
 {
     const struct plan *plan = counters_plan(reckoning->counters);
 
+    g_assert(recipe->formulas.input_count > 0);
     reckoning->recipe = *recipe;
     for (unsigned i = 0; i < recipe->formulas.input_count; i++) {
         const struct planned_event *event = plan->events->pdata[recipe->first_event + i];
