@@ -113,7 +113,7 @@ code_up() {
     ranks_spin() {
         pmrep "$@" -t 1 -s 2 :hwperf-top | tee "$PRIVATE/top"
         [[ $(cell hot:spin % <"$PRIVATE/top") == [1-9]* ]] &&
-            awk '$3 ~ /^[0-9]/ { if (rows++ && $3 > last) exit 1; last = $3 }' "$PRIVATE/top"
+            awk '/module:function/ { rows = 0 } $3 ~ /^[0-9]/ { if (rows++ && $3 > last) exit 1; last = $3 }' "$PRIVATE/top"
     }
     replay_ranks_spin() {
         ranks_spin -S-2.6 -a "$PRIVATE/code" || { rm "$PRIVATE"/code.* && record code samples && false; }
@@ -162,6 +162,10 @@ code_up() {
 }
 
 @test "make demo shows hwperf top" {
-    run -0 --separate-stderr "$PROJECT/qa/demo"
-    [[ -z $stderr && $output =~ $'\nCPU '\ +busy && $output == *$'\nMODULE:FUNCTION '* ]]
+    # A profiler that is late leaves a step without functions.
+    shows_both() {
+        run -0 --separate-stderr "$PROJECT/qa/demo"
+        [[ -z $stderr && $output =~ $'\nCPU '\ +busy && $output == *$'\nMODULE:FUNCTION '* ]]
+    }
+    eventually 90 shows_both
 }

@@ -242,7 +242,7 @@ static void append_workload(GString *title, const json_t *labels, const char *pa
     const bool is_container = g_str_equal(kind, "container") && label(labels, "container");
 
     if (g_str_equal(kind, "kernel"))
-        g_string_append(title, "kernel threads");
+        g_string_append(title, "kernel and root cgroup");
     else if ((is_container || g_str_equal(kind, "pod")) && label(labels, "pod"))
         g_string_append_printf(title, "%s/%s%s%s", label(labels, "namespace") ?: "",
                                label(labels, "pod"), is_container ? "/" : "",
