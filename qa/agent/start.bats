@@ -161,7 +161,7 @@ load common
 @test "make demo shows live values and leaves nothing behind" {
     run env -u PCP_VAR_DIR "$PROJECT/qa/demo"
     ((status == 0))
-    [[ $output == *context_switches* && $output =~ /tmp/hwperf\.[A-Za-z0-9]+ ]]
+    [[ $output == *faults/s* && $output =~ /tmp/hwperf\.[A-Za-z0-9]+ ]]
     [[ ! -e ${BASH_REMATCH[0]} ]]
     eventually 5 bash -c "! pgrep -f '[-]l ${BASH_REMATCH[0]}'"
 }

@@ -140,7 +140,7 @@ static char *excuse(struct readings *readings, const char *family, const char *n
         return g_strdup("it was not counted for part of this interval");
     if ((int)state == SOURCE_WORKING)
         return g_strdup(is_archive ? "this archive has none for this interval"
-                                   : "nothing has been counted in this interval");
+                                   : "the agent has none for this interval");
     /* An archive's reason may be that of another time, but what a machine lacks does not change. */
     if (reason && (!is_archive || (int)state == (is_source ? SOURCE_ABSENT : EVENT_UNSUPPORTED) ||
                    readings_track(readings, reasons)->time >= readings->start))

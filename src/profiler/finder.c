@@ -85,7 +85,8 @@ static bool accept_file(struct found *found, int handle, const struct mapped_fil
     const bool is_same = handle >= 0 && fstat(handle, &info) == 0 && info.st_ino == file->inode &&
                          (is_held || is_on_device(handle, &info, file->device));
 
-    found->seen_readable |= is_same && info.st_mode & S_IROTH;
+    /* What has taken a deleted file's place may have its number too. */
+    found->seen_readable |= is_same && S_ISREG(info.st_mode) && info.st_mode & S_IROTH;
     if (!is_same || is_execute_only(&info) ||
         (is_since(info.st_ctim, file->mapped_at) &&
          (!is_held || is_since(info.st_mtim, file->mapped_at)))) {
