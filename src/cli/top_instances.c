@@ -4,14 +4,16 @@
 
 #include <stdlib.h>
 
-/* A container's name can be found some time after its cgroup. */
-#define LABEL_LIFE (10 * SECOND)
+/* A container's name can be found soon after its cgroup, and rarely changes later. */
+#define YOUNG_LABEL_LIFE (5 * SECOND)
+#define OLD_LABEL_LIFE (120 * SECOND)
 
 struct domain {
     GHashTable *names; /* by number */
     bool has_asked;    /* for names, in this record */
     pmLabelSet *label_sets;
     int label_count;
+    uint64_t named_at;    /* when it last had a new instance */
     uint64_t labelled_at; /* 0 if that is due */
     GHashTable *labels;   /* those of `label_sets` that have been parsed, by number */
 };
@@ -69,7 +71,10 @@ void instances_begin_record(struct instances *instances, bool are_stale)
         struct domain *domain = item;
 
         domain->has_asked = false;
-        if (clock_now() > domain->labelled_at + LABEL_LIFE)
+        if (clock_now() >
+            domain->labelled_at + (domain->labelled_at < domain->named_at + YOUNG_LABEL_LIFE
+                                       ? YOUNG_LABEL_LIFE
+                                       : OLD_LABEL_LIFE))
             domain->labelled_at = 0;
     }
 }
@@ -94,6 +99,7 @@ static void ask_for_names(struct domain *domain, pmInDom id)
     const int count = pmGetInDom(id, &numbers, &names);
 
     domain->has_asked = true;
+    domain->named_at = clock_now();
     domain->labelled_at = 0;
     g_hash_table_remove_all(domain->names);
     for (int i = 0; i < count; i++)

@@ -39,6 +39,11 @@ bool privacy_is_public(const struct found *file, const char *path)
         return false;
 
     /* A path from /proc begins at our root, and one from a record at the process's. */
-    const enum way inside = way_to(file->root, path);
-    return (inside == WAY_MISSING ? way_to(own_root, path) : inside) == WAY_OPEN;
+    enum way way = way_to(file->root, path);
+    if (way == WAY_MISSING)
+        way = way_to(own_root, path);
+    /* From a container, that is the host's root, which only the process's own leads into. */
+    if (way == WAY_MISSING && root_path && g_str_has_prefix(path, root_path))
+        way = way_to(file->root, path + strlen(root_path));
+    return way == WAY_OPEN;
 }
