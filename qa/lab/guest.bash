@@ -7,6 +7,7 @@ grep -qsx labpmu-guest /sys/class/dmi/id/product_name || grep -qw hwperf-arm64-g
 }
 # shellcheck source=qa/lib/pcp.bash
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/pcp.bash"
+PMCD_OPTIONS=(-q 20) # under emulation, merely loading the agent can take the usual three seconds
 
 # check DESCRIPTION COMMAND...: one test. The command's output is shown only if it fails.
 check() {
