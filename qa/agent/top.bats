@@ -262,3 +262,38 @@ PYTHON
     pcp_stop "$PMCD_PID"
     refuses 1 "cannot reach this machine's pmcd" -b
 }
+
+@test "a workload that ran, but has no value of an event, has a gap in it and not a zero" {
+    # The service keeps half a CPU busy with 100 faults a second, and its slice has as much again.
+    # Its faults are withheld in minute 2, and it is gone from minute 4 on.
+    /usr/bin/python3 - "$PRIVATE/withheld" <<'PYTHON'
+import sys
+from cpmapi import PM_SEM_INSTANT, PM_TYPE_DOUBLE
+from pcp import pmi
+
+log = pmi.pmiLogImport(sys.argv[1])
+cgroups = log.pmiInDom(397, 13)
+for item, name in enumerate(["time", "page_faults"]):
+    log.pmiAddMetric("hwperf.rate.percgroup." + name, log.pmiID(397, 15, item), PM_TYPE_DOUBLE, cgroups,
+                     PM_SEM_INSTANT, log.pmiUnits(0, 0, 0, 0, 0, 0))
+log.pmiAddInstance(cgroups, "/a.slice", 1)
+log.pmiAddInstance(cgroups, "/a.slice/b.service", 2)
+for minute in range(5):
+    log.pmiPutValue("hwperf.rate.percgroup.time", "/a.slice", "1" if minute < 4 else "0.5")
+    log.pmiPutValue("hwperf.rate.percgroup.page_faults", "/a.slice", "200" if minute < 4 else "100")
+    if minute < 4:
+        log.pmiPutValue("hwperf.rate.percgroup.time", "/a.slice/b.service", "0.5")
+    if minute in (0, 1, 3):
+        log.pmiPutValue("hwperf.rate.percgroup.page_faults", "/a.slice/b.service", "100")
+    log.pmiWrite(1798761600 + minute * 60, 0)
+log.pmiEnd()
+PYTHON
+    faults() {
+        "${TOP[@]}" -a "$PRIVATE/withheld" --json --table workloads --sort name "$@" |
+            jq -cs 'map(.workloads | map(.page_faults_per_second))'
+    }
+    run -0 faults
+    [[ $output == '[[100,100],[null,null],[100,100],[100]]' ]]
+    run -0 faults -t 2min
+    [[ $output == '[[null,null],[100,50]]' ]]
+}

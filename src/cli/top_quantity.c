@@ -33,17 +33,22 @@ struct operands quantity_operands(const struct quantity *quantity, struct readin
     return operands;
 }
 
-static double own_value(const struct track *track, int instance, const GSList *parts)
+static double own_value(const struct track *track, const struct track *presence, int instance,
+                        const GSList *parts)
 {
-    const double whole = track_value(track, instance);
+    const double whole = track_value_beside(track, presence, instance);
     double own = whole;
 
     if (!parts || !isfinite(whole))
         return whole;
     for (; parts; parts = parts->next) {
-        const double part = track_value(track, GPOINTER_TO_INT(parts->data));
+        const int number = GPOINTER_TO_INT(parts->data);
+        const double part = track_value_beside(track, presence, number);
 
-        own -= isfinite(part) ? part : 0;
+        if (isfinite(part))
+            own -= part;
+        else if (track_value(presence, number) > 0)
+            return VALUE_GAP;
     }
     return own > NEGLIGIBLE * whole ? own : 0;
 }
@@ -56,7 +61,7 @@ double quantity_value(const struct quantity *quantity, const struct operands *op
 
     for (unsigned i = 0; i < OPERAND_COUNT; i++) {
         if (operands->tracks[i])
-            values[i] = own_value(operands->tracks[i], instance, parts);
+            values[i] = own_value(operands->tracks[i], operands->presence, instance, parts);
         if (isnan(values[i]))
             return VALUE_NONE;
         has_gap |= isinf(values[i]);

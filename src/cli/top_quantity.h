@@ -50,6 +50,7 @@ struct quantity {
 
 struct operands {
     const struct track *tracks[OPERAND_COUNT]; /* NULL where the quantity has no metric */
+    const struct track *presence; /* for track_value_beside; NULL unless it is set afterwards */
 };
 
 struct operands quantity_operands(const struct quantity *quantity, struct readings *readings);

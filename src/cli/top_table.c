@@ -167,8 +167,10 @@ struct table table_read(enum table_id id, struct readings *readings)
     struct operands operands[COLUMN_LIMIT];
     unsigned count = 0;
 
-    for (; table.type->columns[count].key; count++)
+    for (; table.type->columns[count].key; count++) {
         operands[count] = quantity_operands(&table.type->columns[count], readings);
+        operands[count].presence = operands[0].tracks[OPERAND_OF];
+    }
 
     g_autoptr(GHashTable) all = all_instances(&table, operands, count);
     g_autoptr(GList) instances = g_hash_table_get_values(all);

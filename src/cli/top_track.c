@@ -4,6 +4,8 @@
 
 /* For how many records an instance that has gone is remembered, in case it was only in a gap. */
 #define MEMORY 100
+/* Of a step. Two metrics of one sample can be in different records. */
+#define COVERAGE_SLACK 0.01
 
 static void instance_free(void *data)
 {
@@ -83,7 +85,7 @@ static void begin_step(struct track *track, unsigned step)
          g_hash_table_iter_next(&each, NULL, &item);) {
         struct track_instance *instance = item;
 
-        instance->sum = 0;
+        instance->sum = instance->covered = 0;
         if (track->kind >= TRACK_BIRTHS && track->record - instance->record > MEMORY)
             g_hash_table_iter_remove(&each);
     }
@@ -143,6 +145,7 @@ static void take(const struct track *track, struct track_instance *instance, int
     else if (pmExtractValue(format, value, track->description.type, &rate, PM_TYPE_DOUBLE) == 0)
         instance->sum += rate.d * elapsed;
     instance->record = track->record;
+    instance->covered += elapsed;
 }
 
 void track_add(struct track *track, const pmValueSet *values, double time, unsigned step,
@@ -212,6 +215,25 @@ double track_value(const struct track *track, int number)
     if (track->has_gap || (track->kind == TRACK_COUNTER && instance->record != track->record))
         return isnan(instance->sum) ? VALUE_NONE : VALUE_GAP;
     return track->span > 0 ? instance->sum / track->span : VALUE_NONE;
+}
+
+static double coverage(const struct track *track, int number)
+{
+    const struct track_instance *instance =
+        g_hash_table_lookup(track->instances, GINT_TO_POINTER(number));
+
+    return instance && track->span > 0 ? instance->covered / track->span : 0;
+}
+
+double track_value_beside(const struct track *track, const struct track *presence, int number)
+{
+    const double value = track_value(track, number);
+    const bool comes_and_goes = track->kind == TRACK_BIRTHS || track->kind == TRACK_RATE;
+
+    return comes_and_goes && presence && isfinite(value) &&
+                   coverage(track, number) < coverage(presence, number) - COVERAGE_SLACK
+               ? VALUE_GAP
+               : value;
 }
 
 const char *track_text(const struct track *track, const char *name)

@@ -28,7 +28,8 @@ struct track_instance {
     unsigned record; /* the last in which it had a value */
     uint64_t count;
     char *text;
-    double sum; /* over the step; or VALUE_NONE or VALUE_GAP */
+    double sum;     /* over the step; or VALUE_NONE or VALUE_GAP */
+    double covered; /* the seconds of the step for which it had values */
 };
 
 struct track {
@@ -65,6 +66,12 @@ void track_add(struct track *track, const pmValueSet *values, double time, unsig
 
 /* With PM_IN_NULL, a metric that has instances gives its first. */
 double track_value(const struct track *track, int number);
+
+/*
+ * The same, where instances come and go. One that `presence` has for more of the step did not go:
+ * its value was withheld, which is a gap and not zero.
+ */
+double track_value_beside(const struct track *track, const struct track *presence, int number);
 
 /* By name, or with NULL the first. */
 const struct track_instance *track_find(const struct track *track, const char *name);
