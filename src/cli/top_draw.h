@@ -10,8 +10,7 @@ void draw_machine(struct page *page, const struct readings *readings,
                   const struct machine *machine);
 
 struct table_layout {
-    int sorted_by; /* a column, or BY_NAME */
-    bool is_reversed;
+    int sorted_by;         /* a column, or BY_NAME */
     unsigned first, count; /* of the rows to draw */
     unsigned estimates;    /* see estimates_read */
 };

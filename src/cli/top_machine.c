@@ -162,21 +162,22 @@ char *source_excuse(struct readings *readings, const char *source)
     return g_strconcat(reason, could_borrow ? ", or run this as root" : "", NULL);
 }
 
-/* Takes over `reason`. */
-static void note_absence(GArray *absences, bool is_absent, const char *what, char *reason)
+/* Takes over `given`, which is why. */
+static void note_absence(GArray *absences, bool is_absent, const char *what, char *given)
 {
-    g_autofree char *unused = reason;
+    g_autofree char *reason = given;
 
+    if (!is_absent)
+        return;
     for_each_item(struct absence, absence, absences) {
-        if (is_absent && g_str_equal(absence->reason, reason)) {
+        if (g_str_equal(absence->reason, reason)) {
             g_autofree char *others = absence->what;
 
             absence->what = g_strconcat(others, " or ", what, NULL);
             return;
         }
     }
-    if (is_absent)
-        g_array_append_vals(absences, &(struct absence){ g_strdup(what), g_strdup(unused) }, 1);
+    g_array_append_vals(absences, &(struct absence){ g_strdup(what), g_steal_pointer(&reason) }, 1);
 }
 
 struct machine machine_read(struct readings *readings)

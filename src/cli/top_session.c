@@ -53,8 +53,9 @@ static void settle_table(struct top_session *session)
         session->wanted_tables = 1U << session->table;
 }
 
-static void fetch(struct top_session *session, uint64_t until_next)
+static void fetch(struct top_session *session)
 {
+    const uint64_t until_next = (uint64_t)(session->interval * SECOND);
     const uint64_t now = clock_now();
 
     keep_loan(session);
@@ -63,11 +64,6 @@ static void fetch(struct top_session *session, uint64_t until_next)
     const bool is_on_time = now >= session->due_at && now < session->due_at + until_next / 2;
     session->due_at = (is_on_time ? session->due_at : clock_now()) + until_next;
     interpret(session);
-}
-
-static uint64_t step_length(const struct top_session *session)
-{
-    return (uint64_t)(session->interval * SECOND);
 }
 
 bool session_begin(struct top_session *session, GError **error)
@@ -80,7 +76,7 @@ bool session_begin(struct top_session *session, GError **error)
     if (client->is_archive)
         readings_seek(session->readings, client->start);
     else
-        fetch(session, step_length(session));
+        fetch(session);
     if (readings_has_agent(session->readings))
         return true;
     if (client->is_archive)
@@ -104,11 +100,17 @@ bool session_step(struct top_session *session)
         has_stepped = readings_replay(session->readings, session->interval, session->client.end);
         interpret(session);
     } else {
-        fetch(session, step_length(session));
+        fetch(session);
     }
     settle_table(session);
     session->is_catching_up = false;
     return has_stepped;
+}
+
+/* Of a step in an archive, which is never less than a sample. */
+static double usual_length(const struct top_session *session)
+{
+    return MAX(MAX(session->interval, session->readings->period), 0.01);
 }
 
 void session_jump(struct top_session *session, double time)
@@ -118,7 +120,7 @@ void session_jump(struct top_session *session, double time)
 
     /* There may be no samples near the end, so each try begins twice as far before it. */
     for (unsigned tries = 0;; tries++) {
-        const double back = ldexp(MAX(MAX(session->interval, readings->period), 0.01), (int)tries);
+        const double back = ldexp(usual_length(session), (int)tries);
         const double start = MAX(client->start, MIN(time, client->end - back));
 
         readings_seek(readings, start);
@@ -133,7 +135,7 @@ void session_step_back(struct top_session *session)
 {
     const struct readings *readings = session->readings;
     const double start = readings->start;
-    const double length = MAX(MAX(session->interval, readings->period), 0.01);
+    const double length = usual_length(session);
     double before = start;
 
     for (int tries = 0; readings->start >= start; tries++) {
@@ -179,6 +181,5 @@ struct table_layout session_sort(struct top_session *session, enum table_id id)
     if (column != BY_NAME && !(table->columns >> column & 1))
         column = g_bit_nth_lsf(table->columns, -1);
     table_sort(table, column, session->is_reversed);
-    return (struct table_layout){ column, session->is_reversed,
-                                  .estimates = session->machine.estimates };
+    return (struct table_layout){ column, .estimates = session->machine.estimates };
 }

@@ -4,7 +4,6 @@
 #include "util/clock.h"
 
 #if IS_X86
-#include <time.h>
 #include <x86intrin.h>
 
 #define ATTEMPTS 32
@@ -21,15 +20,12 @@ static struct moment read_both(void)
 
     for (unsigned i = 0; i < ATTEMPTS; i++) {
         const uint64_t before = __rdtsc();
-        struct timespec now;
-
-        clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-
+        const uint64_t ns = clock_read(CLOCK_MONOTONIC_RAW);
         const uint64_t taken = __rdtsc() - before;
+
         if (taken < shortest) {
             shortest = taken;
-            best.ticks = before + taken / 2;
-            best.ns = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+            best = (struct moment){ before + taken / 2, ns };
         }
     }
     return best;

@@ -1,5 +1,6 @@
 #include "pmda/clients.h"
 
+#include "plan/section.h"
 #include "util/files.h"
 
 #include <pwd.h>
@@ -9,7 +10,6 @@
 #define UNTOLD UINT64_MAX
 #define REMEMBERED_VALUES ((size_t)4 << 20)     /* for all clients together; 32 bytes each */
 #define RESERVED_VALUES (REMEMBERED_VALUES / 4) /* for root and the system's pmlogger */
-#define NO_GROUP ((gid_t)-1)
 
 struct client {
     uint64_t uid, gid, pid;
@@ -107,6 +107,11 @@ void clients_begin_serving(struct clients *clients)
     clients->is_serving = true;
 }
 
+static bool is_system_logger(const struct clients *clients, const struct client *known)
+{
+    return known->is_logger && (known->uid == 0 || known->uid == clients->pcp_user);
+}
+
 struct history *clients_history(struct clients *clients, int client)
 {
     struct client *known = client_for(clients, client);
@@ -120,7 +125,7 @@ struct history *clients_history(struct clients *clients, int client)
     known->history = known->is_logger && clients->bequeathed
                          ? g_steal_pointer(&clients->bequeathed)
                          : history_new(&clients->room, known->is_inherited);
-    history_allow_reserve(known->history, (known->is_logger && known->uid == clients->pcp_user) ||
+    history_allow_reserve(known->history, is_system_logger(clients, known) ||
                                               clients_is_trusted(clients, client, NO_GROUP));
     return known->history;
 }
@@ -165,5 +170,5 @@ bool clients_is_system_logger(struct clients *clients, int client)
 
     /* Its name is read when its history is made. */
     clients_history(clients, client);
-    return known->is_logger && (known->uid == 0 || known->uid == clients->pcp_user);
+    return is_system_logger(clients, known);
 }
