@@ -124,6 +124,26 @@ load ../library/library
     says '*did not map its file*' '.warnings'
 }
 
+@test "a report that is not mapped has the last calls before _exit and exec" {
+    HWPERF_MAP=0 "$SUBJECT" many-then-_exit
+    eventually 30 says 3000 '[.regions[] | select(.calls == 1)] | length'
+    HWPERF_MAP=0 "$SUBJECT" execs
+    eventually 30 faults_are work 1000 1000
+}
+
+@test "the keeper is no child of the program, outlasts SIGTERM, and leaves a finished report alone" {
+    : >report && ln report link # so the text is written over the journal
+    HWPERF_MAP=0 start_subject stays-open
+    [[ -z $(cat /proc/"$SUBJECT_PID"/task/*/children) ]]
+    keeper=$(for pid in $(pgrep -f 'cat.* libhwperf$'); do [[ ! /proc/$pid/fd/1 -ef report ]] || echo "$pid"; done)
+    kill -TERM "$keeper"
+    sleep 0.2
+    [[ /proc/$keeper/fd/1 -ef report ]]
+    kill -USR1 "$SUBJECT_PID" && wait "$SUBJECT_PID"
+    eventually 30 test ! -e "/proc/$keeper/fd/1"
+    says '4 0' '"\(region("step").calls) \(.processes[0].unfinished)"' link
+}
+
 @test "a file system that is not known to be safe is not mapped" {
     mkdir other
     script="mount -t ramfs none other && exec $SUBJECT stays-open"

@@ -206,8 +206,9 @@ static void print_recorded_head(const struct printer *printer)
             printer->writer,
             "a process could not go on writing its file, so all that it counted later is missing");
     else if (printer->header->gaps & GAP_COPIED)
-        writer_add_warning(printer->writer, "a process did not map its file, so up to a second of "
-                                            "its last calls may be missing");
+        writer_add_warning(printer->writer,
+                           "a process did not map its file; if it is running, or was killed with "
+                           "its keeper, up to a second of its last calls is missing");
     else if (printer->header->gaps & GAP_NO_ROOM)
         writer_add_warning(printer->writer, "a process could not enlarge its file, so the regions, "
                                             "threads and samples that came later are missing");

@@ -18,7 +18,7 @@
 
 enum journal_gap {
     GAP_NO_ROOM = 1, /* the file could not take the later records */
-    GAP_COPIED = 2,  /* it lacks what was counted since the last copy */
+    GAP_COPIED = 2,  /* it may lack what was counted since the last copy */
 };
 
 /* Times are on the monotonic clock. */

@@ -1,6 +1,7 @@
 #include "lib/journal.h"
 
 #include "lib/host.h"
+#include "lib/keeper.h"
 #include "util/each.h"
 
 #include <errno.h>
@@ -34,27 +35,41 @@ static void *map(size_t size, int flags, int fd, size_t offset)
 }
 
 /* The blocks are reserved now, since a write to a hole on a full disk would raise SIGBUS. */
-static void *extend_file(const struct journal *journal, size_t size)
+static void *extend(const struct journal *journal, int fd, size_t size)
 {
     struct hush hush;
 
-    if (!descriptor_is_ours(journal->fd))
+    if (!descriptor_is_ours(fd))
         return NULL;
     if (journal->header)
         journal->header->size = journal->size + size;
     hush_begin(&hush);
 
-    const bool has_room = posix_fallocate(journal->fd, (off_t)journal->size, (off_t)size) == 0;
+    const bool has_room = posix_fallocate(fd, (off_t)journal->size, (off_t)size) == 0;
     hush_end(&hush);
 
-    void *bytes = has_room ? map(size, MAP_SHARED, journal->fd, journal->size) : NULL;
-    if (!bytes && ftruncate(journal->fd, (off_t)journal->size) == 0 && journal->header)
+    void *bytes = has_room ? map(size, MAP_SHARED, fd, journal->size) : NULL;
+    if (!bytes && ftruncate(fd, (off_t)journal->size) == 0 && journal->header)
         journal->header->size = journal->size;
     return bytes;
 }
 
+static void do_without_keeper(struct journal *journal)
+{
+    keeper_dismiss(journal->lifeline);
+    descriptor_close(journal->memory);
+    journal->lifeline = journal->memory = -1;
+}
+
+static void begin_copying(struct journal *journal)
+{
+    journal->copy = journal_copy_new();
+    journal->memory = descriptor_keep(memfd_create("hwperf-journal", MFD_CLOEXEC));
+}
+
 void journal_close_file(struct journal *journal)
 {
+    do_without_keeper(journal);
     descriptor_close(journal->fd);
     journal->fd = -1;
     g_clear_pointer(&journal->copy, journal_copy_free);
@@ -71,11 +86,14 @@ static bool add_chunk(struct journal *journal, size_t needed)
 {
     const size_t size = round_up(MAX(needed, CLAMP(journal->size, FIRST_SIZE, LARGEST_STEP)),
                                  (size_t)getpagesize());
-    struct chunk chunk = { journal->copy ? NULL : extend_file(journal, size), size, true };
+    struct chunk chunk = { journal->copy ? NULL : extend(journal, journal->fd, size), size, true };
 
+    if (!chunk.bytes && !journal->header && journal->fd >= 0 && !journal->copy)
+        begin_copying(journal);
+    if (!chunk.bytes)
+        chunk = (struct chunk){ extend(journal, journal->memory, size), size, false };
     if (!chunk.bytes) {
-        if (!journal->header && journal->fd >= 0)
-            journal->copy = journal->copy ?: journal_copy_new();
+        do_without_keeper(journal);
         if (!journal->copy)
             journal_close_file(journal);
         chunk = (struct chunk){ map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size, false };
@@ -99,7 +117,10 @@ bool journal_init(struct journal *journal, const struct journal_header *header, 
 {
     *journal = (struct journal){ .fd = fd < 0 ? -1 : descriptor_keep(fcntl(fd, F_DUPFD_CLOEXEC, 0)),
                                  .chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk)),
-                                 .copy = fd < 0 || may_map ? NULL : journal_copy_new() };
+                                 .memory = -1,
+                                 .lifeline = -1 };
+    if (journal->fd >= 0 && !may_map)
+        begin_copying(journal);
     if (!add_chunk(journal, FIRST_SIZE)) {
         journal_close_file(journal);
         g_array_unref(journal->chunks);
@@ -111,6 +132,8 @@ bool journal_init(struct journal *journal, const struct journal_header *header, 
     journal->header->gaps = journal->copy ? GAP_COPIED : 0;
     memcpy(journal->header->first_line, JOURNAL_FIRST_LINE, sizeof(header->first_line));
     journal->used = sizeof(*header);
+    if (journal->memory >= 0)
+        journal->lifeline = keeper_start(journal->memory, journal->fd);
     return true;
 }
 

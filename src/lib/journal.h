@@ -15,6 +15,8 @@ struct journal {
     size_t size;                  /* of all */
     struct head_record *heads[2]; /* the valid one first; they take turns */
     struct journal_copy *copy;    /* NULL unless the file is a copy */
+    int memory;                   /* what the keeper copies, or -1 */
+    int lifeline;                 /* to the keeper, or -1 */
 };
 
 /* It copies `fd`, an empty file or -1. False if there is no memory. A forked child has none of it.
