@@ -106,6 +106,25 @@ static void a_stack_that_finds_no_room_keeps_its_function_or_its_command(void **
     assert_int_equal(value_of(OTHER_NAME), 0);
 }
 
+static void long_stacks_are_bounded_in_bytes_also_as_they_replace_short_ones(void **state)
+{
+    const pmdaIndom *list = &domains.table[DOMAIN_FUNCTION];
+    g_autofree char *callers = g_strnfill(8000, 'x');
+    size_t bytes = 0;
+
+    (void)state;
+    breakdown_set_bounds(breakdown, 100000, SECOND);
+    for (unsigned i = 0; i < 20000; i++) {
+        g_autofree char *stack = g_strdup_printf("app,%s%u,m:f", i < 10000 ? "" : callers, i);
+
+        breakdown_add_stack(breakdown, stack, 1, i < 10000 ? 0 : 2 * SECOND);
+    }
+    for (int i = 0; i < list->it_numinst; i++)
+        bytes += strlen(list->it_set[i].i_name);
+    assert_in_range(bytes, BREAKDOWN_NAME_BYTES - 8192, BREAKDOWN_NAME_BYTES + 8192);
+    assert_in_range(value_of("app,[truncated],m:f"), 7800, 8000);
+}
+
 static void breakdown_is_bounded_never_falls_and_loses_nothing(void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
@@ -318,6 +337,7 @@ int main(void)
         BREAKDOWN_TEST(only_idle_names_give_way_and_they_return_as_new),
         BREAKDOWN_TEST(hot_name_appears_after_a_week_of_lukewarm_ones),
         BREAKDOWN_TEST(a_stack_that_finds_no_room_keeps_its_function_or_its_command),
+        BREAKDOWN_TEST(long_stacks_are_bounded_in_bytes_also_as_they_replace_short_ones),
         BREAKDOWN_TEST(breakdown_is_bounded_never_falls_and_loses_nothing),
         cmocka_unit_test(each_client_gets_each_record_once_or_hears_that_it_missed_it),
         cmocka_unit_test(ranges_agree_with_a_plain_array_also_when_shared),

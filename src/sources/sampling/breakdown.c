@@ -13,12 +13,16 @@ enum detail { DETAIL_WHOLE, DETAIL_FUNCTION, DETAIL_COMMAND, DETAILS };
 #define CANDIDATES 16 /* for eviction: those that were seen longest ago */
 #define DISPLACING_FACTOR 16
 
+/* The share of the limits that each level of detail has. */
+static const unsigned divisors[DETAILS] = { 1, 2, 8 };
+
 struct portion {
     struct pool_entry entry;
     uint64_t value;
     uint64_t at_round, at_previous_round; /* its value when they began */
     uint64_t born_at, seen_at;
     enum detail detail;
+    unsigned name_size;
 };
 
 /* A name that found no room. Its weight is net of the others that hash to its slot. */
@@ -31,6 +35,7 @@ struct breakdown {
     struct pool pool; /* all of its entries count as idle, in the order of their last sample */
     uint64_t idle;
     unsigned counts[DETAILS];
+    size_t name_bytes[DETAILS];
     uint64_t other, unknown, evicted;
     uint64_t round_end; /* a round lasts `idle` */
     struct contender contenders[CONTENDERS];
@@ -43,6 +48,7 @@ static void forget(void *subject, void *data)
 
     breakdown->evicted += portion->value;
     breakdown->counts[portion->detail]--;
+    breakdown->name_bytes[portion->detail] -= portion->name_size;
     g_free(subject);
 }
 
@@ -66,9 +72,13 @@ void breakdown_free(struct breakdown *breakdown)
 
 static unsigned limit_of(const struct breakdown *breakdown, enum detail detail)
 {
-    static const unsigned divisors[DETAILS] = { 1, 2, 8 };
-
     return breakdown->pool.limit / divisors[detail];
+}
+
+static bool has_room(const struct breakdown *breakdown, enum detail detail)
+{
+    return breakdown->counts[detail] < limit_of(breakdown, detail) &&
+           breakdown->name_bytes[detail] < BREAKDOWN_NAME_BYTES / divisors[detail];
 }
 
 void breakdown_set_bounds(struct breakdown *breakdown, unsigned limit, uint64_t idle)
@@ -117,7 +127,7 @@ static uint64_t contend(struct breakdown *breakdown, unsigned hash, uint64_t wei
 static bool make_room(struct breakdown *breakdown, enum detail detail, unsigned hash,
                       uint64_t weight, uint64_t now)
 {
-    if (breakdown->counts[detail] < limit_of(breakdown, detail))
+    if (has_room(breakdown, detail))
         return true;
 
     const uint64_t claim = contend(breakdown, hash, weight) / DISPLACING_FACTOR;
@@ -131,7 +141,7 @@ static bool make_room(struct breakdown *breakdown, enum detail detail, unsigned 
         if (quiet >= breakdown->idle ||
             (is_rival && quiet >= SECOND && claim >= portion->value - portion->at_previous_round)) {
             pool_evict(&breakdown->pool, &portion->entry);
-            if (is_rival)
+            if (has_room(breakdown, detail))
                 return true;
         }
     }
@@ -154,10 +164,13 @@ static bool try_adding(struct breakdown *breakdown, enum detail detail, const ch
     if (!portion) {
         if (!make_room(breakdown, detail, key.hash, weight, now))
             return false;
-        portion = g_memdup2(&(struct portion){ .entry = key, .born_at = now, .detail = detail },
-                            sizeof(struct portion));
+        portion = g_memdup2(
+            &(struct portion){
+                .entry = key, .born_at = now, .detail = detail, (unsigned)strlen(name) },
+            sizeof(struct portion));
         pool_add(&breakdown->pool, &portion->entry, portion);
         breakdown->counts[detail]++;
+        breakdown->name_bytes[detail] += portion->name_size;
     }
     portion->value += weight;
     portion->seen_at = now;

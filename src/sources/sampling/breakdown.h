@@ -9,6 +9,9 @@
 #include <stdint.h>
 
 #define OTHER_NAME "[other]"
+/* A breakdown is full at this many bytes of names. Each client that lists them takes several
+ * copies. */
+#define BREAKDOWN_NAME_BYTES ((size_t)16 << 20)
 
 struct breakdown;
 

@@ -2,32 +2,17 @@
 
 #include "sources/sampling/breakdown.h"
 #include "sources/sampling/buffers.h"
+#include "sources/sampling/delivery.h"
 #include "sources/sampling/feed.h"
 #include "sources/sampling/planning.h"
-#include "sources/sampling/records.h"
 #include "sources/sampling/session.h"
 
 #include <string.h>
 
-/* A PCP value holds 16 MiB at most, and a fetch must be quick. The rest waits for the next one. */
-#define DELIVERY_LIMIT ((size_t)4 << 20)
-#define RECORD_OVERHEAD 128
 #define INSTANCE_NAME_LIMIT 8192
 #define BREAKDOWNS (TEXT_STACK + 1)
 
 enum figure { FIGURE_COUNT, FIGURE_TOTAL, FIGURE_LOST, FIGURE_THROTTLED, FIGURES };
-
-/* These are items of PMIDs. */
-enum field {
-    FIELD_PID = 20,
-    FIELD_TID,
-    FIELD_CPU,
-    FIELD_COMMAND,
-    FIELD_ADDRESS,
-    FIELD_SYMBOL,
-    FIELD_PERIOD,
-    FIELD_COMPANION,
-};
 
 struct sample_metrics {
     struct source_context *context;
@@ -44,7 +29,7 @@ struct sample_metrics {
     uint64_t restarted_at;
     enum source_state state; /* these two are as of this fetch */
     uint64_t age;
-    int delivery; /* libpcp_pmda's array of event records */
+    struct delivery delivery;
 };
 
 static const struct sampling_plan *plan_of(const struct sample_metrics *self)
@@ -119,38 +104,6 @@ static int fetch_evicted(void *data, unsigned by, unsigned instance, struct valu
     return has_breakdown(self, by) && give(self, breakdown_evicted(self->breakdowns[by]), value);
 }
 
-static void add_field(const struct sample_metrics *self, enum field field, int type,
-                      pmAtomValue value)
-{
-    pmdaEventAddParam(self->delivery,
-                      registry_build_pmid(self->context->registry, SOURCE_SAMPLING, field), type,
-                      &value);
-}
-
-static struct timeval timeval_of(uint64_t time)
-{
-    return (struct timeval){ (time_t)(time / SECOND), (suseconds_t)(time % SECOND / MICROSECOND) };
-}
-
-/* Returns about how many bytes it took. */
-static size_t add_record(const struct sample_metrics *self, const struct record *record)
-{
-    const struct overflow *overflow = &record->overflow;
-    struct timeval time = timeval_of(overflow->time);
-
-    pmdaEventAddRecord(self->delivery, &time, PM_EVENT_FLAG_POINT);
-    add_field(self, FIELD_PID, PM_TYPE_32, (pmAtomValue){ .ul = overflow->pid });
-    add_field(self, FIELD_TID, PM_TYPE_32, (pmAtomValue){ .ul = overflow->tid });
-    add_field(self, FIELD_CPU, PM_TYPE_U32, (pmAtomValue){ .ul = overflow->cpu });
-    add_field(self, FIELD_COMMAND, PM_TYPE_STRING, (pmAtomValue){ .cp = (char *)record->command });
-    add_field(self, FIELD_ADDRESS, PM_TYPE_U64, (pmAtomValue){ .ull = overflow->address });
-    add_field(self, FIELD_SYMBOL, PM_TYPE_STRING, (pmAtomValue){ .cp = (char *)record->function });
-    add_field(self, FIELD_PERIOD, PM_TYPE_U64, (pmAtomValue){ .ull = overflow->period });
-    if (overflow->has_companion)
-        add_field(self, FIELD_COMPANION, PM_TYPE_U64, (pmAtomValue){ .ull = overflow->companion });
-    return RECORD_OVERHEAD + strlen(record->command) + strlen(record->function);
-}
-
 static void forget_reader(void *data, int client)
 {
     const struct sample_metrics *self = data;
@@ -172,17 +125,8 @@ static int fetch_records(void *data, unsigned argument, unsigned instance, struc
         forget_reader(data, client);
         return PM_ERR_PERMISSION;
     }
-
-    const uint64_t missed = records_missed(self->records, client);
-    const struct record *record = records_next(self->records, client);
-    struct timeval time = timeval_of(record ? record->overflow.time : clock_read(CLOCK_REALTIME));
     session_want_records(self->session, true);
-    pmdaEventResetArray(self->delivery);
-    if (missed)
-        pmdaEventAddMissedRecord(self->delivery, &time, (int)MIN(missed, INT_MAX));
-    for (size_t size = 0; record && (size += add_record(self, record)) < DELIVERY_LIMIT;)
-        record = records_next(self->records, client);
-    value->atom.vbp = (pmValueBlock *)pmdaEventGetAddr(self->delivery);
+    value->atom.vbp = delivery_take(&self->delivery, self->records, client);
     return PMDA_FETCH_STATIC;
 }
 
@@ -381,7 +325,7 @@ static void open_source(void *data)
     self->records = records_new();
     self->feed = feed_new();
     self->encoding = (struct timer){ encode_chunk, self, NEVER };
-    self->delivery = pmdaEventNewArray();
+    self->delivery = (struct delivery){ self->context->registry, pmdaEventNewArray() };
 }
 
 static const struct domain_type domains[BREAKDOWNS + 1] = {
@@ -439,7 +383,7 @@ static void close_source(void *data)
     records_free(self->records);
     feed_free(self->feed);
     g_free(self->profile);
-    pmdaEventReleaseArray(self->delivery);
+    pmdaEventReleaseArray(self->delivery.array);
 }
 
 static void refresh(void *data)
