@@ -82,6 +82,45 @@ static void assert_rate(const char *name, unsigned cpu, uint64_t rate)
                     rate * length / 100 * 102);
 }
 
+TEST(a_round_that_has_woken_many_cpus_reads_all_of_each_at_once)
+{
+    g_autoptr(GString) text = g_string_new(EVENTS);
+    const unsigned groups = 60;
+
+    for (unsigned i = 0; i < groups * KERNEL_COUNTERS; i++)
+        g_string_append_printf(text, "e%u = r1\n", i);
+    configure(text->str);
+    run(KERNEL_TICK);
+    for (kernel.wake_time = 0; kernel.wake_time <= 200 * MICROSECOND;
+         kernel.wake_time += 200 * MICROSECOND) {
+        kernel.wakes = kernel.reads = 0;
+        counters_begin_round(counters);
+        for_each_pointer(const struct planned_event, event, counters_plan(counters)->events)
+            series_state(counters_series(counters, event->name), NULL);
+        assert_int_equal(kernel.reads, groups * KERNEL_CPUS);
+        if (kernel.wake_time)
+            assert_in_range(kernel.wakes, KERNEL_CPUS, groups);
+        else
+            assert_in_range(kernel.wakes, groups * KERNEL_CPUS - 1, groups * KERNEL_CPUS);
+    }
+}
+
+TEST(tending_yields_after_a_slow_cpu_and_goes_on_with_the_next)
+{
+    configure(SIX);
+    run(2 * SECOND);
+    while (clock_now() < tend_at)
+        kernel_tick();
+    kernel.wake_time = 30 * MILLISECOND;
+    kernel.awake_cpu = KERNEL_CPUS;
+    kernel.wakes = 0;
+    assert_true(counters_tend(counters) <= clock_now());
+    assert_int_equal(kernel.wakes, 1);
+    counters_tend(counters);
+    assert_int_equal(kernel.wakes, 2);
+    assert_true(counters_tend(counters) > clock_now());
+}
+
 TEST(groups_are_as_large_as_the_pmu_allows_and_take_turns)
 {
     configure(SIX "faults = page-faults\nswitches = cs\n");
@@ -309,6 +348,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_KERNEL(groups_are_as_large_as_the_pmu_allows_and_take_turns),
+        ON_KERNEL(a_round_that_has_woken_many_cpus_reads_all_of_each_at_once),
+        ON_KERNEL(tending_yields_after_a_slow_cpu_and_goes_on_with_the_next),
         ON_KERNEL(cycles_stay_beside_the_instructions_of_their_privilege_level),
         ON_KERNEL(an_event_that_the_pmu_lacks_costs_the_others_nothing),
         ON_KERNEL(a_group_that_never_runs_is_split_on_that_cpu_alone),

@@ -6,6 +6,9 @@
 
 #include <errno.h>
 
+/* For reading on a timer. A client's request is answered between two of these. */
+#define TENDING_SLICE (20 * MILLISECOND)
+
 struct counters {
     size_t descriptor_limit;
     struct plan *plan;
@@ -17,7 +20,8 @@ struct counters {
     GHashTable *series_by_name;
     GPtrArray *series;
     GHashTable *lanes_by_name;
-    GPtrArray *lanes;
+    GPtrArray *lanes;     /* by CPU, so that a pass over them wakes each only once */
+    unsigned next_tended; /* an index of those */
     struct gaps *gaps;
     bool has_reopened;   /* since the lanes were last compared with each other */
     GPtrArray *outdated; /* lanes to reopen, from the last to the first */
@@ -29,16 +33,30 @@ struct lane_site {
     struct lane *lane; /* NULL if it must be spared */
 };
 
+/* An uncore PMU's many units have few CPUs, so reading those ahead would gain nothing. */
+static void refresh_cpu(void *data, unsigned cpu)
+{
+    const struct counters *counters = data;
+
+    for_each_pointer(const struct lane, lane, counters->lanes) {
+        if (lane->cpu != cpu || lane->pmu_kind == PMU_UNCORE)
+            continue;
+        for_each_pointer(struct group, group, lane->groups)
+            if (group->read_in != counters->round.number)
+                group_read(group);
+    }
+}
+
 struct counters *counters_new(struct group_opener opener, size_t descriptor_limit,
                               struct gaps *gaps)
 {
     struct counters *counters = g_new0(struct counters, 1);
 
-    counters->round.opener = opener;
+    counters->round = (struct round){ opener, .number = 1, .refresh_cpu = refresh_cpu, counters };
     counters->why_paused = g_string_new(NULL);
     counters->descriptor_limit = descriptor_limit;
     counters->gaps = gaps;
-    counters->round.number = 1;
+
     places_init(&counters->places);
     counters->series_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     counters->series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free);
@@ -176,6 +194,11 @@ static size_t want_event(struct counters *counters, GHashTable *known, uint32_t 
     return needed;
 }
 
+static int compare_cpus(const void *left, const void *right)
+{
+    return (int)(*(struct lane *const *)left)->cpu - (int)(*(struct lane *const *)right)->cpu;
+}
+
 static void want_events(struct counters *counters)
 {
     g_autoptr(GHashTable) known =
@@ -188,6 +211,7 @@ static void want_events(struct counters *counters)
             if ((((const struct planned_event *)events->pdata[index])->line != 0) == configured)
                 spare -= want_event(counters, known, index, spare);
     places_regroup(&counters->places);
+    g_ptr_array_sort(counters->lanes, compare_cpus);
 }
 
 static int compare_growth(const void *left, const void *right)
@@ -276,10 +300,16 @@ static void excuse_missing_boxes(const struct series *series)
 
 static void reconsider_lanes(struct counters *counters, uint64_t now)
 {
-    for_each_pointer(struct lane, lane, counters->lanes)
+    unsigned left = counters->lanes->len;
+
+    for (; left && clock_now() < now + TENDING_SLICE; left--) {
+        struct lane *lane = counters->lanes->pdata[counters->next_tended];
+
+        counters->next_tended = (counters->next_tended + 1) % counters->lanes->len;
         if (lane_tend(lane, now) && !g_ptr_array_find(counters->outdated, lane, NULL))
             g_ptr_array_insert(counters->outdated, 0, lane);
-    counters->round.found_work = false;
+    }
+    counters->round.found_work = left > 0;
 }
 
 /*
@@ -321,7 +351,7 @@ uint64_t counters_tend(struct counters *counters)
     }
     for_each_pointer(const struct lane, lane, counters->lanes)
         next = MIN(next, MIN(lane->check_at ?: NEVER, outdated->len ? NEVER : lane->renew_at ?: NEVER));
-    return next;
+    return counters->round.found_work ? MIN(next, clock_now()) : next;
 }
 
 bool counters_are_opening(const struct counters *counters)
@@ -337,6 +367,7 @@ const struct round *counters_round(const struct counters *counters)
 void counters_begin_round(struct counters *counters)
 {
     counters->round.number++;
+    counters->round.slow_reads = 0;
 }
 
 const struct plan *counters_plan(const struct counters *counters)

@@ -8,12 +8,17 @@
 /* By how much a group's clock may lag ours between two reads before its death is suspected. */
 #define LONGEST_LAG (50 * MILLISECOND)
 
-struct group *group_new(struct round *round, struct counter *const *counters, const int *fds,
-                        unsigned size)
+/* An awake CPU answers in a few microseconds, and one in a deep idle state in 100 to 800. */
+#define SLOW_READ (50 * MICROSECOND)
+#define MANY_SLOW_READS 32
+
+struct group *group_new(struct round *round, unsigned cpu, struct counter *const *counters,
+                        const int *fds, unsigned size)
 {
     struct group *group = g_malloc0(sizeof(*group) + size * sizeof(struct member));
 
     group->round = round;
+    group->cpu = cpu;
     group->serial = ++round->regroupings;
     group->share = share_of(0, 0);
     group->size = size;
@@ -137,6 +142,16 @@ void group_read(struct group *group)
         ioctl(group->members[0].fd, PERF_EVENT_IOC_DISABLE, 0);
         group_enable(group);
     }
+}
+
+void group_read_with_neighbours(struct group *group)
+{
+    struct round *round = group->round;
+    const uint64_t began = clock_now();
+
+    group_read(group);
+    if (clock_now() - began > SLOW_READ && ++round->slow_reads > MANY_SLOW_READS)
+        round->refresh_cpu(round->data, group->cpu);
 }
 
 void group_release(struct counter *counter, enum counter_status status)

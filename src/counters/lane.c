@@ -200,7 +200,7 @@ static void add_group(struct lane *lane, struct counter *const *candidates,
         fds[size++] = result->fds[i];
     }
     if (size)
-        g_ptr_array_add(lane->groups, group_new(lane->round, members, fds, size));
+        g_ptr_array_add(lane->groups, group_new(lane->round, lane->cpu, members, fds, size));
 }
 
 bool lane_reopen(struct lane *lane)

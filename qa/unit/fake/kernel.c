@@ -88,6 +88,11 @@ ssize_t __wrap_read(int fd, void *bytes, size_t size)
     if (!is_ours(fd))
         return __real_read(fd, bytes, size);
     kernel.reads++;
+    if (events[fd].cpu != kernel.awake_cpu) {
+        kernel.awake_cpu = events[fd].cpu;
+        kernel.wakes++;
+        now += kernel.wake_time;
+    }
     if (size == sizeof(uint64_t)) {
         *(uint64_t *)bytes = events[fd].count;
         return sizeof(uint64_t);

@@ -18,6 +18,8 @@
 extern struct kernel {
     unsigned pinned[KERNEL_CPUS]; /* counters that others have taken */
     bool offline[KERNEL_CPUS];
+    uint64_t wake_time; /* that a read takes, if the last was on another CPU */
+    unsigned wakes, awake_cpu;
     unsigned opens, reads; /* so far */
     unsigned open_now;
 } kernel;
