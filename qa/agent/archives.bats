@@ -231,8 +231,9 @@ shows() {
 }
 
 @test "a pause leaves each of them right or without a number" {
-    for step in 5 7; do
-        (ask_pmrep "$OUT/paused" -a "$OUT/paused" -t $step) >"$PRIVATE/replay"
+    # The steps fall between the records, since PCP can miss a fall that a step ends just short of.
+    for step in 4 6; do
+        (ask_pmrep "$OUT/paused" -a "$OUT/paused" -S 1 -t $step) >"$PRIVATE/replay"
         true_or_none "$OUT/paused" pmrep <"$PRIVATE/replay"
         grep -q NaN "$PRIVATE/replay"
     done

@@ -124,12 +124,13 @@ records_are_right() {
         ask_pmrep "$1" -u -a "$1" | true_or_none "$1" pmrep
 }
 
-# replay_is_right RUN SECONDS...: with each of those steps.
+# replay_is_right RUN SECONDS...: with each of those steps. They begin between two records, since PCP
+# can miss a fall that a step ends just short of.
 replay_is_right() {
     local step tool status=0
     for step in "${@:2}"; do
         for tool in pmval pmrep pmie; do
-            ask_$tool "$1" -a "$1" -t "$step" | true_or_none "$1" $tool || { echo "in steps of $step s" && status=1; }
+            ask_$tool "$1" -a "$1" -S "$(jq -n "$2 / 2")" -t "$step" | true_or_none "$1" $tool || { echo "in steps of $step s" && status=1; }
         done
     done
     return $status
