@@ -47,7 +47,7 @@ for cpu in range(512):
 for node in range(16):
     log.pmiAddInstance(nodes, f"node{node}", node)
 log.pmiAddInstance(functions, "old:steady", 16)
-log.pmiAddInstance(functions, "new:%1B[2J%E7%B7%9A", 17)
+log.pmiAddInstance(functions, "new:%1B[2J線", 17)
 moved = 0
 for minute in range(181):
     moved = 0 if minute == 100 else moved + minute * 60_000_000
@@ -58,7 +58,7 @@ for minute in range(181):
     log.pmiPutValue("hwperf.sample.function", "old:steady", str(minute * 60_000))
     log.pmiPutValue("hwperf.sample.total", "", str(minute * 60_000 + (minute >= 20) * 180_000))
     if 20 <= minute < 23:
-        log.pmiPutValue("hwperf.sample.function", "new:%1B[2J%E7%B7%9A", "180000")
+        log.pmiPutValue("hwperf.sample.function", "new:%1B[2J線", "180000")
     log.pmiWrite(1798761600 + minute * 60, 0)
 log.pmiEnd()
 PYTHON
@@ -202,7 +202,7 @@ PYTHON
 @test "a function that comes and goes within a step has its whole share" {
     write_archive
     LANG=C.UTF-8 LC_ALL='' run -0 "${TOP[@]}" -a "$ARCHIVE" -S @00:19 -n 2 --table functions
-    [[ $output =~ 00:20:00.*new:\?\[2J線\ +75%.*00:21:00.*old:steady\ +100% && $output != *new:*new:* ]]
+    [[ $output =~ 00:20:00.*new:%1B\[2J線\ +75%.*00:21:00.*old:steady\ +100% && $output != *new:*new:* ]]
     run -0 "${TOP[@]}" -a "$ARCHIVE" -S @00:18 -t 7min -n 1 --table functions
     [[ $output =~ old:steady\ +70%.*new:[^\ ]*\ +30% ]]
 }

@@ -2,6 +2,7 @@
 
 #include "cli/top_machine.h"
 #include "profiles/codec.h"
+#include "profiles/labels.h"
 #include "util/each.h"
 
 #include <string.h>
@@ -267,11 +268,10 @@ char *table_title(const struct table *table, const struct table_row *row)
         append_workload(title, table_labels(table, row), row->name);
         g_string_append(title, row->is_remainder ? " (the rest)" : "");
     } else {
-        g_autofree char *plain = g_uri_unescape_string(row->name, NULL);
+        g_autofree char *plain = label_readable(row->name);
 
-        if (plain)
-            stripped_abbreviate(plain);
-        g_string_append(title, plain ?: row->name);
+        stripped_abbreviate(plain);
+        g_string_append(title, plain);
     }
     return g_string_free(title, FALSE);
 }
