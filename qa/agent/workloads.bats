@@ -53,6 +53,12 @@ typically() {
     pmdumplog -e "$OUT/busy" | grep '"container":"shredder"'
 }
 
+@test "top names the workloads of an archive, also a container that is newer than it" {
+    run -0 hwperf top -a "$OUT/busy" --table workloads --json
+    diff <(jq -r '.workloads[]?.name | select(test("^(container|job|VM) "))' <<<"$output" | grep -v ' 0000' | sort -u) \
+        <(printf '%s\n' 'container '{shredder,latecomer} 'job 42' 'VM db' | sort)
+}
+
 @test "the view has the noisy one first, and every workload but nothing that only holds others" {
     run -0 --separate-stderr pmrep -a "$OUT/busy" -t 0.5 :hwperf-workloads
     [[ -z $stderr ]]
@@ -64,7 +70,7 @@ typically() {
     run -0 pmrep -a "$OUT/busy" -t 0.5 -X "$(printf %200s workload)" :hwperf-workloads
     diff <(awk '$3 ~ /^[0-9]/ { print $2 }' <<<"$output" | sort -u) <(printf '%s\n' "$NOISY" '[root]' \
         /system.slice/{quiet{1..5},brief}.service /user.slice/user-1000.slice \
-        /system.slice/slurmstepd.scope/job_42 /machine/qemu-1-db.libvirt-qemu \
+        /system.slice/slurmstepd.scope/job_42 /machine/qemu-1-db.libvirt-qemu "/libpod_parent/libpod-$(printf %064d 9)" \
         "/kubepods.slice/kubepods-pod$(printf %032d 1).slice/crio-$(printf %064d 8).scope" | sort)
     values busy derived.workload.cpus /system.slice/brief.service | grep '[1-9]'
 }

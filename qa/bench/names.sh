@@ -1,5 +1,5 @@
 #!/bin/bash
-# Vendors' names, on a made-up Sapphire Rapids with as many boxes as a real one.
+# Vendors' names and hwperf convert, on a made-up Sapphire Rapids with as many boxes as a real one.
 set -euo pipefail
 # shellcheck source=qa/lib/pcp.bash
 . "$(dirname "$0")/../lib/pcp.bash"
@@ -34,3 +34,9 @@ row "perf list" "perf list"
 awk 'BEGIN { print "[agent]\npresets = none\n[events]" }
     { print "e" NR " = " (/^unc_/ ? "uncore_cha" : "cpu") "/event=" NR "/" }' "$PRIVATE/names" | configure
 row "hwperf check of as many raw codes" "hwperf check"
+
+for count in 100 1000; do
+    { echo '[spr]' && seq -f 'INST_RETIRED:ANY_P:c=%g cpu' 0 $((count / 4 - 1)) | awk '{ print; for (i = split("u k e", level); i; i--) print $1 ":" level[i], $2 }'; } >"$PRIVATE/perfevent.conf"
+    row "hwperf convert of $count events" "hwperf convert $PRIVATE/perfevent.conf"
+done
+row "and of the file that PCP ships" "hwperf convert $PMDAS/perfevent/perfevent.conf"

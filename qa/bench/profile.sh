@@ -5,6 +5,8 @@ set -euo pipefail
 . "$(dirname "$0")/../lib/pcp.bash"
 # shellcheck source=qa/sampling/sampling.bash
 . "$PROJECT/qa/sampling/sampling.bash"
+# shellcheck source=qa/bench/timing.bash
+. "$PROJECT/qa/bench/timing.bash"
 
 seconds=${BENCH_SECONDS:-60} # pmlogger's usual interval
 frequency=${BENCH_FREQUENCY:-99}
@@ -53,6 +55,22 @@ beside_perf() {
         awk -v bytes="$(stat -c %s "$PRIVATE/archive.0")" '{ printf "The archive, at this interval: %.1f MB a day\n", bytes * 86400 / $1 / 1e6 }'
 }
 
+formats() {
+    local form
+    for form in --inclusive --folded --svg --pprof; do
+        timed "hwperf profile $form: $1" hwperf profile -a "$2" "$form"
+    done
+}
+
+# The archive's minute, over and over.
+longer_archive() {
+    local copy
+    for ((copy = 0; copy < $1; copy++)); do
+        "$BINADM/pmlogrewrite" -c /dev/stdin "$PRIVATE/archive" "$PRIVATE/copy$copy" <<<"global { time -> +$((copy * 2 * seconds)) }"
+        echo "$PRIVATE/copy$copy"
+    done | paste -s -d ,
+}
+
 agreement() {
     local known whole
     restart 'event = cpu-clock:u' 'frequency = 499' 'stacks = yes' 'instances = 100000'
@@ -64,4 +82,8 @@ agreement() {
 
 echo "Profiles: cpu-clock at $frequency Hz with unwound stacks, for $seconds s"
 beside_perf
+formats "$seconds s" "$PRIVATE/archive"
+timed "perf report" perf report -i "$PRIVATE/data" --stdio --no-inline
+timed "perf script, which flame graphs begin with" perf script -i "$PRIVATE/data" --no-inline
+formats "60 times that" "$(longer_archive 60)"
 agreement

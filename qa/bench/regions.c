@@ -1,7 +1,7 @@
 /*
- * regions pairs | fill REGIONS CALLS [hold] | fetch METRIC
- * Times a begin and an end beside their rivals, plays a large application, or prints the median
- * time of one fetch in nanoseconds for each value.
+ * regions pairs | fill REGIONS CALLS [hold] | papi REGIONS | fetch METRIC
+ * Times a begin and an end beside their rivals, plays a large application for libhwperf or PAPI, or
+ * prints the median time of one fetch in nanoseconds for each value.
  */
 #include "lib/thread.h"
 
@@ -126,7 +126,7 @@ static void compete(struct contender *contenders, size_t count)
         }
     }
     for (struct contender *one = contenders; one < contenders + count; one++)
-        printf("  %-44s %8.0f ns  %5.2fx\n", one->name, median(one->times),
+        printf("  %-52s %9.0f ns  %5.2fx\n", one->name, median(one->times),
                median(one->times) / median(contenders->times));
 }
 
@@ -159,6 +159,16 @@ static void fill(unsigned long regions, unsigned long calls)
     }
 }
 
+static void fill_papi(unsigned long regions)
+{
+    for (unsigned long region = 0; region < regions; region++) {
+        g_autofree char *name = g_strdup_printf("algorithm%lu", region);
+
+        require(PAPI_hl_region_begin(name) == PAPI_OK && PAPI_hl_region_end(name) == PAPI_OK,
+                "use PAPI");
+    }
+}
+
 static void fetch(const char *name)
 {
     double times[ROUNDS];
@@ -183,6 +193,8 @@ int main(int argc, char **argv)
         pairs();
     } else if (argc == 3 && g_str_equal(argv[1], "fetch")) {
         fetch(argv[2]);
+    } else if (argc == 3 && g_str_equal(argv[1], "papi")) {
+        fill_papi(strtoul(argv[2], NULL, 10));
     } else {
         require(argc >= 4 && g_str_equal(argv[1], "fill"), "understand the arguments");
         do

@@ -1,6 +1,6 @@
 #!/bin/bash
-# The CPU time of watching 200 cgroups each second: hwperf top with pmcd and every agent process,
-# beside perf stat for the same events. It makes cgroups below one new folder, and removes them.
+# hwperf top on 200 cgroups and on 2,000. Live, its CPU time with pmcd and every agent process is set
+# beside perf stat's for the same events. On an archive of a day's samples, pmrep is the rival.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=qa/lib/pcp.bash
@@ -9,61 +9,72 @@ cd "$(dirname "$0")/../.."
 . qa/lib/clients.bash
 # shellcheck source=qa/lib/terminal.bash
 . qa/lib/terminal.bash
+# shellcheck source=qa/bench/crowd.bash
+. qa/bench/crowd.bash
+# shellcheck source=qa/bench/timing.bash
+. qa/bench/timing.bash
 
 SPAN=${SPAN:-20}
-root=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)
-slice=hwperf-bench-$$.slice
+SAMPLES=1440 # a day's, at pmlogger's usual interval
 
-finish() {
-    terminal_close
-    pcp_down
-    find "$root/$slice" -depth -type d -delete
-}
-
-descendants() {
-    local child
-    echo "$1"
-    for child in $(pgrep -P "$1"); do descendants "$child"; done
-}
-
-# milliseconds_a_second PID...: of CPU time, over all their threads.
+# milliseconds_a_second PID...
 milliseconds_a_second() {
-    local pid before files=()
-    for pid; do files+=("/proc/$pid"/task/*/schedstat); done
-    used() { cat "${files[@]}" | awk '{ sum += $1 } END { printf "%.0f\n", sum }'; }
-    before=$(used)
+    local before
+    before=$(nanoseconds_used "$@")
     sleep "$SPAN"
-    awk -v span="$SPAN" -v before="$before" '{ printf "%.2f", ($1 - before) / 1e6 / span }' < <(used)
+    jq -n "($(nanoseconds_used "$@") - $before) / 1e4 / $SPAN | round / 100"
 }
 
-pcp_prepare
-mkdir "$root/$slice"
-trap finish EXIT
-printf '%-8s %28s %22s\n' '' 'ms of CPU time each second' ''
-printf '%-8s %14s %13s %8s\n' cgroups 'hwperf top' 'perf stat -I' ratio
-made=0
-for count in ${COUNTS:-200 2000}; do
-    for (( ; made < count; made++)); do
-        mkdir "$root/$slice/$made.slice"
-        # Each works for a moment in every second, so that each has a row.
-        # shellcheck disable=SC2016 # for the inner shell
-        pcp_spawn bash -c 'echo $$ >"$0/cgroup.procs"; exec 3<> <(:); while :; do read -rt 0.9 -u 3; done' \
-            "$root/$slice/$made.slice"
-    done
-    printf '%s\n' '[agent]' 'presets = software' '[cgroups]' "limit = $((count + 100))" | configure
-    [[ -v PMCD_PID ]] || { pcp_up && add_stock_agents; }
+# settings PRESETS
+settings() {
+    printf '%s\n' '[agent]' "presets = $1" '[cgroups]' "limit = $((CROWD_SIZE + 100))" | configure
+}
+
+live() {
+    local ours theirs
     terminal_open hwperf top -t 1 --table workloads
-    eventually 60 screen_has " of $((count / 100))[0-9][0-9]"
+    eventually 60 screen_has " of $((CROWD_SIZE / 100))[0-9][0-9]"
     # shellcheck disable=SC2046 # one word for each process
     ours=$(milliseconds_a_second "$(terminal_program)" $(descendants "$PMCD_PID"))
     terminal_quit
     eventually 30 value_is hwperf.source.state cgroups 2
 
-    ulimit -n "$(ulimit -Hn)"
     pcp_spawn perf stat -a -I 1000 -o /dev/null -e cpu-clock,page-faults,context-switches \
-        --for-each-cgroup "$(seq -s , -f "$slice/%g.slice" 0 $((count - 1)))"
-    sleep $((3 + count / 200))
+        --for-each-cgroup "$(seq -s , -f "$CROWD/%g.slice" 0 $((CROWD_SIZE - 1)))"
+    sleep $((3 + CROWD_SIZE / 200))
     theirs=$(milliseconds_a_second $!)
     pcp_stop $!
-    printf '%-8d %14s %13s %7.1fx\n' "$count" "$ours" "$theirs" "$(jq -n "$theirs / $ours")"
+    printf '  CPU time in each second: hwperf %s ms, perf stat -I %s ms, %.1fx\n' "$ours" "$theirs" "$(jq -n "$theirs / $ours")"
+}
+
+# The samples come 20 ms apart, but are as many and as large as a day's.
+replay() {
+    local archive=$PRIVATE/day$CROWD_SIZE
+    settings 'software cgroups'
+    eventually 30 value_is hwperf.cgroup.alive "/$CROWD/0.slice" 1
+    pmlogger -t 20msec -T "$((SAMPLES * 20))msec" -l "$archive.log" "$archive" \
+        <<<"log mandatory on default { $(grep -ho $'^\thwperf[a-z._]*' pcp/pmlogconf/{summary,workloads} | sort -u | xargs) }"
+    timed "archive: a screen" hwperf top -a "$archive" --table workloads -n 1 -b
+    timed "  pmrep :hwperf-workloads" pmrep -a "$archive" -s 3 :hwperf-workloads
+    timed "archive: the whole day as one step" hwperf top -a "$archive" --table workloads -t 1d -b
+    timed "  pmlogsummary" pmlogsummary "$archive" hwperf.percgroup
+    timed "archive: each sample" hwperf top -a "$archive" --table workloads --rows 15 -b
+    timed "  pmrep :hwperf-workloads" pmrep -a "$archive" :hwperf-workloads
+}
+
+pcp_prepare
+clients_prepare
+trap 'terminal_close; pcp_down; crowd_remove' EXIT
+ulimit -n "$(ulimit -Hn)"
+for count in ${COUNTS:-200 2000}; do
+    echo "hwperf top, with $count cgroups"
+    crowd_grow "$count"
+    settings software
+    [[ -v PMCD_PID ]] || { pcp_up && add_stock_agents; }
+    for part in ${PARTS:-live replay}; do
+        case $part in
+        live) live ;;
+        replay) replay ;;
+        esac
+    done
 done

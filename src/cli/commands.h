@@ -21,5 +21,8 @@ int command_report(int argc, char **argv);
  */
 bool command_parse(int *argc, char ***argv, const GOptionEntry *options, int most);
 
+/* $COLUMNS, or else the terminal's width. 0 if there is neither. */
+unsigned command_terminal_width(void);
+
 /* Prints "hwperf: MESSAGE" on standard error, and returns EXIT_FAILURE. */
 int command_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,13 +1,11 @@
 #include "cli/list_print.h"
 
+#include "cli/commands.h"
 #include "util/each.h"
-#include "util/files.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #define INDENT 2
 #define GAP 2
@@ -23,20 +21,6 @@ void list_print_plain(const GArray *rows)
                : row->shape.scope == SCOPE_CPU ? "cpu"
                                                : "uncore",
                row->shape.gauge ? "A gauge: " : "", row->entry.description);
-}
-
-/* Through a pager, only standard error is still the terminal. */
-static size_t terminal_width(void)
-{
-    struct winsize size = { 0 };
-    uint64_t columns = 0;
-
-    if (!number_parse(getenv("COLUMNS") ?: "", &columns) || !columns)
-        columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ||
-                          ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0
-                      ? size.ws_col
-                      : 0;
-    return columns ? CLAMP(columns, NARROWEST, G_MAXUINT16) : WITHOUT_A_TERMINAL;
 }
 
 /* From where the line has got to, which is `column`. The text is ASCII. */
@@ -124,7 +108,7 @@ void list_print_grouped(const GArray *rows, bool is_overview)
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) by_heading = g_hash_table_new(g_str_hash, g_str_equal);
-    const size_t width = terminal_width();
+    const size_t width = MAX(command_terminal_width() ?: WITHOUT_A_TERMINAL, NARROWEST);
     bool has_perfs = false;
 
     for_each_item(struct list_row, row, rows) {

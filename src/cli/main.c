@@ -1,12 +1,15 @@
 /* hwperf: the command that goes with the agent. */
 #include "cli/commands.h"
 
+#include "util/files.h"
 #include "util/nearest.h"
 
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 static const struct command {
     const char *name;
@@ -34,6 +37,20 @@ static const struct command *find_command(const char *name)
         if (g_str_equal(command->name, name))
             return command;
     return NULL;
+}
+
+/* Through a pager, only standard error is still the terminal. */
+unsigned command_terminal_width(void)
+{
+    struct winsize size = { 0 };
+    uint64_t columns = 0;
+
+    if (number_parse(getenv("COLUMNS") ?: "", &columns) && columns)
+        return (unsigned)MIN(columns, G_MAXUINT16);
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ||
+                   ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0
+               ? size.ws_col
+               : 0;
 }
 
 int command_fail(const char *format, ...)

@@ -79,7 +79,7 @@ static int rows_for(const char *by)
 
 static bool show(const struct profile_input *input, const struct wishes *wishes, GError **error)
 {
-    g_autoptr(profile_t) profile = profile_select(input->profile, &wishes->selection);
+    g_autoptr(profile_t) profile = profile_select(input, &wishes->selection);
     g_autoptr(GPtrArray) list = profile_list(profile);
     g_autoptr(GString) out = g_string_new(NULL);
 

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/report_data.h"
 #include "cli/request.h"
+#include "cli/titles.h"
 #include "profiles/labels.h"
 #include "sources/numbers.h"
 #include "sources/sampling/planning.h"
@@ -30,6 +31,7 @@ void profile_input_clear(struct profile_input *input)
     g_free(input->baseline.event);
     g_free(input->baseline.other_event);
     g_free(input->origin);
+    g_clear_pointer(&input->names, g_hash_table_unref);
 }
 
 static double time_of_day(void)
@@ -195,6 +197,50 @@ static bool read_baseline(struct profile_input *input, const struct client *clie
     return true;
 }
 
+static void take_names(GHashTable *names, GHashTable *seen, pmInDom domain, const pmValueSet *set)
+{
+    for (int i = 0; i < set->numval && set->valfmt != PM_VAL_INSITU; i++) {
+        const pmValue *value = &set->vlist[i];
+        char *path = NULL;
+        pmAtomValue name;
+
+        if (!g_hash_table_add(seen, GINT_TO_POINTER(value->inst)) ||
+            pmNameInDom(domain, value->inst, &path) < 0)
+            continue;
+        if (pmExtractValue(set->valfmt, value, PM_TYPE_STRING, &name, PM_TYPE_STRING) == 0)
+            g_hash_table_insert(names, path, name.cp);
+        else
+            free(path);
+    }
+}
+
+/* There are some only while the preset cgroups is on. */
+static void read_names(struct profile_input *input, const struct client *client)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    const char *name = WORKLOAD_NAME_METRIC;
+    pmHighResResult *result = NULL;
+    pmID metric = PM_ID_NULL;
+    pmDesc description;
+
+    input->names = g_hash_table_new_full(g_str_hash, g_str_equal, free, free);
+    if (pmLookupName(1, &name, &metric) < 0 || pmLookupDesc(metric, &description) < 0)
+        return;
+    if (client->is_archive)
+        client_seek(input->window.from);
+    for (bool is_last = false; !is_last && pmFetchHighRes(1, &metric, &result) >= 0;) {
+        if (result->numpmid)
+            take_names(input->names, seen, description.indom, result->vset[0]);
+        is_last = !client->is_archive || pmtimespecToReal(&result->timestamp) > input->window.until;
+        pmFreeHighResResult(result);
+    }
+}
+
+char *profile_input_title(const struct profile_input *input, const char *path)
+{
+    return title_of_workload(path, input->names ? g_hash_table_lookup(input->names, path) : NULL);
+}
+
 static bool read_client(struct profile_input *input, const struct client *client,
                         const char *baseline, GError **error)
 {
@@ -228,6 +274,8 @@ bool profile_input_from_pcp(struct profile_input *input, const struct client_opt
     input->profile = profile_new();
 
     const bool is_read = read_client(input, &client, baseline, error);
+    if (is_read)
+        read_names(input, &client);
     client_close(&client);
     return is_read;
 }

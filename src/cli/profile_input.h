@@ -8,8 +8,9 @@ struct profile_input {
     struct profile *profile;
     struct profile_window window; /* its `event` may be set beforehand */
     struct profile_window
-        baseline; /* `seconds` is 0 without one. Its weights are scaled to the window's time */
-    char *origin; /* the host or the program, as anyone's text */
+        baseline;      /* `seconds` is 0 without one. Its weights are scaled to the window's time */
+    GHashTable *names; /* the values of WORKLOAD_NAME_METRIC, by instance name; or NULL */
+    char *origin;      /* the host or the program, as anyone's text */
 };
 
 typedef struct profile_input profile_input_t;
@@ -22,3 +23,6 @@ bool profile_input_from_pcp(struct profile_input *input, const struct client_opt
 
 /* libhwperf's reports, where a stack is the program, the region and the function. */
 bool profile_input_from_reports(struct profile_input *input, char **paths, GError **error);
+
+/* As title_of_workload. */
+char *profile_input_title(const struct profile_input *input, const char *path);

@@ -25,3 +25,6 @@ void profile_print_pprof(const struct profile_view *view, GString *out);
 
 /* A node's name for people, without a build ID. The caller frees it. */
 char *profile_readable(const char *name);
+
+/* The same for a workload, by its title if it has one. */
+char *profile_readable_workload(const struct profile_view *view, const char *path);

@@ -14,20 +14,35 @@ static bool matches(const char *pattern, const char *name)
            fnmatch(pattern, readable, 0) == 0;
 }
 
-static bool is_within(const char *pattern, const char *workload)
+/* The whole, what follows its kind, or a namespace, a pod or a container in it. */
+static bool matches_title(const char *pattern, const struct profile_input *input, const char *path)
+{
+    g_autofree char *title = profile_input_title(input, path);
+    g_auto(GStrv) parts =
+        title ? g_strsplit(strchr(title, ' ') ? strchr(title, ' ') + 1 : title, "/", -1) : NULL;
+
+    for (char **part = parts; part && *part; part++)
+        if (fnmatch(pattern, *part, 0) == 0)
+            return true;
+    return title && fnmatch(pattern, title, 0) == 0;
+}
+
+static bool is_within(const char *pattern, const struct profile_input *input, const char *workload)
 {
     g_autofree char *path = g_strdup(workload);
 
     for (char *slash; (slash = strrchr(path, '/')); *slash = '\0')
-        if (matches(pattern, path) || matches(pattern, slash + 1))
+        if (matches(pattern, path) || matches(pattern, slash + 1) ||
+            matches_title(pattern, input, path))
             return true;
     return *workload && matches(pattern, "/");
 }
 
-static bool is_selected(const struct profile_node *node, const struct profile_selection *selection)
+static bool is_selected(const struct profile_input *input, const struct profile_node *node,
+                        const struct profile_selection *selection)
 {
     if (node->depth == DEPTH_WORKLOAD && selection->cgroup &&
-        !is_within(selection->cgroup, node->name))
+        !is_within(selection->cgroup, input, node->name))
         return false;
     if (node->depth == DEPTH_COMMAND && selection->command &&
         !matches(selection->command, node->name))
@@ -63,18 +78,19 @@ static char *name_stripped(const char *frame, GHashTable *tables, char **files)
     return symbol ? label_function(module, symbol, strlen(symbol)) : NULL;
 }
 
-struct profile *profile_select(struct profile *whole, const struct profile_selection *selection)
+struct profile *profile_select(const struct profile_input *input,
+                               const struct profile_selection *selection)
 {
     g_autoptr(GHashTable) tables =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)table_free);
-    g_autoptr(GPtrArray) list = profile_list(whole);
+    g_autoptr(GPtrArray) list = profile_list(input->profile);
     struct profile *selected = profile_new();
     struct profile_node *copies[DEPTH_LIMIT + 1] = { &selected->root };
 
     for (unsigned i = 1; i < list->len; i++) {
         const struct profile_node *node = list->pdata[i];
 
-        if (!is_selected(node, selection)) {
+        if (!is_selected(input, node, selection)) {
             i += node->size - 1;
             continue;
         }

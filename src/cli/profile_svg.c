@@ -80,7 +80,9 @@ static void append_frame(const struct profile_view *view, const struct profile_n
 {
     const double whole = (double)((const struct profile_node *)view->list->pdata[0])->total;
     const double left = (double)x / whole, width = (double)node->total / whole;
-    g_autofree char *readable = node->depth ? profile_readable(node->name) : g_strdup("all");
+    g_autofree char *readable = node->depth == DEPTH_WORKLOAD
+                                    ? profile_readable_workload(view, node->name)
+                                    : profile_readable(node->depth ? node->name : "all");
     g_autofree char *name = g_markup_escape_text(readable, -1);
 
     g_string_append_printf(out,

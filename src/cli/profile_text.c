@@ -25,6 +25,13 @@ char *profile_readable(const char *name)
     return label_readable(brief);
 }
 
+char *profile_readable_workload(const struct profile_view *view, const char *path)
+{
+    g_autofree char *title = profile_input_title(view->input, path);
+
+    return profile_readable(title ?: path);
+}
+
 static unsigned hash_row(const void *row)
 {
     return hash_bytes(row, offsetof(struct row, self), (uintptr_t)hash_row);
@@ -94,10 +101,13 @@ static GPtrArray *make_rows(const struct profile_view *view)
 }
 
 /* Each but the last is padded to its width; and widens that, if it is longer. */
-static void append_names(const char *const *names, unsigned *widths, GString *out)
+static void append_names(const struct profile_view *view, const char *const *names,
+                         unsigned *widths, GString *out)
 {
     for (unsigned i = 0; i < COLUMNS; i++) {
-        g_autofree char *text = names[i] ? profile_readable(names[i]) : NULL;
+        g_autofree char *text = !names[i]              ? NULL
+                                : i == COLUMN_WORKLOAD ? profile_readable_workload(view, names[i])
+                                                       : profile_readable(names[i]);
         const unsigned width = text ? (unsigned)g_utf8_strlen(text, -1) : 0;
 
         widths[i] = MAX(widths[i], width);
@@ -136,16 +146,16 @@ void profile_print_table(const struct profile_view *view, GString *out)
 
     g_ptr_array_set_size(rows, (int)shown);
     for_each_pointer(const struct row, row, rows) {
-        append_names(row->names, widths, trial);
+        append_names(view, row->names, widths, trial);
         for (unsigned i = 0; i < COLUMNS; i++)
             headings[i] = row->names[i] ? words[i] : NULL;
     }
     g_string_append_printf(out, "%s\n\n%s", view->title,
                            view->compares ? " CHANGE  BEFORE     NOW" : "  SELF  TOTAL");
-    append_names(headings, widths, out);
+    append_names(view, headings, widths, out);
     for_each_pointer(const struct row, row, rows) {
         append_shares(view, row, out);
-        append_names(row->names, widths, out);
+        append_names(view, row->names, widths, out);
     }
     if (shown < count)
         g_string_append_printf(out, "\nand %u more; -n 0 shows all\n", count - shown);

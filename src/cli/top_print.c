@@ -7,8 +7,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #define USUAL_WIDTH 100
 
@@ -21,9 +19,7 @@ static void write_plainly(const struct page *page, enum style style, const char 
 
 static void print_text(struct top_session *session)
 {
-    struct winsize size = { 0 };
-    const bool has_size = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col;
-    struct page page = { has_size ? size.ws_col : USUAL_WIDTH, INT_MAX, g_get_charset(NULL),
+    struct page page = { (int)command_terminal_width() ?: USUAL_WIDTH, INT_MAX, g_get_charset(NULL),
                          write_plainly };
 
     draw_machine(&page, session->readings, &session->machine);

@@ -1,5 +1,6 @@
 #include "cli/top_table.h"
 
+#include "cli/titles.h"
 #include "cli/top_machine.h"
 #include "profiles/codec.h"
 #include "profiles/labels.h"
@@ -184,6 +185,8 @@ struct table table_read(enum table_id id, struct readings *readings)
             g_hash_table_insert(parts, instance->name, NULL);
         add_row(&table, operands, instance, own);
     }
+    if (id == TABLE_WORKLOADS)
+        table.names = readings_track(readings, WORKLOAD_NAME_METRIC);
     if (id == TABLE_FUNCTIONS && readings->client->is_archive)
         add_profiled_functions(&table);
     table.excuse = source_excuse(readings, table.type->source);
@@ -233,31 +236,16 @@ const json_t *table_labels(const struct table *table, const struct table_row *ro
                : NULL;
 }
 
-static const char *label(const json_t *labels, const char *name)
+static void append_workload(GString *text, const struct table *table, const struct table_row *row)
 {
-    return json_string_value(json_object_get(labels, name));
-}
+    g_autofree char *title =
+        title_of_workload(row->name, track_last_text(table->names, row->number));
+    const char *last = strrchr(row->name, '/');
 
-static void append_workload(GString *title, const json_t *labels, const char *path)
-{
-    const char *kind = label(labels, "kind") ?: "";
-    const char *last = strrchr(path, '/');
-    const bool is_container = g_str_equal(kind, "container") && label(labels, "container");
-
-    if (g_str_equal(kind, "kernel"))
-        g_string_append(title, "kernel and root cgroup");
-    else if ((is_container || g_str_equal(kind, "pod")) && label(labels, "pod"))
-        g_string_append_printf(title, "%s/%s%s%s", label(labels, "namespace") ?: "",
-                               label(labels, "pod"), is_container ? "/" : "",
-                               is_container ? label(labels, "container") : "");
-    else if (is_container)
-        g_string_append_printf(title, "container %s", label(labels, "container"));
-    else if (g_str_equal(kind, "job") && label(labels, "job"))
-        g_string_append_printf(title, "job %s", label(labels, "job"));
-    else if (g_ascii_strcasecmp(kind, "vm") == 0 && label(labels, "machine"))
-        g_string_append_printf(title, "VM %s", label(labels, "machine"));
+    if (g_str_equal(row->name, "[root]"))
+        g_string_append(text, "kernel and root cgroup");
     else
-        g_string_append(title, last && strchr(last, '.') ? last + 1 : path);
+        g_string_append(text, title ?: last && strchr(last, '.') ? last + 1 : row->name);
 }
 
 char *table_title(const struct table *table, const struct table_row *row)
@@ -265,7 +253,7 @@ char *table_title(const struct table *table, const struct table_row *row)
     GString *title = g_string_new(NULL);
 
     if (table->type == &table_types[TABLE_WORKLOADS]) {
-        append_workload(title, table_labels(table, row), row->name);
+        append_workload(title, table, row);
         g_string_append(title, row->is_remainder ? " (the rest)" : "");
     } else {
         g_autofree char *plain = label_readable(row->name);

@@ -34,6 +34,7 @@ struct table {
     unsigned columns;        /* a bit for each that has a value in some row */
     struct profile *profile; /* that has the names of the rows, or NULL */
     char *excuse;            /* why there are no rows, or NULL */
+    const struct track *names; /* of workloads, or NULL */
 };
 
 struct table table_read(enum table_id id, struct readings *readings);

@@ -86,7 +86,7 @@ static void begin_step(struct track *track, unsigned step)
         struct track_instance *instance = item;
 
         instance->sum = instance->covered = 0;
-        if (track->kind >= TRACK_BIRTHS && track->record - instance->record > MEMORY)
+        if (track->kind != TRACK_COUNTER && track->record - instance->record > MEMORY)
             g_hash_table_iter_remove(&each);
     }
 }
@@ -241,4 +241,12 @@ const char *track_text(const struct track *track, const char *name)
     const struct track_instance *instance = track_find(track, name);
 
     return instance && instance->record == track->record ? instance->text : NULL;
+}
+
+const char *track_last_text(const struct track *track, int number)
+{
+    const struct track_instance *instance =
+        g_hash_table_lookup(track->instances, GINT_TO_POINTER(number));
+
+    return instance ? instance->text : NULL;
 }

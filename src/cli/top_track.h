@@ -79,6 +79,9 @@ const struct track_instance *track_find(const struct track *track, const char *n
 /* NULL unless that instance, as for track_find, has text. */
 const char *track_text(const struct track *track, const char *name);
 
+/* The last that the instance has had, even if it has gone; or NULL. */
+const char *track_last_text(const struct track *track, int number);
+
 /* Each struct track_instance, in no order. The caller frees the list. */
 static inline GList *track_instances(const struct track *track)
 {

@@ -304,3 +304,24 @@ bool workload_take_names(struct workload *workload, const struct workload_names 
         has_changed |= set_label(workload, label, names->text[label], WORKLOAD_NAME_SIZE - 1);
     return has_changed;
 }
+
+char *workload_title(const struct workload *workload)
+{
+    char *const *labels = workload->labels;
+    const bool is_container = workload->kind == WORKLOAD_CONTAINER && labels[LABEL_CONTAINER];
+
+    if ((is_container || workload->kind == WORKLOAD_POD) && labels[LABEL_NAMESPACE] &&
+        labels[LABEL_POD])
+        return g_strjoin("/", labels[LABEL_NAMESPACE], labels[LABEL_POD],
+                         is_container ? labels[LABEL_CONTAINER] : NULL, NULL);
+
+    const enum workload_label label = is_container                     ? LABEL_CONTAINER
+                                      : workload->kind == WORKLOAD_POD ? LABEL_POD
+                                      : workload->kind == WORKLOAD_JOB ? LABEL_JOB
+                                      : workload->kind == WORKLOAD_VM  ? LABEL_MACHINE
+                                                                       : WORKLOAD_LABEL_COUNT;
+    if (label == WORKLOAD_LABEL_COUNT || !labels[label])
+        return NULL;
+    return g_strconcat(workload->kind == WORKLOAD_VM ? "VM" : workload_kind_name(workload->kind),
+                       " ", labels[label], NULL);
+}

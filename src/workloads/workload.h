@@ -68,6 +68,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(workload_t, workload_free)
 /* The value of the label `kind`. */
 const char *workload_kind_name(enum workload_kind kind);
 
+/*
+ * What people call a container, a pod, a job or a VM: "container web", "shop/cart-7d9/redis" or
+ * "job 42". NULL for anything else. The caller frees it.
+ */
+char *workload_title(const struct workload *workload);
+
 /* Whether it is in the slice of a user other than root. */
 static inline bool workload_is_a_users(const struct workload *workload)
 {
@@ -79,6 +85,6 @@ bool workload_has_files(const struct workload *workload);
 
 /*
  * Takes those of `names` that are known, which may be any bytes. Returns whether a label changed.
- * pmlogger records an instance's labels once, so one that has been served then needs a new number.
+ * Clients read an instance's labels once, so one that has been served then needs a new number.
  */
 bool workload_take_names(struct workload *workload, const struct workload_names *names);

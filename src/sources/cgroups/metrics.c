@@ -92,6 +92,15 @@ static int fetch_alive(void *self, unsigned unused, unsigned instance, struct va
     return node != NULL;
 }
 
+static int fetch_name(void *self, unsigned unused, unsigned instance, struct value *value)
+{
+    const struct node *node = node_at(self, instance);
+
+    (void)unused;
+    value->atom.cp = node ? node->title : NULL;
+    return value->atom.cp != NULL;
+}
+
 static int fetch_folded(void *data, unsigned unused, unsigned instance, struct value *value)
 {
     const struct cgroup_metrics *self = data;
@@ -165,6 +174,10 @@ static const struct metric metrics[] = {
     { 130, "cgroup.folded", KIND_STATE, DOMAIN_NONE, fetch_folded, 0,
       "Workloads that have no instance because of the limit",
       "Their counts go to their nearest ancestor that has one. Raise 'limit' in [cgroups]." },
+    { 131, "cgroup.name", KIND_TEXT, DOMAIN_CGROUP, fetch_name, 0,
+      "The name of each container, pod or VM, where its runtime's files give one",
+      "The labels say the same, but PCP 6's pmlogger records none for an instance that is\n"
+      "newer than its archive." },
     { 140, "cgroup.all.time", KIND_COUNTER(UNITS_NANOSECONDS), DOMAIN_NONE, fetch_all, false,
       "Time on a CPU, in all cgroups", "That of the cgroup /, " FOR_RATIOS },
     { 141, "cgroup.all.dram_estimate", KIND_COUNTER(UNITS_BYTES), DOMAIN_NONE, fetch_all, true,

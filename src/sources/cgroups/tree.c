@@ -32,6 +32,7 @@ static void node_clear(struct node *node)
 {
     g_clear_pointer(&node->workload, workload_free);
     g_free(node->found);
+    g_free(node->title);
     g_free(node->path);
     g_free(node->totals);
 }
@@ -119,7 +120,7 @@ void tree_starve(struct tree *tree, GHashTable *kept)
     }
 }
 
-/* From the name and labels, so that it outlasts the agent, and pmlogger records new labels. */
+/* From the name and labels, so that it outlasts the agent, and clients read new labels. */
 static unsigned number_for(const struct tree *tree, const char *name,
                            const struct workload *workload)
 {
@@ -144,6 +145,8 @@ static void list(struct tree *tree, struct node *node)
     }
     node->number = number_for(tree, name, node->workload);
     node->numbered_in = tree->fetches;
+    g_free(node->title);
+    node->title = node->found ? workload_title(node->workload) : NULL;
     node->name = domain_add(tree->domains, tree->domain, node->number, name,
                             WORKLOAD_LABELS(node->workload), node);
     g_hash_table_add(tree->names, (char *)node->name);
