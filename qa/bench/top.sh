@@ -1,5 +1,5 @@
 #!/bin/bash
-# hwperf top on 200 cgroups and on 2,000. Live, its CPU time with pmcd and every agent process is set
+# hwperf top on 200 cgroups and on 2,000. Live, its CPU time with the agent's is set
 # beside perf stat's for the same events. On an archive of a day's samples, pmrep is the rival.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -31,11 +31,15 @@ settings() {
 }
 
 live() {
-    local ours theirs
+    local ours all theirs
     terminal_open hwperf top -t 1 --table workloads
     eventually 60 screen_has " of $((CROWD_SIZE / 100))[0-9][0-9]"
     # shellcheck disable=SC2046 # one word for each process
-    ours=$(milliseconds_a_second "$(terminal_program)" $(descendants "$PMCD_PID"))
+    milliseconds_a_second "$(terminal_program)" $(descendants "$PMCD_PID") >"$PRIVATE/all" &
+    # shellcheck disable=SC2046
+    ours=$(milliseconds_a_second "$(terminal_program)" $(descendants "$(agent_pid)"))
+    wait $!
+    all=$(<"$PRIVATE/all")
     terminal_quit
     eventually 30 value_is hwperf.source.state cgroups 2
 
@@ -44,7 +48,8 @@ live() {
     sleep $((3 + CROWD_SIZE / 200))
     theirs=$(milliseconds_a_second $!)
     pcp_stop $!
-    printf '  CPU time in each second: hwperf %s ms, perf stat -I %s ms, %.1fx\n' "$ours" "$theirs" "$(jq -n "$theirs / $ours")"
+    printf '  CPU time in each second: perf stat -I %s ms; top and the agent %s ms, %.1fx; with pmcd and its other agents %s ms, %.1fx\n' \
+        "$theirs" "$ours" "$(jq -n "$theirs / $ours")" "$all" "$(jq -n "$theirs / $all")"
 }
 
 # The samples come 20 ms apart, but are as many and as large as a day's.
@@ -55,11 +60,11 @@ replay() {
     pmlogger -t 20msec -T "$((SAMPLES * 20))msec" -l "$archive.log" "$archive" \
         <<<"log mandatory on default { $(grep -ho $'^\thwperf[a-z._]*' pcp/pmlogconf/{summary,workloads} | sort -u | xargs) }"
     timed "archive: a screen" hwperf top -a "$archive" --table workloads -n 1 -b
-    timed "  pmrep :hwperf-workloads" pmrep -a "$archive" -s 3 :hwperf-workloads
+    timed "  pmrep :hwperf-workloads" pmrep -a "$archive" -t 20msec -s 3 :hwperf-workloads
     timed "archive: the whole day as one step" hwperf top -a "$archive" --table workloads -t 1d -b
     timed "  pmlogsummary" pmlogsummary "$archive" hwperf.percgroup
     timed "archive: each sample" hwperf top -a "$archive" --table workloads --rows 15 -b
-    timed "  pmrep :hwperf-workloads" pmrep -a "$archive" :hwperf-workloads
+    timed "  pmrep :hwperf-workloads" pmrep -a "$archive" -t 20msec :hwperf-workloads
 }
 
 pcp_prepare

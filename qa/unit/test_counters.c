@@ -308,7 +308,7 @@ TEST(a_bundle_is_not_cut_where_a_request_is_full)
     for (int i = 0; i < GROUP_LIMIT + 1; i++)
         g_string_append_printf(text, "e%d = cs\n", i);
     configure_bundle(text->str, GROUP_LIMIT - 2);
-    assert_true(share_a_group("e126", "e128"));
+    assert_true(share_a_group("e248", "e250"));
 }
 
 TEST(through_any_reloads_and_contention_no_count_is_made_up_and_all_recover)

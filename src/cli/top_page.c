@@ -5,8 +5,14 @@
 /* Controls that reorder or hide text are not printable either. The caller frees it. */
 static char *printable(const struct page *page, const char *text)
 {
-    GString *safe = g_string_new(NULL);
+    size_t plain = 0;
 
+    while (g_ascii_isprint(text[plain]))
+        plain++;
+    if (!text[plain])
+        return g_memdup2(text, plain + 1);
+
+    GString *safe = g_string_new(NULL);
     while (*text) {
         const gunichar character = g_utf8_get_char_validated(text, -1);
         const bool is_valid = g_unichar_validate(character);

@@ -223,6 +223,10 @@ int top_interact(struct top_session *session)
     SCREEN *terminal = newterm(NULL, stdout, stdin);
     if (!terminal)
         return command_fail("TERM does not name a known terminal; -b prints plain text");
+    /* Until it has been suspended once, ncurses 6.4 writes at each move of the cursor. */
+    endwin();
+    doupdate();
+    typeahead(-1);
     cbreak();
     noecho();
     curs_set(0);

@@ -63,51 +63,54 @@ const struct table_type table_types[TABLE_COUNT] = {
 };
 /* clang-format on */
 
-/* From each number that any of the tracks has to its struct track_instance. */
-static GHashTable *all_instances(struct table *table, const struct operands *operands,
-                                 unsigned count)
+/* A struct track_instance for each number that any of the tracks has. */
+static GPtrArray *all_instances(struct table *table, const struct operands *operands,
+                                unsigned count)
 {
-    GHashTable *all = g_hash_table_new(NULL, NULL);
+    GPtrArray *all = g_ptr_array_new();
 
     for (unsigned i = 0; i < count; i++) {
         const struct track *track = operands[i].tracks[OPERAND_OF];
-        g_autoptr(GList) instances = track_instances(track);
+        GHashTableIter each;
+        void *number, *instance;
 
-        for (const GList *item = instances; item; item = item->next) {
-            const struct track_instance *instance = item->data;
+        for (g_hash_table_iter_init(&each, track->instances);
+             g_hash_table_iter_next(&each, &number, &instance);) {
+            unsigned first = 0;
 
-            if (instance->name)
-                g_hash_table_insert(all, GINT_TO_POINTER(instance->number), item->data);
+            while (first < i &&
+                   !g_hash_table_contains(operands[first].tracks[OPERAND_OF]->instances, number))
+                first++;
+            if (first == i && ((const struct track_instance *)instance)->name)
+                g_ptr_array_add(all, instance);
             table->domain = track->description.indom;
         }
     }
     return all;
 }
 
-/* From each cgroup's path to a GSList of the numbers of the nearest instances below it. */
-static GHashTable *find_parts(const GList *instances)
+/* Gives each cgroup's entry in `parts` the numbers of the nearest instances below it. */
+static void find_parts(const GPtrArray *instances, GSList **parts)
 {
-    GHashTable *parts = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) path = g_string_new(NULL);
 
-    for (const GList *item = instances; item; item = item->next)
-        g_hash_table_insert(parts, ((const struct track_instance *)item->data)->name, NULL);
-    for (const GList *item = instances; item; item = item->next) {
-        const struct track_instance *instance = item->data;
-        g_autofree char *path = g_strdup(instance->name);
-        char *slash = NULL;
-        void *parent = NULL, *list = NULL;
+    for (unsigned i = 0; i < instances->len; i++)
+        g_hash_table_insert(by_path, ((const struct track_instance *)instances->pdata[i])->name,
+                            &parts[i]);
+    for_each_pointer(const struct track_instance, instance, instances) {
+        GSList **parent = NULL;
 
-        while (!parent && (slash = strrchr(path, '/')) && slash > path) {
+        g_string_assign(path, instance->name);
+        for (char *slash; !parent && (slash = strrchr(path->str, '/')) && slash > path->str;) {
             *slash = '\0';
-            g_hash_table_lookup_extended(parts, path, &parent, &list);
+            parent = g_hash_table_lookup(by_path, path->str);
         }
         if (!parent && !g_str_equal(instance->name, "/"))
-            g_hash_table_lookup_extended(parts, "/", &parent, &list);
+            parent = g_hash_table_lookup(by_path, "/");
         if (parent)
-            g_hash_table_insert(parts, parent,
-                                g_slist_prepend(list, GINT_TO_POINTER(instance->number)));
+            *parent = g_slist_prepend(*parent, GINT_TO_POINTER(instance->number));
     }
-    return parts;
 }
 
 static void add_row(struct table *table, const struct operands *operands,
@@ -120,7 +123,9 @@ static void add_row(struct table *table, const struct operands *operands,
 
     for (unsigned i = 0; table->type->columns[i].key; i++) {
         row.values[i] =
-            quantity_value(&table->type->columns[i], &operands[i], instance->number, parts);
+            g_hash_table_size(operands[i].tracks[OPERAND_OF]->instances)
+                ? quantity_value(&table->type->columns[i], &operands[i], instance->number, parts)
+                : VALUE_NONE;
         columns |= (isnan(row.values[i]) ? 0U : 1U) << i;
         is_active |= isfinite(row.values[i]) && (is_cpu || row.values[i] > 0);
     }
@@ -174,16 +179,13 @@ struct table table_read(enum table_id id, struct readings *readings)
         operands[count].presence = operands[0].tracks[OPERAND_OF];
     }
 
-    g_autoptr(GHashTable) all = all_instances(&table, operands, count);
-    g_autoptr(GList) instances = g_hash_table_get_values(all);
-    g_autoptr(GHashTable) parts = id == TABLE_WORKLOADS ? find_parts(instances) : NULL;
-    for (const GList *item = instances; item; item = item->next) {
-        const struct track_instance *instance = item->data;
-        g_autoptr(GSList) own = parts ? g_hash_table_lookup(parts, instance->name) : NULL;
-
-        if (own)
-            g_hash_table_insert(parts, instance->name, NULL);
-        add_row(&table, operands, instance, own);
+    g_autoptr(GPtrArray) instances = all_instances(&table, operands, count);
+    g_autofree GSList **parts = g_new0(GSList *, instances->len);
+    if (id == TABLE_WORKLOADS)
+        find_parts(instances, parts);
+    for (unsigned i = 0; i < instances->len; i++) {
+        add_row(&table, operands, instances->pdata[i], parts[i]);
+        g_slist_free(parts[i]);
     }
     if (id == TABLE_WORKLOADS)
         table.names = readings_track(readings, WORKLOAD_NAME_METRIC);

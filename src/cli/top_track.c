@@ -199,15 +199,18 @@ const struct track_instance *track_find(const struct track *track, const char *n
     return first;
 }
 
-double track_value(const struct track *track, int number)
+static const struct track_instance *instance_of(const struct track *track, int number)
 {
     const bool is_single = track->description.indom == PM_INDOM_NULL;
-    const struct track_instance *instance =
-        !is_single && number == (int)PM_IN_NULL
-            ? track_find(track, NULL)
-            : g_hash_table_lookup(track->instances,
-                                  GINT_TO_POINTER(is_single ? (int)PM_IN_NULL : number));
 
+    return !is_single && number == (int)PM_IN_NULL
+               ? track_find(track, NULL)
+               : g_hash_table_lookup(track->instances,
+                                     GINT_TO_POINTER(is_single ? (int)PM_IN_NULL : number));
+}
+
+static double value_of(const struct track *track, const struct track_instance *instance)
+{
     if (!instance)
         return VALUE_NONE;
     if (track->kind == TRACK_LEVEL)
@@ -217,21 +220,25 @@ double track_value(const struct track *track, int number)
     return track->span > 0 ? instance->sum / track->span : VALUE_NONE;
 }
 
-static double coverage(const struct track *track, int number)
+double track_value(const struct track *track, int number)
 {
-    const struct track_instance *instance =
-        g_hash_table_lookup(track->instances, GINT_TO_POINTER(number));
+    return value_of(track, instance_of(track, number));
+}
 
+static double coverage(const struct track *track, const struct track_instance *instance)
+{
     return instance && track->span > 0 ? instance->covered / track->span : 0;
 }
 
 double track_value_beside(const struct track *track, const struct track *presence, int number)
 {
-    const double value = track_value(track, number);
+    const struct track_instance *instance = instance_of(track, number);
+    const double value = value_of(track, instance);
+    const double covered = coverage(track, instance) + COVERAGE_SLACK;
     const bool comes_and_goes = track->kind == TRACK_BIRTHS || track->kind == TRACK_RATE;
 
-    return comes_and_goes && presence && isfinite(value) &&
-                   coverage(track, number) < coverage(presence, number) - COVERAGE_SLACK
+    return comes_and_goes && presence && isfinite(value) && covered < 1 &&
+                   covered < coverage(presence, instance_of(presence, number))
                ? VALUE_GAP
                : value;
 }
@@ -245,8 +252,7 @@ const char *track_text(const struct track *track, const char *name)
 
 const char *track_last_text(const struct track *track, int number)
 {
-    const struct track_instance *instance =
-        g_hash_table_lookup(track->instances, GINT_TO_POINTER(number));
+    const struct track_instance *instance = instance_of(track, number);
 
     return instance ? instance->text : NULL;
 }

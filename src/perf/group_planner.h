@@ -11,7 +11,7 @@
 #include "perf/open.h"
 
 /* Adding to a group gets slower as it grows, and one message must carry all its descriptors. */
-#define GROUP_LIMIT 128
+#define GROUP_LIMIT 250
 
 /* What reading a leader yields, as far as it has members. */
 struct group_reading {

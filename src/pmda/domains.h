@@ -26,6 +26,8 @@ struct label {
 struct domains {
     pmdaIndom table[DOMAIN_LIMIT]; /* for libpcp_pmda */
     GArray *lists[DOMAIN_LIMIT];
+    GPtrArray *subjects[DOMAIN_LIMIT]; /* in the same order */
+    unsigned next[DOMAIN_LIMIT];       /* where a fetch, which goes through a list, will look */
     GHashTable *by_number[DOMAIN_LIMIT];
 };
 
@@ -48,7 +50,7 @@ unsigned domain_size(const struct domains *domains, unsigned id);
 bool domain_has(const struct domains *domains, unsigned id, unsigned number);
 
 /* What domain_add was given, or NULL. */
-const void *domain_subject(const struct domains *domains, unsigned id, unsigned number);
+const void *domain_subject(struct domains *domains, unsigned id, unsigned number);
 
 /* As a pmdaLabelCallBack does: returns how many labels the instance has. */
 int domain_labels(const struct domains *domains, unsigned id, unsigned number, pmLabelSet **set);

@@ -56,15 +56,14 @@ void registry_add(struct registry *registry, unsigned cluster, unsigned item,
         return;
     entry.name = g_strjoin(".", "hwperf", entry.metric->name, entry.leaf, NULL);
     entry.domain = domain;
+    entry.description =
+        (pmDesc){ .pmid = pmid,
+                  .type = kind.type,
+                  .indom = domain ? pmInDom_build(registry->pmda_domain, domain) : PM_INDOM_NULL,
+                  .sem = kind.semantics,
+                  .units = kind.units };
 
-    const pmdaMetric row = {
-        .m_user = g_memdup2(&entry, sizeof(entry)),
-        .m_desc = { .pmid = pmid,
-                    .type = kind.type,
-                    .indom = domain ? pmInDom_build(registry->pmda_domain, domain) : PM_INDOM_NULL,
-                    .sem = kind.semantics,
-                    .units = kind.units },
-    };
+    const pmdaMetric row = { g_memdup2(&entry, sizeof(entry)), entry.description };
     g_array_append_val(registry->table, row);
     registry->is_published = false;
     g_hash_table_insert(registry->by_pmid, GUINT_TO_POINTER(pmid), row.m_user);

@@ -13,8 +13,9 @@ struct entry {
     void *subject;               /* for metric->fetch */
     const char *leaf;            /* in a family, its last name; it must outlive the registry */
     const char *about;           /* in a family, what goes before the family's summary; likewise */
-    char *name;                  /* in full; these two are set by registry_add */
+    char *name;                  /* in full; this and the rest are set by registry_add */
     unsigned domain;
+    pmDesc description;
 };
 
 struct registry;

@@ -1,5 +1,7 @@
 #include "pmda/requests.h"
 
+#include "pmda/answer.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,10 +23,9 @@ static bool is_in_container(unsigned domain, unsigned instance)
     return type && type->is_in_container && subject && type->is_in_container(subject, container);
 }
 
-static int on_value(pmdaMetric *row, unsigned instance, pmAtomValue *atom)
+static int on_value(const struct entry *entry, unsigned instance, pmAtomValue *atom)
 {
-    const struct entry *entry = row->m_user;
-    const struct value_id id = { row->m_desc.pmid, entry->domain, instance };
+    const struct value_id id = { entry->description.pmid, entry->domain, instance };
     struct value value = { 0 };
 
     if (container && !is_in_container(entry->domain, instance))
@@ -35,7 +36,7 @@ static int on_value(pmdaMetric *row, unsigned instance, pmAtomValue *atom)
 
     if (status <= 0)
         return status;
-    if (row->m_desc.sem == PM_SEM_COUNTER && !history_give_count(history, id, &value))
+    if (entry->description.sem == PM_SEM_COUNTER && !history_give_count(history, id, &value))
         return PMDA_FETCH_NOVALUES;
     if (value.rate_unit && !history_give_rate(history, id, &value))
         return PMDA_FETCH_NOVALUES;
@@ -96,7 +97,7 @@ static int on_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
     history = clients_history(served->context.clients, pmda->e_context);
     history_begin_fetch(history, clock_now());
 
-    const int status = pmdaFetch(count, pmids, result, pmda);
+    const int status = answer_fetch(served->context.registry, on_value, count, pmids, result, pmda);
     for (int i = 0; container && status >= 0 && i < count; i++)
         if ((*result)->vset[i]->numval == 0 && !tells_of_container(pmids[i]))
             (*result)->vset[i]->numval = PM_ERR_NOCONTAINER;
@@ -224,7 +225,7 @@ void requests_connect(pmdaInterface *pmda, struct source_set *set)
     pmda->version.seven.attribute = on_attribute;
     pmdaSetCommFlags(pmda, PMDA_FLAG_AUTHORIZE | PMDA_FLAG_CONTAINER);
     pmdaSetEndContextCallBack(pmda, on_client_gone);
-    pmdaSetFetchCallBack(pmda, on_value);
+    answer_connect(pmda);
     pmdaSetLabelCallBack(pmda, on_label);
     pmdaInit(pmda, set->domains.table, DOMAIN_LIMIT, NULL, 0);
     pmdaConnect(pmda);

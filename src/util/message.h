@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#define MESSAGE_FD_LIMIT 128
+#define MESSAGE_FD_LIMIT 253 /* the kernel's */
 
 bool message_send(int socket, const void *message, size_t size, const int *fds, unsigned fd_count);
 
