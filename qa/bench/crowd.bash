@@ -17,5 +17,6 @@ crowd_grow() {
 
 # After pcp_down.
 crowd_remove() {
-    find "$CROWD_PATH" -depth -type d -delete
+    [[ ! -d $CROWD_PATH ]] || find "$CROWD_PATH" -depth -type d -delete
+    CROWD_SIZE=0
 }

@@ -34,7 +34,7 @@ load_two_cpus() {
 
 # Both sample the whole machine during the same run. perf is spared build IDs and inlined functions.
 beside_perf() {
-    local recorder report theirs ours nanoseconds=0
+    local recorder report plain theirs ours nanoseconds=0
     restart 'event = cpu-clock' "frequency = $frequency" 'stacks = yes'
     pcp_start_logger "$PRIVATE/archive" "$seconds seconds" hwperf.sample.profile
     cpu_time perf record -B -N -a --call-graph dwarf -e cpu-clock -F "$frequency" -o "$PRIVATE/data" sleep "$seconds" >"$PRIVATE/time" &
@@ -48,9 +48,11 @@ beside_perf() {
     report=$(cpu_time hwperf profile -a "$PRIVATE/archive")
     ours=$((nanoseconds / 1000000))
     theirs=$(cpu_time perf report -i "$PRIVATE/data" --stdio --no-inline)
+    plain=$(cpu_time perf report -i "$PRIVATE/data" --stdio)
     hwperf profile -a "$PRIVATE/archive" --by command -n 5
     echo "CPU time in ms: agent, pmcd and pmlogger $ours + hwperf profile $report; perf record $(<"$PRIVATE/time") + report $theirs;" \
         "ratio $(jq -n "($ours + $report) / ($(<"$PRIVATE/time") + $theirs) * 100 | round / 100")"
+    echo "With perf report's own defaults, which take $plain: $(jq -n "($ours + $report) / ($(<"$PRIVATE/time") + $plain) * 100 | round / 100")"
     hwperf profile -a "$PRIVATE/archive" | sed -n '1s/.* in \([0-9.]*\) s,.*/\1/p' |
         awk -v bytes="$(stat -c %s "$PRIVATE/archive.0")" '{ printf "The archive, at this interval: %.1f MB a day\n", bytes * 86400 / $1 / 1e6 }'
 }
@@ -66,7 +68,8 @@ formats() {
 longer_archive() {
     local copy
     for ((copy = 0; copy < $1; copy++)); do
-        "$BINADM/pmlogrewrite" -c /dev/stdin "$PRIVATE/archive" "$PRIVATE/copy$copy" <<<"global { time -> +$((copy * 2 * seconds)) }"
+        echo "global { time -> +$(date -ud "@$((copy * 2 * seconds))" +%T) }" >"$PRIVATE/later"
+        "$BINADM/pmlogrewrite" -c "$PRIVATE/later" "$PRIVATE/archive" "$PRIVATE/copy$copy"
         echo "$PRIVATE/copy$copy"
     done | paste -s -d ,
 }

@@ -40,7 +40,7 @@ HWPERF_REPORT=small timed "run: 10 regions" "$tool" fill 10 1000
 HWPERF_REPORT=large timed "run: 10,000 regions" "$tool" fill 10000 10000
 HWPERF_REPORT=calls.gz HWPERF_KEEP_CALLS=1 HWPERF_SAMPLE=cpu-clock@50000 \
     timed "run: 200,000 kept calls, sampled, gzip" "$tool" fill 1000 200000
-for form in '' --csv --json; do
+for form in --inclusive --csv --json; do
     timed "report $form: 10 regions" hwperf report "$form" small
     timed "report $form: 10,000 regions" hwperf report "$form" large
     timed "report $form: 1,000 sampled regions" hwperf report "$form" calls.gz

@@ -18,6 +18,12 @@ spellings() {
     }'
 }
 
+# add_floor METRICS [INSTANCES]
+add_floor() {
+    pcp_add_agent floor 398 <(echo "floor {" && seq 0 $(($1 - 1)) | sed 's/.*/e& FLOOR:0:&/' && echo "}") \
+        "$PROJECT/build/bench/floor" "$@"
+}
+
 # rivals_up SECTION, with perfevent's events on standard input and $CONF written.
 rivals_up() {
     local count
@@ -26,8 +32,7 @@ rivals_up() {
     count=$(($(wc -l <"$PRIVATE/pmdas/perfevent/perfevent.conf") - 1))
     pcp_add_agent perfevent 127 "$PMDAS/perfevent/pmns" /usr/bin/env PCP_PMDAS_DIR="$PRIVATE/pmdas" \
         "$PMDAS/perfevent/pmdaperfevent" -d 127 -l "$PRIVATE/log/perfevent.log"
-    pcp_add_agent floor 398 <(echo "floor {" && seq 0 $((count - 1)) | sed 's/.*/e& FLOOR:0:&/' && echo "}") \
-        "$PROJECT/build/bench/floor" "$count"
+    add_floor "$count"
     pcp_up
     OURS=$(agent_pid)
     THEIRS=$(pgrep -P "$PMCD_PID" pmdaperfevent)

@@ -9,8 +9,9 @@
 #include <string.h>
 #include <time.h>
 
-/* The rest is room for what arrives while the reader wakes up. */
-#define WATERMARK(buffer) ((buffer) / 4)
+/* The rest is room for what arrives while the reader wakes up. At the usual rates the
+ * profiler's own tick comes first. */
+#define WATERMARK(buffer) ((buffer) / 2)
 
 bool sampling_unwinds(const struct sampling_plan *sampling)
 {
