@@ -1,5 +1,5 @@
 # `make` builds into build/ and installs nothing. Each part of the project has its own file in mk/.
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 

@@ -1,5 +1,5 @@
 Name:           hwperf
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Hardware performance counters for Performance Co-Pilot
 License:        MIT
