@@ -25,6 +25,7 @@ $(BUILD)/tools/%: $(call objects,qa/tools/%.c) $(CORE)
 # The command's files are not in $(CORE).
 calibration = $(call objects,$(patsubst %,src/cli/calibrate_%.c,$(1)))
 $(BUILD)/unit/test_calibrate: $(call calibration,chase evidence trials)
+$(BUILD)/unit/test_track: $(call objects,src/cli/top_track.c)
 $(BUILD)/tools/loads: $(call calibration,buffer chase load loops)
 
 .PHONY: check check-unit check-agent check-lab check-programs demo

@@ -203,6 +203,18 @@ load ../library/library
     [[ $output == "libhwperf: cannot write $PWD/full/report: No space left on device; it is tried again at exit" ]]
 }
 
+@test "a copied report that has run out of room still says so after a kill" {
+    mkdir small
+    script="mount -t tmpfs -o size=128k none small && exec $SUBJECT many-then-waits"
+    HWPERF_MAP=0 HWPERF_REPORT=small/report SUBJECT=unshare start_subject --mount sh -c "$script"
+    exec 7<"/proc/$SUBJECT_PID/cwd/small/report" 8<"/proc/$SUBJECT_PID/ns/mnt"
+    eventually 30 says '*could not go on writing*' .warnings /dev/fd/7
+    kill -KILL "$SUBJECT_PID"
+    eventually 30 flock -n 7
+    says '*could not go on writing*' .warnings /dev/fd/7
+    exec 7<&- 8<&-
+}
+
 @test "a report is written through a link, and keeps its file's mode" {
     install -m 600 /dev/null private
     HWPERF_REPORT=private "$SUBJECT" named one

@@ -18,7 +18,7 @@ static void stays_open(void)
     OK(hwperf_region_end("job"));
 }
 
-static void many_then_exit_at_once(void)
+static void many_regions(void)
 {
     char name[32];
 
@@ -26,7 +26,18 @@ static void many_then_exit_at_once(void)
         snprintf(name, sizeof(name), "region%d", i);
         region_with_faults(name, 1);
     }
+}
+
+static void many_then_exit_at_once(void)
+{
+    many_regions();
     _exit(EXIT_SUCCESS);
+}
+
+static void many_then_waits(void)
+{
+    many_regions();
+    wait_for_test();
 }
 
 static void execs(void)
@@ -103,6 +114,7 @@ static void many_callers(void)
 
 const struct scenario ending_scenarios[] = {
     { "stays-open", stays_open },
+    { "many-then-waits", many_then_waits },
     { "many-then-_exit", many_then_exit_at_once },
     { "execs", execs },
     { "exits-in-vfork", exits_in_vfork },

@@ -278,6 +278,21 @@ static void memory_offered_again_and_again_is_put_off(void **state)
     assert_true(account_charge(account, 1 << 16, now + 5 * SECOND));
 }
 
+static void names_that_are_claimed_and_taken_back_are_refunded(void **state)
+{
+    const struct client client = connect_as(0, "cycles");
+    struct account *account = account_open(totals, 0, "root", now);
+
+    (void)state;
+    client.memory->name_count = 10;
+    reader_update(client.reader, now);
+    client.memory->name_count = 0;
+    leave(client);
+    assert_true(account_charge(account, 1 << 16, now));
+    account_refund(account, 1 << 16);
+    account_close(account);
+}
+
 static void restarted_agent_gives_no_region_an_old_number(void **state)
 {
     run_once(0, "before");
@@ -437,6 +452,7 @@ int main(void)
         TOTALS_TEST(running_regions_are_never_evicted),
         TOTALS_TEST(process_past_the_memory_limit_has_no_values),
         TOTALS_TEST(memory_offered_again_and_again_is_put_off),
+        TOTALS_TEST(names_that_are_claimed_and_taken_back_are_refunded),
         TOTALS_TEST(restarted_agent_gives_no_region_an_old_number),
         TOTALS_TEST(pages_that_the_client_never_wrote_are_not_filled_in),
         TOTALS_TEST(open_call_flows_by_the_clock_of_its_process),

@@ -311,21 +311,6 @@ struct roster *roster_new(const struct roster_tools *tools)
     return roster;
 }
 
-void roster_free(struct roster *roster)
-{
-    loop_unwatch(roster->tools.loop, &roster->news);
-    loop_set_timer(roster->tools.loop, &roster->tidy, NEVER);
-    loop_set_timer(roster->tools.loop, &roster->walk, NEVER);
-    g_queue_clear_full(&roster->leavers, leaver_free);
-    g_hash_table_unref(roster->members);
-    g_hash_table_unref(roster->instances);
-    g_hash_table_unref(roster->quotas);
-    g_array_unref(roster->served);
-    g_ptr_array_unref(roster->holders);
-    g_free(roster->counts);
-    g_free(roster);
-}
-
 void roster_report(struct roster *roster, bool idle_too)
 {
     table_flush(roster->tools.table, idle_too);

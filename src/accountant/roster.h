@@ -22,7 +22,6 @@ struct roster_tools {
 
 /* Enrols the cgroups that exist. The tools must outlive it. */
 struct roster *roster_new(const struct roster_tools *tools);
-void roster_free(struct roster *roster);
 
 /* Tells of all that has been counted until now. */
 void roster_report(struct roster *roster, bool idle_too);

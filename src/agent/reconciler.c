@@ -211,8 +211,9 @@ void reconciler_follow_up(struct reconciler *reconciler)
     if (round->regroupings != reconciler->regroupings)
         source_set_call(reconciler->set, regrouped);
     reconciler->regroupings = round->regroupings;
+    /* Behind the timers that are due already, which a long pass would otherwise starve. */
     if (round->found_work)
-        loop_set_timer(context->loop, &reconciler->tend, 0);
+        loop_set_timer(context->loop, &reconciler->tend, MIN(reconciler->tend.at, clock_now()));
     ask_for_what_is_due(reconciler);
     reconciler->set->asked_at = opener->asked ? opener->asked_at : NEVER;
 }

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/report_data.h"
+#include "cli/report_runs.h"
 #include "cli/request.h"
 #include "cli/titles.h"
 #include "profiles/labels.h"
@@ -48,8 +49,7 @@ static void rest(double seconds)
     nanosleep(&length, NULL);
 }
 
-/* Adds the next value to the window, and gives its time. The end of an archive is infinitely late.
- */
+/* Adds the next value to the window, and gives its time, which at an archive's end is infinite. */
 static bool fetch(pmID metric, struct profile_window *window, struct profile *profile, double *time,
                   GError **error)
 {
@@ -131,10 +131,10 @@ static bool read_live(struct profile_input *input, const struct client *client, 
                       GError **error)
 {
     autoclose int loan = -1;
-    double start = 0, time = 0;
+    double time = 0;
 
     if (!await_sampling(client, &loan, error) ||
-        !fetch(metric, &input->window, input->profile, &start, error))
+        !fetch(metric, &input->window, input->profile, &time, error))
         return false;
 
     const double began = time_of_day(),
@@ -153,7 +153,8 @@ static bool read_live(struct profile_input *input, const struct client *client, 
 
     /* A profiler that is reading a large file's symbols tells of the last samples later. */
     const double last = time - POLL_SECONDS * 2, deadline = time_of_day() + PATIENCE;
-    while (input->window.latest < last && time_of_day() < deadline) {
+    const bool samples_another = input->window.other_event && input->window.seconds <= 0;
+    while (!samples_another && input->window.latest < last && time_of_day() < deadline) {
         rest(POLL_SECONDS);
         if (!fetch(metric, &input->window, input->profile, &time, error))
             return false;
@@ -215,7 +216,8 @@ static void take_names(GHashTable *names, GHashTable *seen, pmInDom domain, cons
 }
 
 /* There are some only while the preset cgroups is on. */
-static void read_names(struct profile_input *input, const struct client *client)
+static void read_names(GHashTable *names, const struct client *client,
+                       const struct profile_window *window)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     const char *name = WORKLOAD_NAME_METRIC;
@@ -223,15 +225,14 @@ static void read_names(struct profile_input *input, const struct client *client)
     pmID metric = PM_ID_NULL;
     pmDesc description;
 
-    input->names = g_hash_table_new_full(g_str_hash, g_str_equal, free, free);
     if (pmLookupName(1, &name, &metric) < 0 || pmLookupDesc(metric, &description) < 0)
         return;
     if (client->is_archive)
-        client_seek(input->window.from);
+        client_seek(window->from);
     for (bool is_last = false; !is_last && pmFetchHighRes(1, &metric, &result) >= 0;) {
         if (result->numpmid)
-            take_names(input->names, seen, description.indom, result->vset[0]);
-        is_last = !client->is_archive || pmtimespecToReal(&result->timestamp) > input->window.until;
+            take_names(names, seen, description.indom, result->vset[0]);
+        is_last = !client->is_archive || pmtimespecToReal(&result->timestamp) > window->until;
         pmFreeHighResResult(result);
     }
 }
@@ -274,8 +275,12 @@ bool profile_input_from_pcp(struct profile_input *input, const struct client_opt
     input->profile = profile_new();
 
     const bool is_read = read_client(input, &client, baseline, error);
+    input->names = g_hash_table_new_full(g_str_hash, g_str_equal, free, free);
+    /* A container that has been made again has the same name, and another path. */
+    if (is_read && input->baseline.seconds > 0)
+        read_names(input->names, &client, &input->baseline);
     if (is_read)
-        read_names(input, &client);
+        read_names(input->names, &client, &input->window);
     client_close(&client);
     return is_read;
 }
@@ -301,6 +306,22 @@ static void add_report_sample(struct profile_input *input, const struct report_s
     input->window.samples += sample->samples;
 }
 
+static void print_warnings(struct report *report)
+{
+    report_warn_of_runs(report);
+    for_each_pointer(const struct report_event, event, report->sampled) {
+        g_autofree char *text = g_strdup_printf("%s: %s", event->spec, event->problem ?: "");
+
+        if (event->problem)
+            report_warn(report, text);
+    }
+    for_each_pointer(const char, warning, report->warnings) {
+        g_autofree char *text = label_readable(warning);
+
+        command_fail("%s", text);
+    }
+}
+
 static bool take_report(struct profile_input *input, struct report *report, char **paths,
                         GError **error)
 {
@@ -310,6 +331,7 @@ static bool take_report(struct profile_input *input, struct report *report, char
     for (; *paths; paths++)
         if (!report_read(report, *paths, error))
             return false;
+    print_warnings(report);
     if (!report->sampled->len)
         return fail(error, ERROR_FAILED, "the report has no samples; run with HWPERF_SAMPLE set");
     for_each_item(const struct report_process, process, report->processes) {
@@ -331,11 +353,6 @@ static bool take_report(struct profile_input *input, struct report *report, char
     for_each_item(const struct report_sample, sample, report->samples)
         if (g_str_equal(sample->event->spec, window->event))
             add_report_sample(input, sample);
-    for_each_pointer(const char, warning, report->warnings) {
-        g_autofree char *text = label_readable(warning);
-
-        command_fail("%s", text);
-    }
     return true;
 }
 

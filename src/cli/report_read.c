@@ -1,16 +1,21 @@
 /* Gets reports' lines to the parser, from directories, files and journals. */
 #include "cli/report_parser.h"
 #include "formats/journal.h"
+#include "util/clock.h"
+#include "util/descriptors.h"
 #include "util/each.h"
 #include "util/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #define LINE_LIMIT 65536
 #define READ_STEP (1U << 20)
+#define LAST_COPY_WAIT (500 * MILLISECOND)
 #define JOURNAL_LIMIT ((uint64_t)3 << 30)
 
 struct translation {
@@ -106,10 +111,28 @@ static void warn_of_file(struct report *report, const char *text)
     g_ptr_array_add(report->empty_files, g_string_chunk_insert_const(report->texts, text));
 }
 
+/* A keeper makes the last copy just after its process has ended, and holds the lock until then. */
+static void await_last_copy(const char *path)
+{
+    static uint64_t deadline; /* one for all files, since their processes may be running */
+    struct journal_header header;
+    autoclose int fd =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+
+    if (fd < 0 || pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+        memcmp(header.first_line, JOURNAL_FIRST_LINE, sizeof(header.first_line)) != 0 ||
+        !(header.gaps & GAP_COPIED))
+        return;
+    deadline = deadline ?: clock_now() + LAST_COPY_WAIT;
+    while (clock_now() < deadline && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        g_usleep(MILLISECOND / MICROSECOND);
+}
+
 static bool read_file(struct report *report, const char *path, GError **error)
 {
-    gzFile file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
+    await_last_copy(path);
 
+    gzFile file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
     if (!file)
         return fail(error, ERROR_FAILED, "%s: %s", path, g_strerror(errno));
 

@@ -91,6 +91,8 @@ static int compare_rows(const void *left, const void *right)
 static const char *read_memory(GArray *rows, struct readings *readings)
 {
     static const char *const levels[] = { "", "perpackage.", "all." };
+    /* An archive usually has only this one. */
+    const struct track *machines_reason = traffic(readings, "all.", "max_reason");
     const char *no_peak = NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {
@@ -114,7 +116,8 @@ static const char *read_memory(GArray *rows, struct readings *readings)
             if (isnan(row.total))
                 continue;
             g_array_append_val(rows, row);
-            no_peak = no_peak ?: isnan(row.peak) ? track_text(reason, instance->name) : NULL;
+            if (!no_peak && isnan(row.peak))
+                no_peak = track_text(reason, instance->name) ?: track_text(machines_reason, NULL);
         }
     }
     g_array_sort(rows, compare_rows);

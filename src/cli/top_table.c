@@ -95,7 +95,8 @@ static void find_parts(const GPtrArray *instances, GSList **parts)
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) path = g_string_new(NULL);
 
-    for (unsigned i = 0; i < instances->len; i++)
+    /* The first wins, since a later track may have the path only under a former number. */
+    for (unsigned i = instances->len; i--;)
         g_hash_table_insert(by_path, ((const struct track_instance *)instances->pdata[i])->name,
                             &parts[i]);
     for_each_pointer(const struct track_instance, instance, instances) {
@@ -113,7 +114,7 @@ static void find_parts(const GPtrArray *instances, GSList **parts)
     }
 }
 
-static void add_row(struct table *table, const struct operands *operands,
+static void add_row(struct table *table, const struct operands *operands, unsigned count,
                     const struct track_instance *instance, const GSList *parts)
 {
     struct table_row row = { instance->number, instance->name, parts != NULL };
@@ -121,7 +122,7 @@ static void add_row(struct table *table, const struct operands *operands,
     bool is_active = false;
     unsigned columns = 0;
 
-    for (unsigned i = 0; table->type->columns[i].key; i++) {
+    for (unsigned i = 0; i < count; i++) {
         row.values[i] =
             g_hash_table_size(operands[i].tracks[OPERAND_OF]->instances)
                 ? quantity_value(&table->type->columns[i], &operands[i], instance->number, parts)
@@ -184,7 +185,7 @@ struct table table_read(enum table_id id, struct readings *readings)
     if (id == TABLE_WORKLOADS)
         find_parts(instances, parts);
     for (unsigned i = 0; i < instances->len; i++) {
-        add_row(&table, operands, instances->pdata[i], parts[i]);
+        add_row(&table, operands, count, instances->pdata[i], parts[i]);
         g_slist_free(parts[i]);
     }
     if (id == TABLE_WORKLOADS)

@@ -148,11 +148,48 @@ static void take(const struct track *track, struct track_instance *instance, int
     instance->covered += elapsed;
 }
 
+static GHashTable *index_by_name(const struct track *track)
+{
+    GHashTable *by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter each;
+    void *item;
+
+    for (g_hash_table_iter_init(&each, track->instances);
+         g_hash_table_iter_next(&each, NULL, &item);)
+        g_hash_table_insert(by_name, ((struct track_instance *)item)->name, item);
+    return by_name;
+}
+
+/*
+ * A name that comes under a new number stays one instance: a workload gets one when its runtime
+ * names it, and when it returns. Takes `name`.
+ */
+static struct track_instance *admit(struct track *track, GHashTable *by_name, int number,
+                                    char *name)
+{
+    struct track_instance *instance = name ? g_hash_table_lookup(by_name, name) : NULL;
+
+    if (instance) {
+        g_free(name);
+        g_hash_table_steal(track->instances, GINT_TO_POINTER(instance->number));
+        /* One that has been away begins at zero again. */
+        if (instance->record != track->record - 1)
+            instance->count = instance->record = 0;
+    } else {
+        instance = g_new0(struct track_instance, 1);
+        instance->name = name;
+    }
+    instance->number = number;
+    g_hash_table_insert(track->instances, GINT_TO_POINTER(number), instance);
+    return instance;
+}
+
 void track_add(struct track *track, const pmValueSet *values, double time, unsigned step,
                struct instances *instances)
 {
     const double elapsed = track->time > 0 ? time - track->time : 0;
     const pmInDom domain = track->description.indom;
+    g_autoptr(GHashTable) by_name = NULL;
 
     if (track->step != step)
         begin_step(track, step);
@@ -164,11 +201,10 @@ void track_add(struct track *track, const pmValueSet *values, double time, unsig
             g_hash_table_lookup(track->instances, GINT_TO_POINTER(number));
 
         if (!instance) {
-            instance = g_new0(struct track_instance, 1);
-            instance->number = number;
-            instance->name =
-                domain == PM_INDOM_NULL ? NULL : instances_name(instances, domain, number);
-            g_hash_table_insert(track->instances, GINT_TO_POINTER(number), instance);
+            char *name = domain == PM_INDOM_NULL ? NULL : instances_name(instances, domain, number);
+
+            by_name = by_name ?: index_by_name(track);
+            instance = admit(track, by_name, number, name);
         }
         take(track, instance, values->valfmt, value, elapsed);
     }

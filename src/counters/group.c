@@ -8,7 +8,7 @@
 /* By how much a group's clock may lag ours between two reads before its death is suspected. */
 #define LONGEST_LAG (50 * MILLISECOND)
 
-/* An awake CPU answers in a few microseconds, and one in a deep idle state in 100 to 800. */
+/* An awake CPU answers in a few microseconds, and one in a deep idle state in hundreds. */
 #define SLOW_READ (50 * MICROSECOND)
 #define MANY_SLOW_READS 32
 

@@ -21,7 +21,7 @@ struct lane {
 struct lane *lane_new(enum lane_kind kind, struct round *round);
 void lane_free(struct lane *lane);
 
-/* Reads or reopens it if that is due. Returns whether it must be reopened. */
+/* Reads it if that is due. Returns whether it must be reopened. */
 bool lane_tend(struct lane *lane, uint64_t now);
 
 /* Finds out at once whether its CPU has been offline since it was opened. */

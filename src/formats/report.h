@@ -1,4 +1,4 @@
-/* What the writer and the reader of libhwperf's reports agree on. docs/regions.md has the rest. */
+/* What the writer and the reader of libhwperf's reports agree on. docs/reports.md has the rest. */
 #pragma once
 
 /* Later releases may add kinds of line, and fields at the end of a line, under this version. */

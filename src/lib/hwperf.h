@@ -104,7 +104,7 @@ class scope
 {
   public:
     explicit scope(hwperf_region *region) noexcept
-        : region_(region && hwperf_region_enter(region) == HWPERF_OK ? region : nullptr)
+        : region_(region && needs_leave(hwperf_region_enter(region)) ? region : nullptr)
     {
     }
     explicit scope(const char *name) noexcept : scope(hwperf_region_handle(name))
@@ -119,6 +119,11 @@ class scope
     scope &operator=(const scope &) = delete;
 
   private:
+    /* A begin that was nested too deeply still has its end. */
+    static bool needs_leave(int status) noexcept
+    {
+        return status == HWPERF_OK || status == HWPERF_LIMIT;
+    }
     hwperf_region *region_;
 };
 

@@ -208,7 +208,14 @@ bool journal_save(struct journal *journal)
 
     g_autoptr(GPtrArray) records = journal_records(journal);
     journal->header->size = journal->size;
-    return journal_copy_update(journal->copy, journal->fd, journal->header, records);
+    if (journal_copy_update(journal->copy, journal->fd, journal->header, records))
+        return true;
+
+    /* Its copy would fail too, but only after wiping out the header's word of that. */
+    const int cause = errno;
+    do_without_keeper(journal);
+    errno = cause;
+    return false;
 }
 
 bool journal_leave_file(struct journal *journal)

@@ -7,7 +7,8 @@
 
 /*
  * Arranges for all of `memory` to be written at the offset of `file`. Returns a descriptor whose
- * closing sets that off, or -1 if there can be no keeper.
+ * closing sets that off, or -1 if this process may have no keeper. Without sh and cat, it sets off
+ * nothing.
  */
 int keeper_start(int memory, int file);
 

@@ -99,7 +99,7 @@ static bool parse_heading(GPtrArray *sections, unsigned number, char *text, GErr
     enum perfevent_kind kind = SECTION_TABLES;
     if (!*words)
         return fail(error, ERROR_INVALID, "the heading is empty");
-    if (words_overlap(*words, "agent events bandwidth sampling"))
+    if (words_overlap(*words, "agent events bandwidth sampling cgroups"))
         return fail(error, ERROR_INVALID, "[%s] shows that this is already an hwperf.conf", *words);
     if (g_str_equal(*words, "dynamic"))
         kind = SECTION_DYNAMIC;

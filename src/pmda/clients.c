@@ -24,8 +24,9 @@ struct clients {
     uid_t pcp_user;
     struct history_room room;
     bool is_serving;
-    struct history
-        *bequeathed; /* to the next pmlogger, whose archive may continue the last one's */
+    /* To the same user's next pmlogger, whose archive may continue the last one's. */
+    struct history *bequeathed;
+    uint64_t bequeathed_by;
 };
 
 static void client_free(void *data)
@@ -91,13 +92,21 @@ void clients_note(struct clients *clients, int client, int attribute, const char
         known->pid = number;
 }
 
+static bool is_system_logger(const struct clients *clients, const struct client *known)
+{
+    return known->is_logger && (known->uid == 0 || known->uid == clients->pcp_user);
+}
+
 void clients_forget(struct clients *clients, int client)
 {
     struct client *known = g_hash_table_lookup(clients->by_number, GINT_TO_POINTER(client));
 
-    if (known && known->is_logger && history_has_offset(known->history)) {
+    if (known && known->is_logger && history_has_offset(known->history) &&
+        (!clients->bequeathed || known->uid == clients->bequeathed_by ||
+         is_system_logger(clients, known))) {
         history_free(clients->bequeathed);
         clients->bequeathed = g_steal_pointer(&known->history);
+        clients->bequeathed_by = known->uid;
     }
     g_hash_table_remove(clients->by_number, GINT_TO_POINTER(client));
 }
@@ -105,11 +114,6 @@ void clients_forget(struct clients *clients, int client)
 void clients_begin_serving(struct clients *clients)
 {
     clients->is_serving = true;
-}
-
-static bool is_system_logger(const struct clients *clients, const struct client *known)
-{
-    return known->is_logger && (known->uid == 0 || known->uid == clients->pcp_user);
 }
 
 struct history *clients_history(struct clients *clients, int client)
@@ -122,7 +126,7 @@ struct history *clients_history(struct clients *clients, int client)
     g_autofree char *name =
         known->pid == UNTOLD ? NULL : file_text("/proc/%u/comm", (unsigned)known->pid);
     known->is_logger = g_strcmp0(name, "pmlogger") == 0;
-    known->history = known->is_logger && clients->bequeathed
+    known->history = known->is_logger && clients->bequeathed && known->uid == clients->bequeathed_by
                          ? g_steal_pointer(&clients->bequeathed)
                          : history_new(&clients->room, known->is_inherited);
     history_allow_reserve(known->history, is_system_logger(clients, known) ||

@@ -130,10 +130,13 @@ static struct metric_history *turn_to(struct history *history, struct value_id i
         forget_departed(history->room, record, id.domain);
         record->is_new = false;
         record->next = 0;
-        record->interval = history->now - record->fetched_at;
-        record->fetched_at = history->now;
-        record->previous_age = record->age;
-        record->age = 0;
+        /* A fetch may name a metric twice. */
+        if (record->fetched_at != history->now) {
+            record->interval = history->now - record->fetched_at;
+            record->fetched_at = history->now;
+            record->previous_age = record->age;
+            record->age = 0;
+        }
     } else if (has_room(history)) {
         record = g_new(struct metric_history, 1);
         *record = (struct metric_history){

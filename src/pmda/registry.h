@@ -6,7 +6,6 @@
 /* A family's clusters follow those of the one before, and hold an item for every identifier. */
 #define FIRST_FAMILY_CLUSTER 1024
 #define FAMILY_CLUSTERS 256
-#define FAMILY_LIMIT 12
 
 struct entry {
     const struct metric *metric; /* its row, or its family's */

@@ -105,7 +105,8 @@ static const struct metric metrics[] = {
       "counter then starts again from zero. This one never does." },
     { 3, "source.multiplexed", KIND_STATE, DOMAIN_SOURCE, fetch_multiplexed, 0,
       "Whether each source's counters take turns",
-      "1 if any of them shares the hardware with others, so that its values are estimates." },
+      "1 if any of them shares the hardware with others, so that its values are estimates.\n"
+      "A cgroup's counts are estimates if those of the event's own source are." },
     { 0 },
 };
 

@@ -4,8 +4,6 @@
 #include "perf/ring.h"
 #include "profiler/broker.h"
 
-struct batch;
-
 struct sample {
     struct ring_sample fields; /* with the CPU and the period filled in */
     struct ring_context context;

@@ -14,9 +14,8 @@
 #define TICK (250 * MILLISECOND)
 /* Sums that nobody awaits are held, to tell a stack less often. Eviction needs under 1 s. */
 #define HOLD (600 * MILLISECOND)
-#define SYNTHESIS_REST_FACTOR                                                                      \
-    10 /* under a storm of forks, synthesizing gets a tenth of our time                            \
-        */
+/* Under a storm of forks, synthesizing gets a tenth of our time. */
+#define SYNTHESIS_REST_FACTOR 10
 #define SHORTEST_SUSPEND (G_USEC_PER_SEC / 10)
 
 struct profiler {

@@ -11,8 +11,9 @@
  *   shapes   twice the levels to climb from the node before to its parent, plus 1 if it has samples
  *   uses     0 for the next of the names, or else the number of an earlier one, from 1
  *   names    that next name and a NUL
- *   ticks    with samples: how many ticks; for each, the seconds since the last or the base, and
- * samples weights  with samples: their weight less their number times the mean, zigzag-encoded
+ *   ticks    with samples: how many ticks; for each, the seconds since the last or the base,
+ *            and its samples
+ *   weights  with samples: their weight less their number times the mean, zigzag-encoded
  */
 #pragma once
 

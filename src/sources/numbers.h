@@ -35,7 +35,7 @@ enum domain_number {
     DOMAIN_RESCTRL = 15,
 };
 
-/* Of the subtrees that have a metric for each event. There is room for FAMILY_LIMIT. */
+/* Of the subtrees that have a metric for each event. A PMID has room for 12. */
 enum family_number {
     FAMILY_PERCPU = 0,
     FAMILY_PERUNIT = 1,

@@ -135,6 +135,11 @@ static unsigned number_for(const struct tree *tree, const char *name,
     return number;
 }
 
+static bool may_name(const struct node *node, enum shown_names shown)
+{
+    return shown >= (workload_is_a_users(node->workload) ? ALL_NAMES : SYSTEM_NAMES);
+}
+
 static void list(struct tree *tree, struct node *node)
 {
     g_autofree char *name = g_strdup(node->workload->name);
@@ -146,7 +151,10 @@ static void list(struct tree *tree, struct node *node)
     node->number = number_for(tree, name, node->workload);
     node->numbered_in = tree->fetches;
     g_free(node->title);
-    node->title = node->found ? workload_title(node->workload) : NULL;
+    node->title =
+        node->workload->kind == WORKLOAD_VM || (node->found && may_name(node, tree->shown_names))
+            ? workload_title(node->workload)
+            : NULL;
     node->name = domain_add(tree->domains, tree->domain, node->number, name,
                             WORKLOAD_LABELS(node->workload), node);
     g_hash_table_add(tree->names, (char *)node->name);
@@ -234,11 +242,6 @@ static void relist(struct tree *tree, struct node *node)
     list(tree, node);
 }
 
-static bool may_name(const struct node *node, enum shown_names shown)
-{
-    return shown >= (workload_is_a_users(node->workload) ? ALL_NAMES : SYSTEM_NAMES);
-}
-
 void tree_name(struct tree *tree, const char *path, const struct workload_names *names)
 {
     struct node *node = g_hash_table_lookup(tree->by_path, path);
@@ -255,14 +258,16 @@ void tree_name(struct tree *tree, const char *path, const struct workload_names 
 
 void tree_show_names(struct tree *tree, enum shown_names shown)
 {
+    const enum shown_names before = tree->shown_names;
     GHashTableIter iterator;
     void *item;
 
+    tree->shown_names = shown;
     g_hash_table_iter_init(&iterator, tree->by_path);
     while (g_hash_table_iter_next(&iterator, NULL, &item)) {
         struct node *node = item;
 
-        if (!node->found || may_name(node, shown) == may_name(node, tree->shown_names))
+        if (!node->found || may_name(node, shown) == may_name(node, before))
             continue;
         workload_free(node->workload);
         node->workload = workload_new(node->path);
@@ -270,7 +275,6 @@ void tree_show_names(struct tree *tree, enum shown_names shown)
             workload_take_names(node->workload, node->found);
         relist(tree, node);
     }
-    tree->shown_names = shown;
 }
 
 struct node *tree_root(struct tree *tree)

@@ -32,7 +32,7 @@ struct node {
     bool is_newborn;        /* and that was when the cgroup did */
     uint64_t removed_at;    /* 0 while it exists */
     struct total *totals;
-    char *title; /* workload_title, if files have added to what the path says; or NULL */
+    char *title; /* workload_title, if it has a name and not only an ID; or NULL */
 
     /* The rest is the tree's own. */
     struct workload_names *found; /* in files, whether or not they may be shown; or NULL */

@@ -215,7 +215,7 @@ static bool grow(struct reader *reader, uint64_t now)
 
     if (bytes > reader->charged && !account_charge(reader->account, bytes - reader->charged, now))
         return false;
-    reader->charged = bytes;
+    reader->charged = MAX(reader->charged, bytes); /* a client can take names back */
     g_array_set_size(reader->seen, (unsigned)rows);
     while (reader->holdings->len < names && *reader->memory->names[reader->holdings->len]) {
         g_ptr_array_add(reader->holdings, g_malloc0(holding_size));

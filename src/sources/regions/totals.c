@@ -238,7 +238,7 @@ struct region_total *region_hold(struct account *account, const char *name, uint
     struct region_total *region = pool_find(regions, &key);
 
     if (region && !region->holders++) {
-        g_queue_unlink(&account->idle, &region->user_link);
+        g_queue_unlink(&region->account->idle, &region->user_link);
         pool_set_idle(regions, &region->entry, false);
     }
     if (region || !admit(account, now))
