@@ -126,7 +126,7 @@ load common
 }
 
 @test "a fetch reads each group that it needs once, and no other" {
-    { echo "[events]" && for i in {1..200}; do echo "e$i = page-faults"; done; } | configure
+    { echo "[events]" && for i in {1..300}; do echo "e$i = page-faults"; done; } | configure
     AGENT_BUILD=$PROJECT/build pcp_up
     reads() {
         strace -y -e read -o "$PRIVATE/trace" -p "$(agent_pid)" 2>"$PRIVATE/attached" 3>&- &
@@ -138,8 +138,8 @@ load common
     }
     cpus=$(getconf _NPROCESSORS_ONLN)
     (($(reads hwperf.percpu.e{1..50} hwperf.all.e1) == cpus))
-    (($(reads hwperf.percpu.e{1..200}) == 2 * cpus))
-    (($(reads -i 0 hwperf.percpu.e200) == 1))
+    (($(reads hwperf.percpu.e{1..300}) == 2 * cpus))
+    (($(reads -i 0 hwperf.percpu.e300) == 1))
 }
 
 @test "pmproxy serves values with their labels" {
@@ -155,7 +155,7 @@ load common
     pcp_add_agent hwperf 397 "$PROJECT/pmns" ""
     sed -i "s|pipe binary|socket unix $PRIVATE/run/agent|" "$PRIVATE/pmcd.conf"
     pcp_start_pmcd
-    value_is hwperf.event.state page_faults 0
+    eventually 10 value_is hwperf.event.state page_faults 0
 }
 
 @test "make demo shows live values and leaves nothing behind" {

@@ -181,6 +181,31 @@ TEST(starvation_is_a_gap_and_the_group_is_whole_again_after_it)
     assert_rate("a", 1, 1);
 }
 
+TEST(an_outage_has_its_length_wherever_a_slow_clients_fetch_falls_in_it)
+{
+    const uint64_t outage = 3200 * MILLISECOND;
+
+    configure(FOUR);
+    for (uint64_t fetch_at = 0; fetch_at < outage; fetch_at += 40 * MILLISECOND) {
+        for (int i = 0; i < 8; i++) {
+            run(5 * SECOND);
+            state_of("a");
+        }
+
+        const uint64_t before = counters_series(counters, "a")->gaps.missed;
+        run(5 * SECOND - fetch_at);
+        kernel.pinned[1] = KERNEL_COUNTERS;
+        run(fetch_at);
+        state_of("a");
+        run(outage - fetch_at);
+        kernel.pinned[1] = 0;
+        run(5 * SECOND - (outage - fetch_at));
+        state_of("a");
+        assert_in_range(counters_series(counters, "a")->gaps.missed - before, outage / 100 * 85,
+                        outage / 100 * 120);
+    }
+}
+
 TEST(counters_that_have_the_pmu_to_themselves_are_not_read_unasked)
 {
     configure(FOUR);
@@ -354,6 +379,7 @@ int main(void)
         ON_KERNEL(an_event_that_the_pmu_lacks_costs_the_others_nothing),
         ON_KERNEL(a_group_that_never_runs_is_split_on_that_cpu_alone),
         ON_KERNEL(starvation_is_a_gap_and_the_group_is_whole_again_after_it),
+        ON_KERNEL(an_outage_has_its_length_wherever_a_slow_clients_fetch_falls_in_it),
         ON_KERNEL(counters_that_have_the_pmu_to_themselves_are_not_read_unasked),
         ON_KERNEL(a_reload_loses_no_count_and_reopens_only_the_lanes_that_change),
         ON_KERNEL(a_cpu_that_was_offline_keeps_its_counts_and_is_opened_again),

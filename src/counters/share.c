@@ -97,10 +97,11 @@ uint64_t share_freshness(const struct share *share)
 
 uint64_t share_watch_period(const struct share *share)
 {
+    /* Also while it is starved: from far apart, the outage's end would pass for taking turns. */
+    if (ratio_takes_turns(share->ratio))
+        return share->starve_after / 2;
     /* Whatever is counted next will be left out anyway. */
     if (share->idle > share->starve_after)
         return NEVER;
-    if (ratio_takes_turns(share->ratio))
-        return share->starve_after / 2;
     return share->watch_left ? share->longest_wait : NEVER;
 }
