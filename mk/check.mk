@@ -1,4 +1,4 @@
-# Tests. `make check` runs every layer; check-unit, check-agent and check-lab run one each.
+# Tests. `make check` runs the layers that need no emulator, and `make check-slow` the rest.
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 JOBS := -j$(shell nproc)
 SANITIZED := $(BUILD)/sanitized
@@ -28,22 +28,26 @@ $(BUILD)/unit/test_calibrate: $(call calibration,chase evidence trials)
 $(BUILD)/unit/test_track: $(call objects,src/cli/top_track.c)
 $(BUILD)/tools/loads: $(call calibration,buffer chase load loops)
 
-.PHONY: check check-unit check-agent check-lab check-programs demo
+.PHONY: check check-slow check-unit check-agent check-replays check-lab check-programs demo
 check-programs:: all $(TOOLS)
 
 check:
 	@mk/need-packages build check
-	@$(MAKE) -s check-unit check-cross check-fuzz check-agent check-lab
+	@$(MAKE) -s check-unit check-agent
+
+check-slow:
+	@mk/need-packages build check
+	@$(MAKE) -s check-cross check-fuzz check-replays check-lab check-arm64 check-packages
 
 check-unit:
 	@$(call sanitized,$(addprefix $(SANITIZED)/,$(UNIT_TESTS)))
 	@for test in $(UNIT_TESTS); do G_SLICE=always-malloc $(SANITIZED)/$$test || exit; done
 
-# ONLY=NAME picks one file of tests, in this layer and the next.
-check-agent:
+# ONLY=NAME picks one file of tests, in these layers and the next.
+check-agent check-replays: check-%:
 	@$(MAKE) -s $(JOBS) check-programs
 	@$(call sanitized,all)
-	@$(SUDO) bats --tap --print-output-on-failure qa/agent/$(or $(ONLY),*).bats
+	@$(SUDO) bats --tap --print-output-on-failure qa/$*/$(or $(ONLY),*).bats
 
 check-lab:
 	@$(MAKE) -s $(JOBS) check-programs

@@ -18,7 +18,7 @@ deb: dist
 rpm: dist
 	MAKEFLAGS= rpmbuild -tb $(RPMFLAGS) --define '_topdir $(DIST)/rpm' $(DIST)/$(RELEASE).tar.gz
 
-# Too slow for `make check`. Debian's rpm does not know what dpkg has installed, hence --nodeps.
+# Debian's rpm does not know what dpkg has installed, hence --nodeps.
 check-packages:
 	@mk/need-packages build check deb packages
 	@$(MAKE) -s $(JOBS) check-programs

@@ -5,7 +5,7 @@
 # CPU N runs 2000 * (N + 1) million cycles a second, and node N reads 6000 * (N + 1) MiB/s of a peak
 # of 40000, and writes half as much. "calm" and "troubled" have a tenth of that.
 # qa/pcp/record says what the other archives hold.
-load common
+load ../agent/common
 load ../lib/clients
 load ../lib/gaps
 load ../lib/series

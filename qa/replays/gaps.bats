@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # No rate spans a gap: pmval, pmrep, pmie, pmlogsummary and the ratios show the true rate or no
 # number, live and on an archive, alone and beside a fast client. The lab records hardware gaps.
-load common
+load ../agent/common
 load ../lib/clients
 load ../lib/gaps
 load ../sampling/sampling

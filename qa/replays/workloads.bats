@@ -5,7 +5,7 @@
 # Nine mostly sleep. The tenth spins on CPU 1, which in a second runs 4000 million cycles, half as
 # many instructions, and misses the last-level cache 20 million times. Node 1 is at 90% of its peak.
 # In "gaps" the counters are paused, and then the preset is switched off and on.
-load common
+load ../agent/common
 load ../lib/clients
 load ../lib/resctrl
 load ../lib/series
