@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# libhwperf from Fortran, Python, OpenMP and MPI.
+# libhwperf from C++, Fortran, Python, OpenMP and MPI.
 load common
 load ../library/library
 
@@ -8,6 +8,14 @@ WITH_LIBRARY=(-I "$PROJECT/src/lib" -L "$PROJECT/build" -lhwperf "-Wl,-rpath,$PR
 
 python() {
     LD_LIBRARY_PATH=$PROJECT/build PYTHONPATH=$PROJECT/bindings/python /usr/bin/python3 -B "$@"
+}
+
+@test "C++ scopes that are nested past the limit leave no region open" {
+    c++ -x c++ - "${WITH_LIBRARY[@]}" <<<'#include "hwperf.h"
+        static void descend(int depth) { hwperf::scope guard("deep"); if (depth) descend(depth - 1); }
+        int main() { hwperf::scope guard("all"); descend(65540); }'
+    HWPERF_EVENTS=none ./a.out
+    says '1 0 0' 'region("all") | "\(.calls) \(.open_calls) \(.mismatches)"'
 }
 
 @test "Fortran's names, statuses and totals are the library's" {

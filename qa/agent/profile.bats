@@ -177,6 +177,8 @@ reco;[unknown]:[unknown] 2000' ]]
         run "-$1" hwperf profile "${@:3}"
         [[ $output == *"$2"* ]]
     }
+    : >"$PRIVATE/empty"
+    refused 1 'empty is empty' "$PRIVATE/empty"
     refused 2 'choose one' --svg --folded
     refused 2 'needs a window' --baseline @03:00
     refused 2 'takes function' --by thread

@@ -51,7 +51,7 @@ static void warn_of_several(struct report *report)
 {
     g_autoptr(GPtrArray) runs = report_runs(report);
     g_autofree char *text = g_strdup_printf(
-        "%u separate runs are added together; choose one with --run NAME or --run last%s",
+        "%u separate runs are added together; hwperf report --run NAME or --run last takes one%s",
         runs->len, runs->len > NAMED_RUNS ? ". The latest:" : "");
 
     report_warn(report, text);
