@@ -41,7 +41,7 @@ static void check_instances(const struct domains *domains, unsigned id, unsigned
     }
 }
 
-static void check(const struct domains *domains)
+static void check(struct domains *domains)
 {
     const pmdaIndom *regions = &domains->table[DOMAIN_REGION];
 
