@@ -75,13 +75,25 @@ static bool by_handle(void)
     return hwperf_region_enter(handle) == HWPERF_OK && hwperf_region_leave(handle) == HWPERF_OK;
 }
 
+static bool knows_a_core_pmu(__typeof__(pfm_get_pmu_info) *describe)
+{
+    for (pfm_pmu_t pmu = 0; pmu < PFM_PMU_MAX; pmu++) {
+        pfm_pmu_info_t info = { .size = sizeof(info) };
+
+        if (describe(pmu, &info) == PFM_SUCCESS && info.is_present &&
+            info.type == PFM_PMU_TYPE_CORE)
+            return true;
+    }
+    return false;
+}
+
 /* PAPI switches itself off where libpfm knows no core PMU, so we call the kernel's events one. */
 pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu, pfm_pmu_info_t *output)
 {
     __typeof__(pfm_get_pmu_info) *real = dlsym(RTLD_NEXT, "pfm_get_pmu_info");
     const pfm_err_t result = real(pmu, output);
 
-    if (result == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT) {
+    if (result == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT && !knows_a_core_pmu(real)) {
         output->type = PFM_PMU_TYPE_CORE;
         output->is_dfl = 1;
         output->num_cntrs = 4;

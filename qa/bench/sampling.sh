@@ -10,6 +10,7 @@ timer=$PROJECT/build/bench/sampling
 seconds=10
 frequency=$((200000 / seconds / $(nproc)))
 work=$(mktemp -d)
+chmod 755 "$work" # or its programs would have no names
 pcp_prepare
 trap 'pcp_down; rm -rf "$work"' EXIT
 
