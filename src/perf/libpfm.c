@@ -49,12 +49,16 @@ static bool start(GError **error)
 /* Steps through libpfm's PMUs, present or not. Begin with a zeroed `info`. */
 static bool next_pmu(pfm_pmu_info_t *info)
 {
-    for (pfm_pmu_t pmu = info->pmu + 1; pmu < PFM_PMU_MAX + 1024; pmu++) {
-        /* The bound leaves room for a library that is newer than its header. */
+    /* It leaves room for a library that is newer than its header, until the last has been seen. */
+    static pfm_pmu_t bound = PFM_PMU_MAX + 1024;
+    const pfm_pmu_t previous = info->pmu;
+
+    for (pfm_pmu_t pmu = previous + 1; pmu <= bound; pmu++) {
         *info = (pfm_pmu_info_t){ .size = sizeof(*info) };
         if (pfm.get_pmu_info(pmu, info) == PFM_SUCCESS)
             return true;
     }
+    bound = previous ?: bound;
     return false;
 }
 

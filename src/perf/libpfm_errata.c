@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <glib.h>
+#include <stdbool.h>
 
 #define ICE_LAKE "@(icl|icx)"
 #define GOLDEN_COVE_AND_LATER "@(spr|emr|gnr|adl_glc)"
@@ -78,9 +79,13 @@ static const struct erratum errata[] = {
 
 const struct erratum *libpfm_erratum(const char *table, const char *name)
 {
-    for (const struct erratum *row = errata; row < errata + G_N_ELEMENTS(errata); row++)
-        if (fnmatch(row->tables, table, FNM_EXTMATCH) == 0 &&
-            fnmatch(row->name, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+    bool is_of_table = false;
+
+    for (const struct erratum *row = errata; row < errata + G_N_ELEMENTS(errata); row++) {
+        if (row == errata || !g_str_equal(row->tables, row[-1].tables))
+            is_of_table = fnmatch(row->tables, table, FNM_EXTMATCH) == 0;
+        if (is_of_table && fnmatch(row->name, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
             return row;
+    }
     return NULL;
 }
