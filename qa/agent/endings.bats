@@ -79,7 +79,7 @@ load ../library/library
     "$SANITIZED_SUBJECT" writes-over-own itself
     says '2 1 0' '"\(region("before").calls) \(region("after").calls) \(.processes[0].unfinished)"'
     rm report
-    "$SANITIZED_SUBJECT" writes-over-own child
+    HWPERF_SOCKET=none "$SANITIZED_SUBJECT" writes-over-own child
     says '2 1' '"\(region("before").calls) \(region("after").calls)"' report.*T*
     says 1 'region("child").calls'
 }

@@ -33,7 +33,8 @@ hide_core_pmus() {
     says '1 0' 'region("work") | "\(.calls) \(.mismatches)"' "${children[0]}"
     faults_are work 6000 6000 report*.gz
     says '1 0' 'region("across") | "\(.calls) \(.mismatches)"' report*.gz
-    "$SANITIZED_SUBJECT" forks
+    # ASan's allocator can stay locked in a child if the library's thread is starting at the fork.
+    HWPERF_SOCKET=none "$SANITIZED_SUBJECT" forks
 }
 
 @test "ranks and programs that run at once keep their reports, and a later run takes the name" {
