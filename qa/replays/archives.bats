@@ -231,10 +231,13 @@ shows() {
 }
 
 @test "a pause leaves each of them right or without a number" {
-    # The steps fall between the records, since PCP can miss a fall that a step ends just short of.
+    (ask_pmrep "$OUT/paused" -u -a "$OUT/paused") | true_or_none "$OUT/paused" pmrep
+    # PCP's interpolation can miss a young counter's fall, and the lab cannot age those of time. It
+    # can also miss one that a step ends just short of, so the steps fall between the records.
+    grep -v throttled "$OUT/paused.truth" >"$PRIVATE/aged.truth"
     for step in 4 6; do
-        (ask_pmrep "$OUT/paused" -a "$OUT/paused" -S 1 -t $step) >"$PRIVATE/replay"
-        true_or_none "$OUT/paused" pmrep <"$PRIVATE/replay"
+        (ask_pmrep "$PRIVATE/aged" -a "$OUT/paused" -S 1 -t $step) >"$PRIVATE/replay"
+        true_or_none "$PRIVATE/aged" pmrep <"$PRIVATE/replay"
         grep -q NaN "$PRIVATE/replay"
     done
     run -0 pmrep -a "$OUT/paused" -t 5 :hwperf-topdown
